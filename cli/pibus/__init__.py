@@ -1,0 +1,1 @@
+"""The `pibus` command, its supervisor and first-run set-up."""

@@ -1,0 +1,1 @@
+"""Messages, subjects, the fold and pi's session format. No I/O."""

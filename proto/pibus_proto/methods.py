@@ -1,0 +1,30 @@
+"""Requests between services, declared once for the caller and the server."""
+
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+from pibus_proto import subjects
+from pibus_proto.wire import Message
+
+Request = TypeVar("Request")
+Reply = TypeVar("Reply")
+
+Scope = Literal["site", "runner", "session"]
+"""What a request is addressed to: a site's id, one runner's id, or a session's key."""
+
+
+@dataclass(frozen=True)
+class Method(Generic[Request, Reply]):
+    scope: Scope
+    name: str
+    request: type[Request]
+    reply: type[Reply]
+    served_by: str
+    """Names the server in the error that a caller gets when there is none."""
+
+    def subject(self, target: str) -> str:
+        return subjects.request(self.scope, target, self.name)
+
+
+class Empty(Message):
+    pass

@@ -1,0 +1,103 @@
+"""What runners answer: the pool of a site, one runner, and the owner of a session."""
+
+from typing import Literal
+
+import msgspec
+
+from pibus_proto.methods import Empty, Method
+from pibus_proto.notices import Activity
+from pibus_proto.site_api import FileQuery, SessionRef
+from pibus_proto.wire import Message
+
+
+class NewSession(Message):
+    cwd: str = ""
+    parent_session: str | None = None
+
+
+class Command(Message):
+    """A client's command on its way to a session.
+
+    The gateway repeats it, with the same `id` and `repeated` set, until it has the response.
+    """
+
+    session: SessionRef
+    id: str
+    body: msgspec.Raw
+    sender: str = ""
+    repeated: bool = False
+
+
+class Outcome(Message):
+    """A response without an id, and the session that the asking socket follows from now on."""
+
+    response: msgspec.Raw
+    follow: SessionRef | None = None
+
+
+class PresentQuery(Message):
+    sync: bool = False
+    """First bring the log up to what pi has written to the file."""
+
+
+class StopRequest(Message):
+    file: str
+    purge: bool = False
+    """Also erase the session's log."""
+
+
+class Presence(Message):
+    """How many tabs one gateway has on each session. Repeated, so that it can expire."""
+
+    gateway: str
+    tabs: dict[str, int]
+
+
+class LastPrompt(Message):
+    text: str
+    is_steer: bool
+    at: int
+
+
+class AgentInfo(Message):
+    key: str
+    site: str
+    runner: str
+    file: str
+    cwd: str
+    session_key: str
+    pid: int
+    alive: bool
+    state: Literal["idle", "streaming"]
+    activity: Activity
+    busy: bool
+    has_clients: bool
+    client_count: int
+    pending_requests: int
+    started_at: int
+    last_activity_at: int
+    uptime_ms: int
+    buffered_events: int
+    last_user_prompt: LastPrompt | None
+
+
+class AgentList(Message):
+    count: int
+    idle_timeout_ms: int
+    max_lifetime_ms: int
+    agents: list[AgentInfo]
+
+
+RESERVE = Method("site", "reserve", NewSession, SessionRef, "runner")
+OPEN = Method("site", "open", Command, Outcome, "runner")
+"""A command for a session that no runner owns."""
+RECOVER = Method("site", "recover", FileQuery, Empty, "runner")
+"""Record the end of a pi whose runner died."""
+STOP = Method("site", "stop", StopRequest, Empty, "runner")
+"""End the session's pi, whichever runner owns it. Answers when the process is gone."""
+
+AGENTS = Method("runner", "agents", Empty, AgentList, "runner")
+
+COMMAND = Method("session", "command", Command, Outcome, "runner")
+PRESENT = Method("session", "present", PresentQuery, msgspec.Raw, "runner")
+RELEASE = Method("session", "release", Empty, Empty, "runner")

@@ -1,0 +1,83 @@
+"""The life of a service process: connect, serve, stop."""
+
+import asyncio
+import os
+import secrets
+import signal
+import socket
+import sys
+from collections.abc import Awaitable, Callable
+
+import structlog
+import uvloop
+
+from pibus_runtime import logs
+from pibus_runtime.bus import BUS_ERRORS, Bus
+from pibus_runtime.members import Member, Role, members, stay_listed
+from pibus_runtime.settings import SettingError, Settings
+
+log = structlog.get_logger()
+
+SUPERVISED = "PIBUS_SUPERVISED"
+"""Set by the supervisor, which holds the other end of standard input for as long as it lives."""
+
+
+class Service:
+    """What a service's `serve` function is given. It returns once `stopping` is set."""
+
+    def __init__(self, role: Role, settings: Settings) -> None:
+        self.id = secrets.token_hex(6)
+        self.role: Role = role
+        self.settings = settings
+        self.bus = Bus(settings)
+        self.stopping = asyncio.Event()
+        """Take no new work and let what runs settle."""
+        self.hurry = asyncio.Event()
+        """Do not wait for anything to settle."""
+
+    def ready(self, site: str | None = None) -> None:
+        """Say that requests are now served."""
+        member = Member(self.id, self.role, site, socket.gethostname(), os.getpid())
+        self.bus.tasks.spawn(stay_listed(self.bus, member))
+        log.info("ready")
+
+    def _signalled(self) -> None:
+        (self.hurry if self.stopping.is_set() else self.stopping).set()
+
+    def _orphaned(self) -> None:
+        asyncio.get_running_loop().remove_reader(sys.stdin)
+        self.stopping.set()
+        self.hurry.set()
+
+
+def run(role: Role, settings: Settings, serve: Callable[[Service], Awaitable[None]]) -> None:
+    """Run one service until a signal stops it. A second signal cuts the drain short."""
+    if not settings.nats_url:
+        raise SettingError(f"NATS_URL is not set, and a {role} started on its own needs it")
+    logs.configure(role, settings.pibus_log_level)
+    uvloop.run(_live(Service(role, settings), serve))
+
+
+async def _live(service: Service, serve: Callable[[Service], Awaitable[None]]) -> None:
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, service._signalled)
+    if os.environ.get(SUPERVISED):
+        loop.add_reader(sys.stdin, service._orphaned)
+
+    connecting = asyncio.create_task(service.bus.connect())
+    stopped = asyncio.create_task(service.stopping.wait())
+    await asyncio.wait([connecting, stopped], return_when=asyncio.FIRST_COMPLETED)
+    if not connecting.done():
+        return
+    connecting.result()
+    try:
+        await serve(service)
+    finally:
+        await service.bus.tasks.close()
+        try:
+            async with asyncio.timeout(0.5):
+                await members(service.bus).delete(service.id)
+        except BUS_ERRORS:
+            log.debug("left listed until the entry expires")
+        await service.bus.close()

@@ -1,0 +1,1 @@
+"""The runner: owns pi processes and publishes their events."""

@@ -1,0 +1,1 @@
+"""The compactor: decides when and what to summarize."""

@@ -1,0 +1,1 @@
+"""The indexer: follows pi's session files into SQLite."""
