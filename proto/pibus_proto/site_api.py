@@ -12,7 +12,7 @@ class FileQuery(Message):
     file: str
 
 
-class SessionRef(Message, frozen=True):
+class SessionRef(Message):
     """A session, on disk or reserved. `file` and `cwd` are resolved paths."""
 
     site: str

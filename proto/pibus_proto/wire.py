@@ -46,7 +46,7 @@ def decode(decoder: msgspec.json.Decoder[T], line: bytes) -> T:
 
 def with_field(record: bytes, name: str, value: object) -> bytes:
     """Add a field to a JSON object that has at least one, without parsing it."""
-    return b'%b,"%b":%b}' % (memoryview(record)[:-1], name.encode(), encode(value))
+    return b'%b,"%b":%b}' % (record[:-1], name.encode(), encode(value))
 
 
 def now_ms() -> int:

@@ -54,7 +54,7 @@ class Bus:
         await self.nats.connect(
             list(self.settings.nats_url),
             max_reconnect_attempts=-1,
-            reconnect_time_wait=_RECONNECT_SECONDS,
+            reconnect_time_wait=_RECONNECT_SECONDS,  # type: ignore[arg-type]  # only slept on
             ping_interval=10,
             inbox_prefix="pibus_reply",
             error_cb=self._failed,
