@@ -34,6 +34,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     pibus_drain_timeout_ms: Count = 20_000
 
     pibus_home: str = ""
+    pibus_cache: str = ""
     pibus_cwd: str = ""
     pibus_site: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}$")] | None = None
     pibus_log_level: Literal["debug", "info", "warning", "error"] = "info"
