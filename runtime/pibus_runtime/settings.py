@@ -35,6 +35,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     pibus_home: str = ""
     pibus_cache: str = ""
+    pibus_no_install: bool = False
     pibus_cwd: str = ""
     pibus_site: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}$")] | None = None
     pibus_log_level: Literal["debug", "info", "warning", "error"] = "info"

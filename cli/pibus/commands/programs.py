@@ -1,0 +1,32 @@
+"""Commands about the programs that pibus runs."""
+
+import os
+import shlex
+import signal
+
+import click
+
+from pibus.programs import Programs
+from pibus_runtime.settings import load
+
+
+@click.command()
+def install() -> None:
+    """Fetch any missing program now, and show which are used."""
+    programs = Programs(load(os.environ))
+    click.echo(f"nats-server: {programs.nats_server()}")
+    click.echo(f"pi: {shlex.join(programs.pi())}")
+
+
+class _Verbatim(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.params["arguments"] = args
+        return []
+
+
+@click.command(cls=_Verbatim)
+def pi(arguments: list[str]) -> None:
+    """Run pibus's pi in this terminal, for example for /login."""
+    command = Programs(load(os.environ)).pi()
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would keep that
+    os.execv(command[0], [*command, *arguments])

@@ -1,0 +1,92 @@
+"""An instance's home: its token, its lock, and the record of what runs."""
+
+import fcntl
+import os
+import secrets
+
+import msgspec
+
+from pibus.errors import Failure
+from pibus.files import write_private
+from pibus_runtime.settings import Settings
+
+
+class ServiceState(msgspec.Struct):
+    name: str
+    pid: int | None = None
+    ready: bool = False
+    restarts: int = 0
+
+
+class Run(msgspec.Struct):
+    """One life of a supervisor. Each of its children has `id` in its environment."""
+
+    id: str
+    pid: int
+    url: str
+    own_token: bool
+    """The token is the home's, not one from AUTH_TOKEN."""
+    services: list[ServiceState] = []
+
+
+class Home:
+    def __init__(self, settings: Settings) -> None:
+        self.path = settings.home
+        self._token = self.path / "token"
+        self._run = self.path / "run.v1.json"
+        self._lock = self.path / "lock"
+
+    def create(self) -> None:
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.chmod(0o700)
+        except OSError as error:
+            raise Failure(f"PIBUS_HOME: {self.path} cannot be used: {error.strerror}.") from None
+
+    def claim(self) -> None:
+        """Hold the home until this process ends, however it ends."""
+        self.create()
+        lock = os.open(self._lock, os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            run = self.last_run()
+            where = f" at {run.url} (pid {run.pid})" if run else ""
+            raise Failure(
+                f"pibus is already running on {self.path}{where}. "
+                "For a second instance, set PIBUS_HOME to another folder."
+            ) from None
+
+    def running(self) -> Run | None:
+        """Not for the supervisor itself: closing the file would give up its lock."""
+        try:
+            with self._lock.open("r+") as lock:
+                os.lockf(lock.fileno(), os.F_TEST, 0)
+        except (BlockingIOError, PermissionError):
+            return self.last_run()
+        except FileNotFoundError:
+            return None
+        return None
+
+    def last_run(self) -> Run | None:
+        try:
+            return msgspec.json.decode(self._run.read_bytes(), type=Run)
+        except (FileNotFoundError, msgspec.DecodeError):
+            return None  # only a power cut tears the file, and no process outlives one
+
+    def record(self, run: Run) -> None:
+        write_private(self._run, msgspec.json.encode(run))
+
+    def token(self) -> str:
+        try:
+            return self._token.read_text("utf-8-sig").strip() or self.replace_token()
+        except FileNotFoundError:
+            return self.replace_token()
+        except UnicodeDecodeError:
+            raise Failure(f"{self._token} is not UTF-8. Run `pibus token --replace`.") from None
+
+    def replace_token(self) -> str:
+        self.create()
+        token = secrets.token_urlsafe(32)
+        write_private(self._token, f"{token}\n".encode())
+        return token

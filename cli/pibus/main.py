@@ -1,0 +1,57 @@
+"""The `pibus` command. Without a subcommand, it runs everything."""
+
+from pkgutil import resolve_name
+from typing import Any
+
+import click
+
+from pibus import options
+from pibus.errors import Failure
+from pibus_runtime.settings import SettingError
+
+COMMANDS = {
+    "compactor": "pibus.commands.services:compactor",
+    "gateway": "pibus.commands.services:gateway",
+    "indexer": "pibus.commands.services:indexer",
+    "install": "pibus.commands.programs:install",
+    "pi": "pibus.commands.programs:pi",
+    "runner": "pibus.commands.services:runner",
+    "status": "pibus.commands.status:status",
+    "token": "pibus.commands.token:token",
+}
+"""Each is a click command, imported only when it is used."""
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return resolve_name(COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on it
+        except (Failure, SettingError, OSError) as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Commands, invoke_without_command=True, subcommand_metavar="[COMMAND]")
+@options.host
+@options.port
+@options.cwd
+@options.no_install
+@click.version_option(package_name="pibus", message="pibus %(version)s")
+@click.help_option("-h", "--help")
+@click.pass_context
+def main(ctx: click.Context) -> None:
+    """The pi coding agent in any browser.
+
+    Without a command, runs everything in the foreground and prints the address to open.
+    """
+    if ctx.invoked_subcommand is None:
+        from pibus.commands.start import start
+
+        start()

@@ -1,0 +1,75 @@
+"""The private nats-server: on loopback, with a credential that only files of mode 0600 hold."""
+
+import json
+import re
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+import structlog
+
+from pibus.files import write_private
+from pibus.ports import free_port
+
+log = structlog.get_logger()
+
+_URL = re.compile(r"nats://([0-9a-f]{48})@127\.0\.0\.1:([23]\d{4})")
+_REPORT = re.compile(r"\[\d+\] \[(\w+)\] (.*)")
+
+
+class PrivateServer:
+    name = "nats"
+    reports_on_stderr = True
+
+    def __init__(self, program: Path, home: Path, environ: dict[str, str]) -> None:
+        """Write the configuration. Port and credential stay as they were, if they can."""
+        self._program = program
+        self._environ = environ
+        self._config = home / "nats.conf"
+        self.store = home / "nats"
+        self._complaint = ""
+
+        url_file = home / "nats.url"
+        token, preferred = secrets.token_hex(24), None
+        with suppress(FileNotFoundError):
+            if last := _URL.match(url_file.read_text(errors="replace")):
+                token, preferred = last[1], int(last[2])
+        self.port = free_port(preferred=preferred)
+        self.url = f"nats://{token}@127.0.0.1:{self.port}"
+        config = {
+            "listen": f"127.0.0.1:{self.port}",
+            "logtime": False,
+            "authorization": {"token": token},
+            "jetstream": {"store_dir": str(self.store)},
+        }
+        write_private(self._config, json.dumps(config, indent=2, ensure_ascii=False).encode())
+        write_private(url_file, f"{self.url}\n".encode())
+
+    def command(self) -> list[str]:
+        with suppress(FileExistsError):  # if it is a file, the server says so
+            self.store.mkdir(mode=0o700)
+        return [str(self._program), "--config", str(self._config)]
+
+    def environment(self) -> dict[str, str]:
+        return self._environ
+
+    def heard(self, line: str) -> bool:
+        report = _REPORT.fullmatch(line)
+        level, text = report.groups() if report else ("", line)
+        if level == "INF":
+            log.debug(text, service=self.name)
+            if text == "Server is ready":
+                self._complaint = ""
+                return True
+        elif text:
+            (log.warning if level == "WRN" else log.error)(text, service=self.name)
+            if level == "FTL" or not self._complaint or text.startswith("panic"):
+                self._complaint = text
+        return False
+
+    def advice(self) -> str:
+        said = f"It said: {self._complaint.rstrip('.')}. " if self._complaint else ""
+        return (
+            f"{said}If its store is damaged, move {self.store} away and start again: "
+            "saved sessions are not kept there, but pins, drafts and undelivered messages are."
+        )

@@ -1,0 +1,150 @@
+"""Running the bus and the four services together, and stopping them in order."""
+
+import asyncio
+import os
+import secrets
+import signal
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import structlog
+
+from pibus import leftovers
+from pibus.child import Child, Program
+from pibus.errors import Failure
+from pibus.home import Home, Run
+from pibus.nats_server import PrivateServer
+from pibus.welcome import address, welcome
+from pibus_runtime.settings import Settings
+from pibus_runtime.tasks import wait_for
+
+log = structlog.get_logger()
+
+_STOP_SECONDS = 5.0
+"""From asking a process that has nothing to wait for to killing it."""
+
+
+@dataclass
+class _Service:
+    name: str
+    arguments: list[str]
+    environment: Callable[[], dict[str, str]]
+    reports_on_stderr: bool = False
+
+    def command(self) -> list[str]:
+        # -P: a module in the user's project must not shadow one of ours.
+        return [sys.executable, "-P", "-m", "pibus.service", self.name, *self.arguments]
+
+    def heard(self, line: str) -> bool:
+        return line == "ready"
+
+    def advice(self) -> str:
+        return "The log above has its reason."
+
+
+class Supervisor:
+    def __init__(self, settings: Settings, home: Home, pi: list[str], nats: Path | None) -> None:
+        """Without `nats`, the services use the server that the settings name."""
+        self._settings = settings
+        self._home = home
+        self._run = Run(
+            secrets.token_hex(8), os.getpid(), address(settings), not settings.auth_token
+        )
+        self._stopping = asyncio.Event()
+        self._hurry = asyncio.Event()
+        self._failure: Exception | None = None
+        self._welcomed = False
+
+        environ = {k: v for k, v in os.environ.items() if k not in ("AUTH_TOKEN", "PI_AUTH_TOKEN")}
+        environ |= {
+            leftovers.MARK: self._run.id,
+            "HOST": settings.host,
+            "PORT": str(settings.port),
+            "PIBUS_HOME": str(home.path),
+            "PIBUS_CWD": settings.pibus_cwd,
+        }
+        programs: list[Program] = []
+        if nats:
+            server = PrivateServer(nats, home.path, environ)
+            environ = environ | {"NATS_URL": server.url}
+            programs.append(server)
+        programs += [
+            # Read at each start: `pibus token --replace` works by ending the gateway.
+            _Service("gateway", [], lambda: environ | {"AUTH_TOKEN": self._token()}),
+            _Service("runner", pi, lambda: environ),
+            _Service("indexer", [], lambda: environ),
+            _Service("compactor", [], lambda: environ),
+        ]
+        self._children = {program.name: Child(program, self._changed) for program in programs}
+        self._run.services = [child.state for child in self._children.values()]
+
+    async def run(self) -> None:
+        """Return after a signal, and raise after a crash loop, with every child gone."""
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, self._signalled)
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # ignored under nohup
+            loop.add_signal_handler(signal.SIGHUP, self._stopping.set)
+        self._home.record(self._run)
+        with leftovers.start_guard(self._home, self._run) as guard:
+            async with asyncio.TaskGroup() as tasks:
+                for child in self._children.values():
+                    tasks.create_task(self._keep(child))
+                await self._stopping.wait()
+                await self._drain()
+            guard.kill()
+        if self._failure:
+            raise self._failure
+        log.info("stopped")
+
+    def _token(self) -> str:
+        return self._settings.auth_token or self._home.token()
+
+    def _signalled(self) -> None:
+        (self._hurry if self._stopping.is_set() else self._stopping).set()
+
+    def _changed(self) -> None:
+        try:
+            self._home.record(self._run)
+        except OSError as error:
+            log.warning("`pibus status` is out of date", error=str(error))
+        if not self._welcomed and all(state.ready for state in self._run.services):
+            self._welcomed = True
+            print(welcome(self._settings, self._token()), flush=True)
+
+    async def _keep(self, child: Child) -> None:
+        try:
+            await child.keep_running()
+        except (Failure, OSError) as failure:
+            self._failure = self._failure or failure
+            self._stopping.set()
+
+    async def _drain(self) -> None:
+        """The runner goes first and the bus last, so that tabs see every run to its end."""
+        log.info("stopping when runs have settled; a second signal stops at once")
+        runner = self._children["runner"]
+        runner.retire()
+        waits = [asyncio.create_task(event.wait()) for event in (runner.ended, self._hurry)]
+        seconds = self._settings.pibus_drain_timeout_ms / 1000
+        await asyncio.wait(waits, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        for wait in waits:
+            wait.cancel()
+        # Another signal than before: two of a kind that are pending together arrive as one.
+        runner.send(signal.SIGINT)
+        await _gone(runner)
+        for names in (("gateway", "indexer", "compactor"), ("nats",)):
+            children = [child for name, child in self._children.items() if name in names]
+            for child in children:
+                child.retire()
+                if self._hurry.is_set():
+                    child.send(signal.SIGINT)
+            await asyncio.gather(*map(_gone, children))
+
+
+async def _gone(child: Child) -> None:
+    if not await wait_for(child.ended, _STOP_SECONDS):
+        log.warning("killed, because it did not stop", name=child.state.name)
+        child.send(signal.SIGKILL)
+        await child.ended.wait()

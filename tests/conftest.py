@@ -1,0 +1,83 @@
+"""Fixtures made of the real parts: pibus, pi and nats-server, with the scripted model."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support.instance import Instance
+from tests.support.model import Model
+from tests.support.programs import NatsServer
+
+_WATCHED = pytest.StashKey[list[tuple[Instance, int]]]()
+_LOG_CHARACTERS = 20_000
+
+
+@pytest.fixture(scope="session")
+def shared_model():
+    with Model() as model:
+        yield model
+
+
+@pytest.fixture
+def model(shared_model):
+    """The scripted model, with no recorded requests and its default hooks."""
+    shared_model.reset()
+    yield shared_model
+    shared_model.reset()
+
+
+@pytest.fixture(scope="session")
+def shared_pibus(tmp_path_factory, shared_model):
+    with Instance(tmp_path_factory.mktemp("pibus"), shared_model) as instance:
+        yield instance
+
+
+@pytest.fixture
+def pibus(request, shared_pibus, model):
+    """One instance for all of a worker's tests. Work in `project`, and kill nothing."""
+    _show_log_on_failure(request, shared_pibus)
+    shared_pibus.wait_ready()
+    return shared_pibus
+
+
+@pytest.fixture
+def project(pibus):
+    """A new, empty project folder for the shared instance."""
+    return pibus.new_project()
+
+
+@pytest.fixture
+def start_pibus(request, tmp_path_factory, model):
+    """Start private instances: `start_pibus(env={...}, args=[...], pi_settings={...})`.
+
+    `model=` takes another `Model` or None. With `start=False`, call `start` yourself.
+    """
+    with ExitStack() as stack:
+
+        def start_pibus(*, model=model, start=True, **options):
+            instance = Instance(tmp_path_factory.mktemp("pibus"), model, **options)
+            stack.callback(instance.close)
+            _show_log_on_failure(request, instance)
+            return instance.start() if start else instance
+
+        yield start_pibus
+
+
+@pytest.fixture
+def nats_server(tmp_path_factory):
+    with NatsServer(tmp_path_factory.mktemp("nats")) as server:
+        yield server
+
+
+def _show_log_on_failure(request, instance):
+    request.node.stash.setdefault(_WATCHED, []).append((instance, len(instance.log)))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed:
+        for instance, start in item.stash.get(_WATCHED, []):
+            text = instance.log[start:][-_LOG_CHARACTERS:]
+            report.sections.append((f"log of pibus in {instance.folder}", text))
+    return report
