@@ -1,0 +1,19 @@
+import { defineConfig } from "vite";
+import { compression } from "vite-plugin-compression2";
+
+export default defineConfig({
+  // Relative addresses let a proxy serve the page under any path.
+  base: "./",
+  resolve: { alias: { react: "preact/compat", "react-dom": "preact/compat" } },
+  build: {
+    outDir: "../pibus_gateway/static",
+    emptyOutDir: true,
+    // The content security policy allows no font from a data: address.
+    assetsInlineLimit: 0,
+    // Mermaid's chunks are large, and load only when a diagram is shown.
+    chunkSizeWarningLimit: 2000,
+    reportCompressedSize: false,
+  },
+  logLevel: "warn",
+  plugins: [compression({ algorithms: ["gzip"], include: /\.(html|js|css|svg|webmanifest)$/ })],
+});
