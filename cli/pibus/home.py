@@ -3,6 +3,7 @@
 import fcntl
 import os
 import secrets
+import stat
 
 import msgspec
 
@@ -39,7 +40,13 @@ class Home:
     def create(self) -> None:
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.path.chmod(0o700)
+            status = self.path.stat()
+            if status.st_mode & stat.S_ISVTX:
+                raise Failure(
+                    f"PIBUS_HOME: {self.path} is shared by all users. Name a folder in it."
+                )
+            if status.st_uid == os.geteuid():  # a mounted volume may be another's to set
+                self.path.chmod(0o700)
         except OSError as error:
             raise Failure(f"PIBUS_HOME: {self.path} cannot be used: {error.strerror}.") from None
 

@@ -15,10 +15,6 @@ PI_VERSION = "1.11.0"
 _NOT_OFFERED = 3
 
 
-class NotOffered(Failure):
-    """conda-forge has no such package for this platform."""
-
-
 def node(folder: Path) -> None:
     _from_conda_forge("nodejs 24.*", folder)
 
@@ -47,7 +43,7 @@ def _from_conda_forge(spec: str, folder: Path) -> None:
     command = [sys.executable, "-P", "-m", __name__, spec, str(folder)]
     code = subprocess.run(command, stdout=sys.stderr, check=False).returncode
     if code == _NOT_OFFERED:
-        raise NotOffered(f"conda-forge offers no {spec} for this machine.")
+        raise Failure(f"conda-forge offers no {spec} for this machine.")
     if code:
         raise Failure(f"The download of {spec} from conda-forge failed.")
 

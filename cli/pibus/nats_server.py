@@ -14,7 +14,7 @@ from pibus.ports import free_port
 log = structlog.get_logger()
 
 _URL = re.compile(r"nats://([0-9a-f]{48})@127\.0\.0\.1:([23]\d{4})")
-_REPORT = re.compile(r"\[\d+\] \[(\w+)\] (.*)")
+_REPORT = re.compile(r"\[\d+\] \[(\w+)\] ?(.*)")
 
 
 class PrivateServer:

@@ -25,6 +25,7 @@ OLDEST_NODE = (22, 19, 0)
 OLDEST_NATS = (2, 9, 10)
 
 _PI_FOLDERS = ("~/.npm-global/bin", "/usr/local/bin", "/usr/bin")
+_NATS_FOLDERS = ("/usr/sbin",)  # where Debian puts it, off most users' PATH
 _VERSION = re.compile(r"^(?:nats-server: )?v?(\d+)\.(\d+)\.(\d+)\S*$", re.MULTILINE)
 _VERSION_SECONDS = 60
 
@@ -37,7 +38,7 @@ class Programs:
         self._may_install = not settings.pibus_no_install
 
     def nats_server(self) -> Path:
-        for found in _find("nats-server", *os.get_exec_path(), "/usr/sbin"):
+        for found in _find("nats-server", *os.get_exec_path(), *_NATS_FOLDERS):
             if self._version([str(found)], OLDEST_NATS) >= OLDEST_NATS:
                 return found
         return self._own("nats-server", installers.nats_server) / "bin/nats-server"
@@ -56,7 +57,7 @@ class Programs:
             # Debian has a `pi` that prints digits.
             if command := self._users_pi(found):
                 return command
-        node = self._node()
+        node = self.node()
         npm = next(_find("npm", str(node.parent), *os.get_exec_path()), None)
 
         def install(folder: Path) -> None:
@@ -72,7 +73,7 @@ class Programs:
             needs_node = re.fullmatch(rb"#!\s*\S*env\s+node\s*", file.readline(100))
         command = [str(program)]
         if needs_node:
-            command = [str(self._node(str(program.parent))), str(program.resolve())]
+            command = [str(self.node(str(program.parent))), str(program.resolve())]
         version = self._version(command, OLDEST_PI)
         if version and version < OLDEST_PI:
             raise Failure(
@@ -81,7 +82,8 @@ class Programs:
             )
         return command if version else None
 
-    def _node(self, *first: str) -> Path:
+    def node(self, *first: str) -> Path:
+        """A Node that can run pi, looked for in the folders `first` before PATH."""
         for found in _find("node", *first, *os.get_exec_path()):
             if self._version([str(found)], OLDEST_NODE) >= OLDEST_NODE:
                 return found

@@ -27,10 +27,11 @@ PIBUS = str(Path(sys.executable).with_name("pibus"))
 
 
 class Instance:
-    def __init__(self, folder, model=None, *, env=None, args=(), pi_settings=None, program=PIBUS):
+    def __init__(
+        self, folder, model=None, *, env=None, args=(), pi_settings=None, command=(PIBUS,)
+    ):
         """Without a model, pi has none. `env` can be changed before each `start`."""
         self.folder = Path(folder).resolve()
-        self.home = self.folder / "home"
         self.project = self.folder / "project"
         self.agent = self.folder / "agent"
         self.sessions = self.agent / "sessions"
@@ -39,7 +40,7 @@ class Instance:
         if model:
             model.write_agent_folder(self.agent, pi_settings)
         self.env = clean_environment(self.agent) | {
-            "PIBUS_HOME": str(self.home),
+            "PIBUS_HOME": str(self.folder / "home"),
             "PORT": str(free_port()),
             **{name: str(value) for name, value in (env or {}).items()},
         }
@@ -47,11 +48,14 @@ class Instance:
         self.url = f"http://127.0.0.1:{self.port}"
         self.ws_url = f"ws://127.0.0.1:{self.port}/ws"
         self.process = None
-        self._program, self._args = str(program), list(args)
-        self._home = Home(Settings(pibus_home=str(self.home)))
+        self._command, self._args = command, args
         self._log, self._output = self.folder / "stderr.log", self.folder / "stdout.log"
         self._seen = set()
         self._http = httpx.Client(base_url=self.url, timeout=SECONDS, trust_env=False, verify=False)
+
+    @property
+    def home(self):
+        return Path(self.env["PIBUS_HOME"])
 
     @property
     def token(self):
@@ -103,7 +107,7 @@ class Instance:
     def run(self, *args, env=None):
         """Run another `pibus` command on this home, to its end."""
         return subprocess.run(
-            [self._program, *args],
+            [*self._command, *args],
             env=self.env | (env or {}),
             cwd=self.project,
             stdin=subprocess.DEVNULL,
@@ -115,7 +119,7 @@ class Instance:
     def start(self, wait=True):
         with self._log.open("ab") as log, self._output.open("wb") as output:
             self.process = subprocess.Popen(
-                [self._program, *self._args],
+                [*self._command, *self._args],
                 env=self.env,
                 cwd=self.project,
                 stdin=subprocess.DEVNULL,
@@ -128,7 +132,7 @@ class Instance:
 
     def services(self):
         """Name to state (`pid`, `ready`, `restarts`), as `pibus status` has it."""
-        run = self._home.last_run()
+        run = Home(Settings(pibus_home=str(self.home))).last_run()
         return {s.name: s for s in run.services} if run and run.pid == self.process.pid else {}
 
     def pid(self, name):

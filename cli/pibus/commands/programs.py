@@ -11,9 +11,13 @@ from pibus_runtime.settings import load
 
 
 @click.command()
-def install() -> None:
+@click.option("--node", is_flag=True, help="Fetch only Node, and print its path.")
+def install(node: bool) -> None:
     """Fetch any missing program now, and show which are used."""
     programs = Programs(load(os.environ))
+    if node:
+        click.echo(programs.node())
+        return
     click.echo(f"nats-server: {programs.nats_server()}")
     click.echo(f"pi: {shlex.join(programs.pi())}")
 

@@ -1,0 +1,90 @@
+# Each target sets up what it needs, and repeats only what is out of date.
+
+PYTHON ?= $(shell for p in python3 python3.11 python3.12 python3.13 python3.14; do \
+	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
+WORKERS ?= 3
+
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check
+WEB := services/gateway/web
+PAGE := services/gateway/pibus_gateway/static/index.html
+MODULES := $(WEB)/node_modules/.installed
+# Folders are listed too: deleting a file changes only its folder.
+PAGE_SOURCES := $(shell find $(WEB)/* -name node_modules -prune -o -print)
+# The Node that runs pi also builds the page, so an old system Node does no harm.
+NPM = node=$$($(BIN)/pibus install --node) && PATH="$${node%/*}:$$PATH" npm --prefix $(WEB)
+# A `make` that the agent runs must not take itself for a part of this one.
+LAUNCH := exec env -u MAKEFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u MFLAGS -u ARGS
+
+.PHONY: run demo install dev chromium test test-installs lint format lock
+.DELETE_ON_ERROR:
+
+run: install
+	@$(LAUNCH) $(BIN)/pibus $(ARGS)
+
+demo: install
+	@$(LAUNCH) $(BIN)/python -m tests.support.demo $(ARGS)
+
+install: .venv/.installed $(PAGE)
+	@$(BIN)/pibus install >/dev/null
+
+dev: install .venv/.installed-dev
+
+test: dev chromium
+	$(NPM) test
+	$(BIN)/pytest -n $(WORKERS) $(ARGS)
+
+# Installs the last commit outside the checkout, from a wheel and from a git URL.
+test-installs: dev chromium
+	$(BIN)/pytest tests/cli/installs.py $(ARGS)
+
+lint: dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(NPM) run lint
+	$(NPM) run typecheck
+
+format: dev
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+chromium: dev
+	@$(BIN)/python -m tests.support.chromium
+
+# After a change of dependencies in pyproject.toml. `make lock ARGS=--upgrade` moves every pin.
+LOCK = $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
+	--custom-compile-command 'make lock' --group build pyproject.toml $(ARGS)
+lock: $(BIN)/uv
+	$(LOCK) --extra dev -o requirements-dev.txt
+	$(LOCK) --constraints requirements-dev.txt --no-annotate -o requirements.txt
+
+$(BIN)/uv: | $(BIN)/pip
+	$(PIP) install --quiet uv
+
+$(BIN)/pip:
+	@test -n "$(PYTHON)" || { echo "pibus needs Python 3.11 or newer, and found none." >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: requirements.txt pyproject.toml | $(BIN)/pip
+	@echo "Installing Python packages into .venv ..."
+	@$(PIP) install --quiet --require-hashes -r requirements.txt
+	@HATCH_BUILD_NO_HOOKS=1 $(PIP) install --quiet --no-deps --no-build-isolation --editable .
+	@touch $@
+
+.venv/.installed-dev: requirements-dev.txt | .venv/.installed
+	@echo "Installing the development tools into .venv ..."
+	@$(PIP) install --quiet --require-hashes -r requirements-dev.txt
+	@touch $@
+
+# `npm ci` would delete node_modules first. Both follow the lock file.
+$(MODULES): $(WEB)/package.json $(WEB)/package-lock.json | .venv/.installed
+	@echo "Installing the page's packages ..."
+	@$(NPM) $(if $(wildcard $(WEB)/node_modules),install --no-save,ci) --include=dev
+	@touch $@
+
+$(PAGE): $(MODULES) $(PAGE_SOURCES)
+	@echo "Building the page ..."
+	@$(NPM) run build
+	@touch $@

@@ -1,0 +1,35 @@
+"""Finding Chromium. Run as a module, it installs Debian's package or says how to."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+_NAMES = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
+_HOW = """The browser tests need Chromium. Install it, then run `make test` again:
+  Debian:  sudo apt-get install chromium
+  Ubuntu:  sudo snap install chromium
+  Fedora:  sudo dnf install chromium
+  macOS:   brew install --cask google-chrome
+Or set CHROMIUM to the path of a Chromium or Chrome."""
+
+
+def find_chromium():
+    names = [os.environ["CHROMIUM"]] if os.environ.get("CHROMIUM") else _NAMES
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+if __name__ == "__main__":
+    if not find_chromium() and os.geteuid() == 0 and shutil.which("apt-get"):
+        print("Installing Chromium with apt-get ...", flush=True)
+        environ = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+        for step in (["update"], ["install", "--no-install-recommends", "chromium"]):
+            subprocess.run(["apt-get", "-qq", *step], env=environ, check=False)
+    if not find_chromium():
+        sys.exit(_HOW)
