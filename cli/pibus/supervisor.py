@@ -22,6 +22,7 @@ from pibus_runtime.tasks import wait_for
 
 log = structlog.get_logger()
 
+_SLOW_SECONDS = 15.0
 _STOP_SECONDS = 5.0
 """From asking a process that has nothing to wait for to killing it."""
 
@@ -92,7 +93,8 @@ class Supervisor:
             async with asyncio.TaskGroup() as tasks:
                 for child in self._children.values():
                     tasks.create_task(self._keep(child))
-                await self._stopping.wait()
+                while not await wait_for(self._stopping, _SLOW_SECONDS):
+                    self._name_the_slow()
                 await self._drain()
             guard.kill()
         if self._failure:
@@ -113,6 +115,11 @@ class Supervisor:
         if not self._welcomed and all(state.ready for state in self._run.services):
             self._welcomed = True
             print(welcome(self._settings, self._token()), flush=True)
+
+    def _name_the_slow(self) -> None:
+        if not self._welcomed:
+            names = [state.name for state in self._run.services if not state.ready]
+            log.warning("not ready yet; PIBUS_LOG_LEVEL=debug shows why", waiting_for=names)
 
     async def _keep(self, child: Child) -> None:
         try:

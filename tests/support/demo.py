@@ -7,7 +7,7 @@ from pathlib import Path
 from pibus.main import main
 from tests.support.model import Model, Turn, text_of
 
-_RATE = 35
+WORDS_A_SECOND = 35
 _LABEL = "> **Scripted demo.** No AI is answering. The tools, the files and pibus are real.\n\n"
 _SOURCE = """\
 def mean(numbers):
@@ -73,7 +73,7 @@ def answer(request):
     tour = _tour()
     step = sum(message["role"] == "assistant" for message in request.messages)
     turn = tour[step] if step < len(tour) else _long_answer(request)
-    turn.rate = _RATE
+    turn.rate = WORDS_A_SECOND
     return turn
 
 
