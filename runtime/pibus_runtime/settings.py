@@ -27,6 +27,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     pi_bin: str = ""
     pi_sessions_dir: str = ""
+    pibus_scan_ms: Annotated[int, Meta(ge=100)] = 10_000
     idle_timeout_ms: Count = 300_000
     max_agent_lifetime_ms: Count = 0
     max_concurrent_agents: Count = 0
