@@ -7,6 +7,7 @@ import pytest
 from tests.support.instance import Instance
 from tests.support.model import Model
 from tests.support.programs import NatsServer
+from tests.support.tab import Tab
 
 _WATCHED = pytest.StashKey[list[tuple[Instance, int]]]()
 _LOG_CHARACTERS = 20_000
@@ -61,6 +62,20 @@ def start_pibus(request, tmp_path_factory, model):
             return instance.start() if start else instance
 
         yield start_pibus
+
+
+@pytest.fixture
+async def open_tab():
+    """Connect clients: `await open_tab(pibus, cwd=project)` or `file=`. See `Tab`."""
+    tabs = []
+
+    async def open_tab(server, **options):
+        tabs.append(Tab(server, **options))
+        return await tabs[-1].connect()
+
+    yield open_tab
+    for tab in tabs:
+        await tab.drop()
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from pibus_proto.wire import Message
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
 
-Scope = Literal["site", "runner", "session"]
-"""What a request is addressed to: a site's id, one runner's id, or a session's key."""
+Scope = Literal["site", "service", "session"]
+"""What a request is addressed to: a site's id, one service's id, or a session's key."""
 
 
 @dataclass(frozen=True)
@@ -28,3 +28,7 @@ class Method(Generic[Request, Reply]):
 
 class Empty(Message):
     pass
+
+
+READY = Method("service", "ready", Empty, Empty, "service")
+"""Answered by every service that takes work."""

@@ -93,11 +93,10 @@ class ShellStart(Record, tag="shell_start"):
 
 
 class ShellEnd(Record, tag="shell_end"):
-    """A `bash` command ended, with the data of pi's response or with its error."""
+    """A `bash` command ended, with the data of pi's response."""
 
     id: str
-    result: dict[str, Any] | None
-    error: str | None
+    result: dict[str, Any]
 
 
 class ShellsUpdate(Record, tag="shells_update"):
@@ -149,9 +148,10 @@ class BackfillEnd(Record, tag="backfill_end"):
 
 
 class RunnerStatus(Record, tag="runner_status"):
-    """Whether the runner of a session with a live pi can be reached."""
+    """Whether what a live pi does is getting through, and if not, why."""
 
     online: bool
+    reason: str | None = None
 
 
 class Error(Record, tag="error"):

@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from pibus_proto.fold import Snapshot
 from pibus_proto.methods import Empty, Method
 from pibus_proto.notices import Activity
 from pibus_proto.site_api import FileQuery, SessionRef
@@ -12,13 +13,12 @@ from pibus_proto.wire import Message
 
 class NewSession(Message):
     cwd: str = ""
-    parent_session: str | None = None
 
 
 class Command(Message):
     """A client's command on its way to a session.
 
-    The gateway repeats it, with the same `id` and `repeated` set, until it has the response.
+    If no reply comes, the gateway sends it again with the same `id` and `repeated` set.
     """
 
     session: SessionRef
@@ -31,8 +31,25 @@ class Command(Message):
 class Outcome(Message):
     """A response without an id, and the session that the asking socket follows from now on."""
 
-    response: msgspec.Raw
+    response: msgspec.Raw = msgspec.Raw(b"null")
     follow: SessionRef | None = None
+    pending_at: str | None = None
+    """There is no response yet: the command is under way, and this runner answers `WAIT`."""
+
+
+class WaitQuery(Message):
+    id: str
+
+
+class Head(Message):
+    """How far the log is stored, and why the owner cannot store more."""
+
+    cursor: str
+    trouble: str | None
+
+
+class Download(Message):
+    data: bytes
 
 
 class PresentQuery(Message):
@@ -96,8 +113,13 @@ RECOVER = Method("site", "recover", FileQuery, Empty, "runner")
 STOP = Method("site", "stop", StopRequest, Empty, "runner")
 """End the session's pi, whichever runner owns it. Answers when the process is gone."""
 
-AGENTS = Method("runner", "agents", Empty, AgentList, "runner")
+EXPORT = Method("site", "export", FileQuery, Download, "runner")
+"""pi's HTML export of a session."""
+
+WAIT = Method("service", "wait", WaitQuery, Outcome, "runner")
+AGENTS = Method("service", "agents", Empty, AgentList, "runner")
 
 COMMAND = Method("session", "command", Command, Outcome, "runner")
-PRESENT = Method("session", "present", PresentQuery, msgspec.Raw, "runner")
-RELEASE = Method("session", "release", Empty, Empty, "runner")
+PRESENT = Method("session", "present", PresentQuery, Snapshot, "runner")
+HEAD = Method("session", "head", Empty, Head, "runner")
+RELEASE = Method("session", "release", StopRequest, Empty, "runner")

@@ -45,6 +45,8 @@ class Bus:
         self.nats = Client()
         self.tasks = Tasks()
         self.on_reconnect: set[Callable[[], object]] = set()
+        self.closed = asyncio.Event()
+        """Set when the connection has ended for good, which the server can also decide."""
         self._parcels = Parcels(self.nats)
         self._waiting: set[asyncio.Timeout] = set()
         self._last_error = ""
@@ -60,6 +62,7 @@ class Bus:
             error_cb=self._failed,
             disconnected_cb=self._disconnected,
             reconnected_cb=self._reconnected,
+            closed_cb=self._closed,
         )
 
     async def close(self) -> None:
@@ -91,6 +94,19 @@ class Bus:
     ) -> Reply:
         data = await self.call_raw(method, target, request, timeout)
         return msgspec.json.decode(data, type=method.reply)
+
+    async def call_patiently(
+        self, method: Method[Request, Reply], target: str, request: Request, seconds: float = 5.0
+    ) -> Reply:
+        """Outlast a restart of the server. Only for requests that do no harm when repeated."""
+        deadline = asyncio.get_running_loop().time() + seconds
+        while True:
+            try:
+                return await self.call(method, target, request)
+            except (NoResponder, NoAnswer):
+                if asyncio.get_running_loop().time() > deadline:
+                    raise
+                await asyncio.sleep(_RECONNECT_SECONDS / 2)
 
     async def call_raw(
         self,
@@ -177,6 +193,9 @@ class Bus:
         for deadline in self._waiting:
             if not deadline.expired():
                 deadline.reschedule(0)
+
+    async def _closed(self) -> None:
+        self.closed.set()
 
     async def _reconnected(self) -> None:
         log.info("bus reconnected")

@@ -11,6 +11,8 @@ from collections.abc import Awaitable, Callable
 import structlog
 import uvloop
 
+from pibus_proto.errors import Refusal
+from pibus_proto.methods import READY, Empty
 from pibus_runtime import logs
 from pibus_runtime.bus import BUS_ERRORS, Bus
 from pibus_runtime.members import Member, Role, members, stay_listed
@@ -38,14 +40,26 @@ class Service:
     def ready(self, site: str | None = None) -> None:
         """Say that requests are now served."""
         member = Member(self.id, self.role, site, socket.gethostname(), os.getpid())
-        self.bus.tasks.spawn(stay_listed(self.bus, member))
+        self.bus.tasks.spawn(self._stay_ready(member))
         log.info("ready")
+
+    async def _stay_ready(self, member: Member) -> None:
+        await self.bus.serve(READY, self.id, self._confirm_ready)
+        await stay_listed(self.bus, member)
+
+    async def _confirm_ready(self, _: Empty) -> Empty:
+        if self.stopping.is_set():
+            raise Refusal("unavailable", f"The {self.role} is stopping.")
+        return Empty()
 
     def _signalled(self) -> None:
         (self.hurry if self.stopping.is_set() else self.stopping).set()
 
     def _orphaned(self) -> None:
         asyncio.get_running_loop().remove_reader(sys.stdin)
+        self._give_up()
+
+    def _give_up(self) -> None:
         self.stopping.set()
         self.hurry.set()
 
@@ -71,8 +85,12 @@ async def _live(service: Service, serve: Callable[[Service], Awaitable[None]]) -
     if not connecting.done():
         return
     connecting.result()
+    cut_off = service.bus.tasks.spawn(service.bus.closed.wait())
+    cut_off.add_done_callback(lambda _: service._give_up())
     try:
         await serve(service)
+        if service.bus.closed.is_set():
+            sys.exit(f"The NATS server closed the connection: {service.bus.nats.last_error}")
     finally:
         await service.bus.tasks.close()
         try:

@@ -21,7 +21,6 @@ class Reservation(Message):
     """A new session's path and folder, until pi writes the file."""
 
     cwd: str
-    parent_session: str | None = None
 
 
 class _Header(Message):

@@ -87,6 +87,18 @@ class Stream:
         except NotFoundError:
             return None
 
+    async def read(self, subject: str, first: int, last: int) -> list[api.RawStreamMsg]:
+        """The subject's messages with sequences from `first` to `last`, less any now trimmed."""
+        found: list[api.RawStreamMsg] = []
+        while first <= last:
+            try:
+                message = await self.js.get_msg(self.name, max(first, 1), subject, next=True)
+            except NotFoundError:
+                break
+            found.append(message)
+            first = (message.seq or last) + 1
+        return found
+
     async def subjects(self, pattern: str) -> list[str]:
         try:
             info = await self.js.stream_info(self.name, subjects_filter=pattern)

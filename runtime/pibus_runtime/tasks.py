@@ -25,10 +25,11 @@ class Tasks:
 
     async def close(self) -> None:
         """Cancel every job but the one that calls, and wait for them."""
-        others = self._running - {asyncio.current_task()}
-        for task in others:
-            task.cancel()
-        await asyncio.gather(*others, return_exceptions=True)
+        # Again and again: nats-py swallows a cancellation that coincides with a reply.
+        while others := self._running - {asyncio.current_task()}:
+            for task in others:
+                task.cancel()
+            await asyncio.wait(others, timeout=0.1)
 
     def _finished(self, task: asyncio.Task[Any]) -> None:
         self._running.discard(task)
@@ -38,6 +39,8 @@ class Tasks:
 
 async def wait_for(event: asyncio.Event, seconds: float | None) -> bool:
     """Wait until the event is set or the time is up, and say whether it is set."""
+    if event.is_set():
+        return True
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()

@@ -1,0 +1,68 @@
+"""The fields that pibus reads from a client's commands. pi gets the rest as the client wrote it."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from pibus_proto.errors import Refusal
+from pibus_proto.records import Image
+from pibus_proto.wire import Message, decode
+
+T = TypeVar("T")
+
+MESSAGES = frozenset({"prompt", "steer", "follow_up"})
+
+
+class Envelope(Message):
+    type: str
+    id: Any = msgspec.UNSET
+    idempotency_key: Annotated[str, Meta(min_length=1, max_length=200)] | None = None
+
+
+class Prompt(Message):
+    message: str
+    images: list[Image] | None = None
+    streaming_behavior: Literal["steer", "followUp"] | None = None
+
+
+class Bash(Message):
+    command: str
+    exclude_from_context: bool = False
+
+
+class NewSession(Message):
+    parent_session: str | None = None
+
+
+class SwitchSession(Message):
+    session_path: str
+
+
+class EditMessage(Message):
+    message_id: str
+    message: str
+
+
+class RemoveMessages(Message):
+    message_ids: list[str]
+
+
+class NavigateTree(Message):
+    entry_id: str
+    summarize: bool = False
+
+
+class ForkToFolder(Message):
+    cwd: str
+
+
+class SetApproval(Message):
+    enabled: bool
+
+
+def parse(body: bytes, kind: type[T]) -> T:
+    try:
+        return decode(msgspec.json.Decoder(kind), body)
+    except msgspec.DecodeError as error:
+        raise Refusal("bad_request", f"The command is not valid: {error}.") from None

@@ -1,0 +1,83 @@
+"""Commands that are answered without the session's agent, and so never start it."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from pibus_proto import commands, site_api
+from pibus_proto.records import SessionState
+from pibus_proto.runner_api import Outcome
+from pibus_proto.site_api import FileQuery
+from pibus_runner import bridging, responses
+from pibus_runner.calls import Call, outcome
+from pibus_runner.pool import Pool
+from pibus_runtime.bus import Bus
+
+_OF_THE_PROJECT = {"get_available_models", "get_commands"}
+_OF_A_NEW_SESSION = {"get_state", "get_available_thinking_levels"}
+_NOTHING_TO_DO = {"abort", "abort_bash", "abort_retry", "extension_ui_response"}
+
+
+async def answer(call: Call, pool: Pool, bus: Bus, has_agent: bool) -> Outcome | None:
+    """Return None for a command that needs the session."""
+    store, file, cwd = pool.site.store, Path(call.ref.file), Path(call.ref.cwd)
+    match call.name:
+        case "switch_session":
+            path = call.fields(commands.SwitchSession).session_path
+            return call.moved(await pool.site.locate(FileQuery(path)))
+        case "new_session" if not call.fields(commands.NewSession).parent_session:
+            cwd = store.existing_project(call.ref.cwd)
+            return call.moved(await pool.reserve(cwd, pool.spares.reserve_file(cwd)))
+        case "warm":
+            if not has_agent and cwd.is_dir():
+                bus.tasks.spawn(pool.spares.prepare(cwd, file))
+            return call.done()
+    if has_agent:
+        return None
+    if call.name in _NOTHING_TO_DO:
+        return call.done()
+    if call.name == "clear_queue":
+        return call.done({"steering": [], "followUp": []})
+    if call.name == "get_state" and file.exists():
+        return call.done(await _saved_state(call, pool, bus))
+    if call.name in _OF_THE_PROJECT or (call.name in _OF_A_NEW_SESSION and not file.exists()):
+        call.dispatched.set()
+        response = await pool.spares.ask(cwd if cwd.is_dir() else store.default_cwd, call.body)
+        if call.name == "get_state":
+            state = responses.data_of(response, dict[str, Any])
+            return call.done(state | {"sessionFile": call.ref.file})
+        return outcome(without_bridge(call.name, response))
+    return None
+
+
+def without_bridge(name: str, response: bytes) -> bytes:
+    """Keep the bridge's own command out of what users are offered."""
+    if name != "get_commands":
+        return response
+    listed = responses.data_of(response, dict[str, list[dict[str, Any]]])["commands"]
+    return responses.success(name, {"commands": [c for c in listed if c["name"] != bridging.NAME]})
+
+
+async def _saved_state(call: Call, pool: Pool, bus: Bus) -> dict[str, Any]:
+    saved = await bus.call_patiently(site_api.SAVED_STATE, call.ref.site, FileQuery(call.ref.file))
+    present, _ = await pool.registry.log.load(call.ref.key)
+    slot = present.slots.get(("state", "session_state", ""))
+    last = msgspec.json.decode(slot.line, type=SessionState) if slot else SessionState()
+    # The file only names the model. The last agent described it in full.
+    known = saved.model and last.model and last.model.get("id") == saved.model.get("id")
+    state = {
+        "model": last.model if known else saved.model,
+        "thinkingLevel": saved.thinking_level,
+        "isStreaming": False,
+        "isCompacting": False,
+        "steeringMode": last.steering_mode,
+        "followUpMode": last.follow_up_mode,
+        "sessionFile": call.ref.file,
+        "sessionId": saved.session_id,
+        "sessionName": saved.session_name,
+        "autoCompactionEnabled": last.auto_compaction_enabled,
+        "messageCount": saved.message_count,
+        "pendingMessageCount": 0,
+    }
+    return {name: value for name, value in state.items() if value is not None}

@@ -1,0 +1,139 @@
+"""Taking in commands so that each runs once, however often it is sent and however long it takes.
+
+A request is answered as soon as its command is done or safely under way. In the second case the
+caller waits with further requests, so a lost reply or a restart of the bus costs nothing.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import structlog
+
+from pibus_proto import commands, runner_api
+from pibus_proto.errors import Refusal
+from pibus_proto.runner_api import Command, Outcome, WaitQuery
+from pibus_runner import agentless, delivery, handlers, responses
+from pibus_runner.calls import Call, outcome
+from pibus_runner.ownership import OwnedElsewhere
+from pibus_runner.pool import Pool
+from pibus_runner.process import PiGone
+from pibus_runner.receipts import Receipts, unknown_outcome
+from pibus_runner.session import Session
+from pibus_runtime.bus import BUS_ERRORS, NoResponder
+from pibus_runtime.service import Service
+
+log = structlog.get_logger()
+
+_QUICK_SECONDS = 0.1
+_POLL_SECONDS = 3.0
+_KEPT_SECONDS = 30.0
+_WHILE_DRAINING = {"abort", "abort_bash", "abort_retry", "stop", "extension_ui_response"}
+
+
+class Desk:
+    def __init__(self, service: Service, pool: Pool) -> None:
+        self.receipts = Receipts(service.bus)
+        self._runner = service.id
+        self._bus = service.bus
+        self._pool = pool
+        self._calls: dict[str, tuple[asyncio.Event, asyncio.Task[Outcome]]] = {}
+
+    async def submit(self, command: Command, forward: bool = False) -> Outcome:
+        """With `forward`, pass the command on if another runner turns out to own the session."""
+        known = self._calls.get(command.id)
+        if known is None or (known[1].done() and (known[1].exception() or not command.repeated)):
+            body = bytes(command.body)
+            call = Call(command, body, commands.parse(body, commands.Envelope))
+            known = self._calls[command.id] = call.dispatched, asyncio.create_task(self._run(call))
+            known[1].add_done_callback(lambda task: self._finished(command.id, call.dispatched))
+        await known[0].wait()
+        try:
+            return await self._outcome(known[1], _QUICK_SECONDS)
+        except OwnedElsewhere as refusal:
+            if not forward:
+                raise
+            try:
+                return await self._bus.call(runner_api.COMMAND, command.session.key, command)
+            except NoResponder:
+                raise refusal from None
+
+    async def wait(self, query: WaitQuery) -> Outcome:
+        if query.id not in self._calls:
+            raise Refusal("conflict", "The command's response has expired.")
+        return await self._outcome(self._calls[query.id][1], _POLL_SECONDS)
+
+    async def _outcome(self, task: asyncio.Task[Outcome], seconds: float) -> Outcome:
+        if not task.done():
+            await asyncio.wait([task], timeout=seconds)
+        return task.result() if task.done() else Outcome(pending_at=self._runner)
+
+    def _finished(self, id_: str, dispatched: asyncio.Event) -> None:
+        def forget() -> None:
+            if id_ in self._calls and self._calls[id_][0] is dispatched:
+                del self._calls[id_]
+
+        dispatched.set()
+        asyncio.get_running_loop().call_later(_KEPT_SECONDS, forget)
+
+    async def _run(self, call: Call) -> Outcome:
+        pool, key = self._pool, call.ref.key
+        is_query = call.name.startswith("get_")
+        if not is_query and (receipt := await self._receipt(call)):
+            return receipt
+        if pool.draining and not is_query and call.name not in _WHILE_DRAINING:
+            raise Refusal("unavailable", "pibus is shutting down and takes no new work.")
+        owned = pool.sessions.get(key)
+        if owned is None and pool.is_owned_elsewhere(call.ref):
+            raise OwnedElsewhere
+        has_agent = owned is not None and (owned.agent is not None or owned.starting)
+        if answer := await agentless.answer(call, pool, self._bus, has_agent):
+            return await self._remember(call, answer) if call.envelope.idempotency_key else answer
+        async with pool.use(call.ref) as session:
+            if call.name in commands.MESSAGES:
+                answer = await self._message(call, session)
+            elif is_query:
+                answer = await handlers.pass_to_pi(call, session, pool)
+            else:
+                answer = await self._once(call, session)
+            await session.writer.stored()  # so that its events come before the response
+            return answer
+
+    async def _receipt(self, call: Call) -> Outcome | None:
+        if call.envelope.idempotency_key or call.command.repeated:
+            return await self.receipts.bucket.get(call.command.id)
+        return None
+
+    async def _message(self, call: Call, session: Session) -> Outcome:
+        async def stored() -> None:
+            # Until this is written, the inbox in the log is what knows the message.
+            await self._remember(call, outcome(delivery.acknowledgement(call.name)))
+            call.dispatched.set()
+
+        answer = await handlers.message(call, session, stored)
+        if responses.read(bytes(answer.response)).success:
+            return await self._remember(call, answer)
+        await self._persist(lambda: self.receipts.bucket.delete(call.command.id))
+        return answer
+
+    async def _once(self, call: Call, session: Session) -> Outcome:
+        await self._remember(call, unknown_outcome(call.name))
+        handler = handlers.HANDLERS.get(call.name, handlers.pass_to_pi)
+        try:
+            return await self._remember(call, await handler(call, session, self._pool))
+        except PiGone:
+            raise
+        except Refusal:  # it took no effect, so it may be sent again
+            await self._persist(lambda: self.receipts.bucket.delete(call.command.id))
+            raise
+
+    async def _remember(self, call: Call, answer: Outcome) -> Outcome:
+        await self._persist(lambda: self.receipts.keep(call.command.id, call.name, answer))
+        return answer
+
+    async def _persist(self, write: Callable[[], Awaitable[None]]) -> None:
+        """Like the log, wait out an outage: the command is already under way."""
+        while True:
+            with suppress(*BUS_ERRORS):
+                return await write()
+            await asyncio.sleep(0.1)

@@ -1,0 +1,164 @@
+"""What each command does to a session that this runner owns."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+from pibus_proto import commands
+from pibus_proto.errors import Refusal
+from pibus_proto.records import Behavior, UserPrompt
+from pibus_proto.runner_api import Outcome
+from pibus_proto.wire import now_ms
+from pibus_runner import delivery, responses
+from pibus_runner.agentless import without_bridge
+from pibus_runner.calls import Call, outcome
+from pibus_runner.launcher import stopped_on_error
+from pibus_runner.pool import Pool
+from pibus_runner.session import Session
+
+Handler = Callable[[Call, Session, Pool], Awaitable[Outcome]]
+
+_BEHAVIORS: dict[str, Behavior] = {"prompt": "prompt", "steer": "steer", "follow_up": "followUp"}
+_STOPPED = "The run was stopped."
+
+
+async def message(call: Call, session: Session, stored: Callable[[], Awaitable[None]]) -> Outcome:
+    fields = call.fields(commands.Prompt)
+    behavior = _BEHAVIORS[call.name]
+    if behavior == "prompt":
+        behavior = fields.streaming_behavior or behavior
+    prompt = UserPrompt(
+        sender=call.command.sender,
+        message_id=call.envelope.idempotency_key or call.command.id,
+        message=fields.message,
+        images=fields.images or [],
+        is_steer=behavior == "steer",
+        behavior=behavior,
+        at=now_ms(),
+    )
+    return outcome(await delivery.send(session, call.name, prompt, stored))
+
+
+async def pass_to_pi(call: Call, session: Session, _: Pool) -> Outcome:
+    agent = await session.ensure_agent()
+    response = agent.pi.ask(call.body)
+    call.dispatched.set()
+    answer = without_bridge(call.name, await response)
+    if call.name.startswith(("set_", "cycle_")):
+        await agent.refresh_state()
+    return outcome(answer)
+
+
+async def _bash(call: Call, session: Session, _: Pool) -> Outcome:
+    fields = call.fields(commands.Bash)
+    agent = await session.ensure_agent()
+    id_ = agent.pi.new_id()
+    agent.shells.start(id_, fields.command, fields.exclude_from_context)
+    response = agent.pi.ask(call.body, lambda answer: agent.shells.end(id_, answer), id_)
+    call.dispatched.set()
+    return outcome(await response)
+
+
+async def _abort(call: Call, session: Session, _: Pool) -> Outcome:
+    if (agent := session.agent) is None:
+        return call.done()
+    response = agent.pi.ask(responses.command("abort"))
+    # pi waits for an extension that waits for its dialog, and says nothing when one gives up.
+    for id_ in list(agent.dialogs):
+        agent.cancel_dialog(id_)
+    call.dispatched.set()
+    return outcome(await response)
+
+
+async def _stop(call: Call, session: Session, pool: Pool) -> Outcome:
+    if (agent := session.agent) is None:
+        return call.done({"messages": []})
+    _, returned = await delivery.clear_queue(session, agent, _STOPPED)
+    await asyncio.gather(agent.pi.ask(responses.command("abort_bash")), _abort(call, session, pool))
+    messages = [
+        {"messageId": item.id, "message": item.prompt.message, "images": item.prompt.images}
+        for item in returned
+        if item.id in session.inbox.items
+    ]
+    return call.done({"messages": messages})
+
+
+async def _clear_queue(call: Call, session: Session, _: Pool) -> Outcome:
+    response, returned = await delivery.clear_queue(session, await session.ensure_agent(), _STOPPED)
+    # The response hands back the text that pi held. Anything more stays in the inbox.
+    session.inbox.remove([i for i in returned if i.queued_as is not None and not i.prompt.images])
+    return outcome(response)
+
+
+async def _answer_dialog(call: Call, session: Session, _: Pool) -> Outcome:
+    if session.agent is not None:
+        session.agent.answer_dialog(call.envelope.id, call.body)
+    return call.done()
+
+
+async def _resume(call: Call, session: Session, _: Pool) -> Outcome:
+    await delivery.resume(session, "", call.command.id)
+    return call.done()
+
+
+async def _edit_message(call: Call, session: Session, _: Pool) -> Outcome:
+    fields = call.fields(commands.EditMessage)
+    await delivery.change(session, [fields.message_id], fields.message)
+    return call.done()
+
+
+async def _remove_messages(call: Call, session: Session, _: Pool) -> Outcome:
+    await delivery.change(session, call.fields(commands.RemoveMessages).message_ids, None)
+    return call.done()
+
+
+def _through_bridge(operation: str, kind: type[Any]) -> Handler:
+    async def handle(call: Call, session: Session, _: Pool) -> Outcome:
+        fields = call.fields(kind)
+        agent = await session.ensure_agent()
+        call.dispatched.set()
+        return call.done(await agent.bridge.call(operation, object, fields))
+
+    return handle
+
+
+async def _branch_off(call: Call, session: Session, pool: Pool) -> Outcome:
+    """Run the command in a second pi: inside the first it would abort everyone's run."""
+    cwd = pool.site.store.existing_project(call.ref.cwd)
+    file = pool.launcher.new_file(cwd) if call.name == "new_session" else Path(call.ref.file)
+    pi = await pool.spares.take(cwd, file)
+    async with stopped_on_error(pi):
+        pi.early.clear()
+        data = responses.data_of(await pi.ask(call.body), dict[str, Any])
+    if data.get("cancelled"):
+        await pi.stop()
+        return call.done(data)
+    return call.moved(await pool.adopt(pi), **data)
+
+
+async def _fork_to_folder(call: Call, session: Session, pool: Pool) -> Outcome:
+    cwd = pool.site.store.existing_project(call.fields(commands.ForkToFolder).cwd)
+    if not Path(call.ref.file).exists():
+        raise Refusal("conflict", "The session has no messages yet, so there is nothing to fork.")
+    pi = await pool.launcher.start(cwd, Path(call.ref.file), "--fork")
+    return call.moved(await pool.adopt(pi))
+
+
+HANDLERS: dict[str, Handler] = {
+    "abort": _abort,
+    "bash": _bash,
+    "clear_queue": _clear_queue,
+    "clone": _branch_off,
+    "edit_message": _edit_message,
+    "extension_ui_response": _answer_dialog,
+    "fork": _branch_off,
+    "fork_to_folder": _fork_to_folder,
+    "navigate_tree": _through_bridge("navigate", commands.NavigateTree),
+    "new_session": _branch_off,
+    "remove_messages": _remove_messages,
+    "resume": _resume,
+    "set_approval": _through_bridge("set_approval", commands.SetApproval),
+    "stop": _stop,
+}
+"""Every other command goes to pi as it is."""

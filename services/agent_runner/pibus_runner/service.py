@@ -1,0 +1,183 @@
+"""The runner service: its requests, its housekeeping and its drain."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import structlog
+from nats.aio.subscription import Subscription
+
+from pibus_proto import runner_api as api
+from pibus_proto import subjects
+from pibus_proto.errors import Refusal
+from pibus_proto.methods import Empty
+from pibus_proto.notices import FileChanged
+from pibus_proto.site_api import FileQuery, SessionRef
+from pibus_proto.wire import encode
+from pibus_runner.desk import Desk
+from pibus_runner.launcher import Launcher
+from pibus_runner.overview import agent_list
+from pibus_runner.ownership import OwnedElsewhere
+from pibus_runner.pool import Pool
+from pibus_runner.process import PiGone
+from pibus_runner.session import Session
+from pibus_runtime.bus import BUS_ERRORS
+from pibus_runtime.service import Service
+from pibus_runtime.site import Site
+from pibus_runtime.store import SessionStore
+from pibus_runtime.tasks import wait_for
+
+log = structlog.get_logger()
+
+_TEND_SECONDS = 0.2
+_FIRST_SPARE_SECONDS = 1.0  # after the other services have started
+_STOP_SECONDS = 8.0
+
+
+async def serve(service: Service, pi: list[str]) -> None:
+    """`pi` is the command line that starts pi."""
+    runner = Runner(service, pi)
+    await runner.start()
+    await service.stopping.wait()
+    await runner.drain()
+
+
+class Runner:
+    def __init__(self, service: Service, pi: list[str]) -> None:
+        self.service = service
+        self.bus = service.bus
+        self.store = SessionStore(service.settings)
+        self.site = Site(self.bus, self.store)
+        self.pool = Pool(service, self.site, Launcher(pi, self.store), self._serve_session)
+        self.desk = Desk(service, self.pool)
+        self._for_new_work: list[Subscription] = []
+
+    async def start(self) -> None:
+        bus, site, runner = self.bus, self.store.site, self.service.id
+        with suppress(*BUS_ERRORS):  # then each is made on its first use
+            await self.pool.registry.provision()
+            await self.desk.receipts.bucket.provision()
+            await self.site.reservations.provision()
+        await self.site.serve()
+        await bus.listen(subjects.PRESENCE, api.Presence, self.pool.tabs.report)
+        await bus.serve(api.WAIT, runner, self.desk.wait)
+        await bus.serve(api.AGENTS, runner, self._agents)
+        self._for_new_work = [
+            await bus.serve(api.RESERVE, site, self._reserve),
+            await bus.serve(api.OPEN, site, partial(self.desk.submit, forward=True)),
+            await bus.serve(api.RECOVER, site, self._recover),
+            await bus.serve(api.STOP, site, self._stop),
+            await bus.serve(api.EXPORT, site, self._export),
+        ]
+        for chore in (self._tend, self._renew, self._sweep):
+            bus.tasks.spawn(chore())
+        loop = asyncio.get_running_loop()
+        loop.call_later(_FIRST_SPARE_SECONDS, self.pool.spares.warm, self.store.default_cwd)
+        self.service.ready(site)
+
+    async def drain(self) -> None:
+        pool, loop = self.pool, asyncio.get_running_loop()
+        pool.draining = True
+        await self.bus.unsubscribe(*self._for_new_work)
+        deadline = loop.time() + self.service.settings.pibus_drain_timeout_ms / 1000
+        if busy := sum(session.busy for session in pool.sessions.values()):
+            log.info("waiting for runs to settle; a second signal stops at once", runs=busy)
+        while any(session.busy for session in pool.sessions.values()) and loop.time() < deadline:
+            if await wait_for(self.service.hurry, 0.05):
+                break
+        try:
+            async with asyncio.timeout(_STOP_SECONDS if self.bus.nats.is_connected else 1):
+                await pool.shut_down()
+        except TimeoutError:
+            log.warning("the log is not complete; the next runner will record the interruption")
+
+    async def _serve_session(self, session: Session) -> list[Subscription]:
+        bus, key = self.bus, session.ref.key
+
+        async def present(query: api.PresentQuery) -> bytes:
+            if query.sync:
+                await session.check_file()
+                if session.agent is not None:
+                    with suppress(PiGone):
+                        await session.agent.stream.catch_up()
+                await session.writer.stored()
+            return encode(session.writer.present.snapshot())
+
+        async def head(_: Empty) -> api.Head:
+            return api.Head(str(session.writer.present.cursor), session.writer.trouble)
+
+        async def release(request: api.StopRequest) -> Empty:
+            await self.pool.close(session, "stopped", request.purge)
+            return Empty()
+
+        def file_changed(_: FileChanged) -> None:
+            session.tasks.spawn(session.check_file())
+
+        return [
+            await bus.serve(api.COMMAND, key, self.desk.submit),
+            await bus.serve(api.PRESENT, key, present),
+            await bus.serve(api.HEAD, key, head),
+            await bus.serve(api.RELEASE, key, release),
+            await bus.listen(subjects.file_changed(key), FileChanged, file_changed),
+        ]
+
+    async def _agents(self, _: Empty) -> api.AgentList:
+        return agent_list(self.pool, self.service.id)
+
+    async def _reserve(self, request: api.NewSession) -> SessionRef:
+        cwd = self.store.existing_project(request.cwd)
+        return await self.pool.reserve(cwd, self.pool.spares.reserve_file(cwd))
+
+    async def _recover(self, query: FileQuery) -> Empty:
+        async with self.pool.use(await self._find(query.file)) as session:
+            await session.writer.stored()
+        return Empty()
+
+    async def _stop(self, request: api.StopRequest) -> Empty:
+        ref = await self._find(request.file)
+        try:
+            async with self.pool.use(ref) as session:
+                await self.pool.close(session, "stopped", request.purge)
+        except OwnedElsewhere:
+            await self.bus.call(api.RELEASE, ref.key, request)
+        if request.purge:
+            await self.site.reservations.delete(ref.key)
+        return Empty()
+
+    async def _export(self, query: FileQuery) -> api.Download:
+        file = Path((await self.site.locate(query)).file)
+        if not file.exists():
+            raise Refusal("not_found", "The session has no messages yet.")
+        return api.Download(await self.pool.launcher.export(file))
+
+    async def _find(self, file: str) -> SessionRef:
+        """Also a session whose file is gone: its log and its processes may not be."""
+        path = self.store.session_file(file)
+        try:
+            return await self.site.locate(FileQuery(file))
+        except Refusal:
+            return self.store.ref(path, self.store.default_cwd)
+
+    async def _tend(self) -> None:
+        while True:
+            await asyncio.sleep(_TEND_SECONDS)
+            self.pool.tend()
+
+    async def _renew(self) -> None:
+        while True:
+            await asyncio.sleep(self.service.settings.pibus_lease_ms / 3000)
+            await self.pool.registry.renew([s.ref for s in self.pool.sessions.values()])
+
+    async def _sweep(self) -> None:
+        """End the tools of dead runners' agents, and record their runs as interrupted."""
+
+        async def recover(file: Path) -> None:
+            try:
+                await self._recover(FileQuery(str(file)))
+            except (Refusal, *BUS_ERRORS) as error:
+                log.debug("a session is not recovered yet", error=repr(error))
+
+        while True:
+            await asyncio.gather(*map(recover, self.pool.registry.abandoned_files()))
+            await asyncio.sleep(self.service.settings.pibus_lease_ms / 3000)

@@ -1,0 +1,255 @@
+"""A session that this runner owns, and the lives of the agents that serve it.
+
+A session has at most one agent. However that ends, the same steps follow: its tools are ended, the
+log is brought up to the file, messages on their way are handed back, and `pi_exit` is recorded.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+import structlog
+
+from pibus_proto import fold, site_api
+from pibus_proto.errors import Refusal
+from pibus_proto.notices import Activity, AgentChanged
+from pibus_proto.records import ExitReason, Notice, PiExit, PiStart, Record, SessionSwitched
+from pibus_proto.saved import Saved
+from pibus_proto.site_api import BranchQuery
+from pibus_proto.wire import encode, now_ms
+from pibus_runner import strays
+from pibus_runner.agent import Agent, Hooks, RunEnd
+from pibus_runner.bridging import Bridge, Place
+from pibus_runner.inbox import Inbox
+from pibus_runner.launcher import stopped_on_error
+from pibus_runner.ownership import Ownership
+from pibus_runner.process import Pi, PiGone
+from pibus_runtime.bus import Bus
+from pibus_runtime.tasks import Tasks
+
+log = structlog.get_logger()
+
+_UNANNOUNCED_BYTES = 32 * 2**20
+_INDEXER_SECONDS = 3.0
+_CAUSES: dict[ExitReason, str] = {
+    "runner_lost": "pibus ended unexpectedly while pi was running.",
+    "shutdown": "pibus was shut down.",
+    "lifetime": "The agent reached MAX_AGENT_LIFETIME_MS.",
+    "stopped": "The agent was stopped.",
+    "idle": "The agent was idle.",
+    "moved": "The session's file changed.",
+}
+_BOTH_WRITE = Notice(
+    "warning",
+    "write_conflict",
+    "Another pi, probably in a terminal, is writing to this session too. "
+    "Each now continues its own branch; both are in the session's tree.",
+)
+
+
+@dataclass
+class Surroundings:
+    """What a session needs from its runner."""
+
+    bus: Bus
+    obtain_pi: Callable[["Session"], Awaitable[Pi]]
+    adopt: Callable[[Pi], Awaitable[object]]
+    """Give a pi that serves another file to that file's session."""
+
+
+class Session:
+    def __init__(self, ownership: Ownership, around: Surroundings) -> None:
+        self.ownership = ownership
+        self.ref = ownership.ref
+        self.writer = ownership.writer
+        self.inbox = Inbox(self.writer.present, self.emit)
+        self.agent: Agent | None = None
+        self.tasks = Tasks()
+        self.users = 0
+        """Requests under way."""
+        self.starting = False
+        """Whether the pool has given it a place for an agent that is not there yet."""
+        self.interrupted = fold.INTERRUPTION in self.writer.present.slots
+        self.delivery_turn = asyncio.Lock()
+        self._around = around
+        self._changing = asyncio.Lock()
+        self._checking = asyncio.Lock()
+        self._stale = False
+        self._announced: Activity | None = None
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.users or self._changing.locked() or (self.agent and self.agent.working))
+
+    @property
+    def activity(self) -> Activity:
+        if (agent := self.agent) is None or (self.interrupted and not agent.working):
+            return "interrupted" if self.interrupted else "stopped"
+        if agent.dialogs:
+            return "waiting"
+        return "compacting" if agent.compacting else "working" if agent.running else "idle"
+
+    def emit(self, record: Record) -> None:
+        self.writer.append(encode(record))
+
+    async def recover(self) -> None:
+        """Record the end of the last owner's pi, if that owner could not."""
+        present = self.writer.present
+        if present.alive or self.inbox.having("accepted", "queued"):
+            await self._record_exit("runner_lost", _CAUSES["runner_lost"], None, present.running)
+
+    async def ensure_agent(self) -> Agent:
+        """Return an agent that continues the file as it is now."""
+        await self.check_file()
+        async with self._changing:
+            if self.agent is not None and self.agent.pi.code is not None:
+                await self._end(self.agent, "crash", None)
+            if self.agent is None:
+                try:
+                    return await self._attach(await self._around.obtain_pi(self))
+                finally:
+                    self.starting = False
+            return self.agent
+
+    async def adopt(self, pi: Pi) -> None:
+        async with self._changing:
+            if self.agent is not None:
+                await pi.stop()
+            else:
+                await self._attach(pi)
+
+    async def end_agent(
+        self, reason: ExitReason, only: Agent | None = None, error: str | None = None
+    ) -> None:
+        async with self._changing:
+            if self.agent is not None and only in (None, self.agent):
+                await self._end(self.agent, reason, error)
+
+    async def check_file(self) -> None:
+        """If another program has written to the file, retire the agent, whose copy is stale."""
+        async with self._checking:
+            if (agent := self.agent) is None:
+                return
+            appended = await asyncio.to_thread(agent.file_watch.read_new)
+            ours = agent.file_watch.ours
+            if appended and appended - ours:
+                try:
+                    await agent.stream.catch_up()
+                except PiGone:
+                    return
+            if agent is self.agent and (appended is None or appended - ours):
+                if agent.working and not self._stale:
+                    self.emit(_BOTH_WRITE)
+                self._stale = True
+            ours -= appended or set()
+            if self._stale and not agent.working:
+                await self.end_agent("moved", agent)
+
+    async def _attach(self, pi: Pi) -> Agent:
+        async with stopped_on_error(pi):
+            self.ownership.note_pi(pi.mark)
+            place = await Bridge(pi).call("place", Place)
+            if not Path(place.file).exists():
+                place.leaf = ""
+            await self.writer.skip_to(place.leaf)
+            self.emit(PiStart(self.ref.file, self.ref.cwd, now_ms()))
+            hooks = Hooks(self._changed, self._moved, self._broken)
+            agent = self.agent = Agent(pi, place, self.writer, self.inbox, hooks)
+        self._stale = False
+        self.writer.pause = pi.pause
+        agent.refresh_state()
+        agent.stream.start()
+        self.tasks.spawn(self._await_crash(agent))
+        log.info("agent started", session=self.ref.key, pid=pi.pid)
+        self._changed(None)
+        return agent
+
+    async def _await_crash(self, agent: Agent) -> None:
+        await agent.pi.ended.wait()
+        await self.end_agent("crash", agent)
+
+    async def _end(self, agent: Agent, reason: ExitReason, error: str | None) -> None:
+        pi = agent.pi
+        self.writer.pause = lambda _: None
+        pi.pause(False)
+        had_work = agent.working or agent.shells.any_open
+        await pi.stop()
+        agent.stream.finish()
+        self._let_go(agent)
+        if had_work or reason == "crash":
+            await strays.end_marked(pi.mark)
+        cause = error or _CAUSES.get(reason) or pi.cause()
+        log.info("agent ended", session=self.ref.key, reason=reason, code=pi.code)
+        await self._record_exit(reason, cause, pi.code, agent.running)
+
+    def _let_go(self, agent: Agent) -> None:
+        self.agent = None
+        agent.dialogs.clear()
+        agent.not_compacting.set()
+        self.ownership.note_pi("")
+
+    async def _record_exit(
+        self, reason: ExitReason, cause: str, code: int | None, interrupted: bool
+    ) -> None:
+        if interrupted or self.inbox.having("accepted", "queued"):
+            entries = await self._unannounced()
+            for entry in entries or ():
+                self.writer.append(entry.record, entry.id)
+            said = [entry.text() for entry in entries or () if entry.head.role == "user"]
+            self.inbox.pi_ended(cause, None if entries is None else said)
+        is_error = interrupted or reason in ("crash", "runner_lost", "lifetime")
+        self.emit(PiExit(code, cause if is_error else None, reason, interrupted, now_ms()))
+        self.interrupted |= interrupted
+        self._changed("interrupted" if interrupted else None)
+
+    async def _unannounced(self) -> list[Saved] | None:
+        """What pi wrote to the file and did not live to tell. None if that cannot be known."""
+        if not Path(self.ref.file).exists():
+            return []
+        query = BranchQuery(self.ref.file, self.writer.leaf, max_bytes=_UNANNOUNCED_BYTES)
+        try:
+            branch = await self._around.bus.call_patiently(
+                site_api.BRANCH, self.ref.site, query, _INDEXER_SECONDS
+            )
+            return None if branch.entries is None else [*map(Saved.parse, branch.entries)]
+        except (Refusal, msgspec.DecodeError) as error:
+            log.warning("the file's end is unknown", session=self.ref.key, cause=str(error))
+            return None
+
+    def _changed(self, ended: RunEnd | Literal["interrupted"] | None) -> None:
+        if self.agent is not None and self.agent.running:
+            self.interrupted = False
+        if ended and self._stale:
+            self.tasks.spawn(self.check_file())
+        if ended or self.activity != self._announced:
+            self._announced, ref, bus = self.activity, self.ref, self._around.bus
+            at = now_ms()
+            notice = AgentChanged(ref.site, ref.key, ref.file, ref.cwd, self.activity, ended, at)
+            bus.tasks.spawn(bus.announce(notice))
+
+    def _broken(self, cause: str) -> None:
+        self.tasks.spawn(self.end_agent("crash", self.agent, cause))
+
+    def _moved(self, place: Place) -> None:
+        if (agent := self.agent) is not None:
+            self.tasks.spawn(self._hand_over(agent, place))
+
+    async def _hand_over(self, agent: Agent, place: Place) -> None:
+        async with self._changing:
+            if self.agent is not agent:
+                return
+            self.writer.pause = lambda _: None
+            self._let_go(agent)
+            try:
+                await self._around.adopt(agent.pi)
+                self.emit(SessionSwitched(place.file))
+            except Refusal as refusal:
+                text = f"An extension moved pi to a session that cannot be served: {refusal}"
+                self.emit(Notice("error", "switch_failed", text))
+            # The extension's own command is what moved pi, so it has been delivered.
+            waiting = self.inbox.having("accepted")
+            self.inbox.remove([item for item in waiting if item.prompt.message.startswith("/")])
+            await self._record_exit("moved", _CAUSES["moved"], None, agent.running)

@@ -1,0 +1,69 @@
+"""Getting a command to the session's runner exactly once, and its response back."""
+
+import asyncio
+import secrets
+
+import msgspec
+
+from pibus_proto import runner_api, subjects
+from pibus_proto.errors import Refusal
+from pibus_proto.runner_api import Command, Outcome, WaitQuery
+from pibus_proto.site_api import SessionRef
+from pibus_runtime.bus import Bus, NoAnswer, NoResponder
+
+_PATIENCE_SECONDS = 10.0
+"""How long a command waits for a runner or the bus to come back."""
+_RUNNER_GONE_SECONDS = 3.0
+"""A runner that is alive is back on the bus well within this time of the gateway."""
+_RETRY_SECONDS = 0.05
+
+
+class Commands:
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+
+    async def run(self, session: SessionRef, body: bytes) -> Outcome:
+        command = self.make(session, body)
+        return await self.finish(command, await self.start(command))
+
+    def make(
+        self, session: SessionRef, body: bytes, sender: str = "", key: str | None = None
+    ) -> Command:
+        """Commands with the same idempotency key get the same id on every gateway."""
+        id_ = subjects.token(session.key, key) if key else secrets.token_hex(10)
+        return Command(session, id_, msgspec.Raw(body), sender)
+
+    async def start(self, command: Command) -> Outcome:
+        """Return when the command is done, or so far under way that the next cannot overtake it."""
+        loop = asyncio.get_running_loop()
+        deadline = None
+        while True:
+            try:
+                try:
+                    return await self._bus.call(runner_api.COMMAND, command.session.key, command)
+                except NoResponder:
+                    return await self._bus.call(runner_api.OPEN, command.session.site, command)
+            except Refusal as refusal:
+                deadline = deadline or loop.time() + _PATIENCE_SECONDS
+                if refusal.code != "unavailable" or loop.time() > deadline:
+                    raise
+                command.repeated = True
+                await asyncio.sleep(_RETRY_SECONDS)
+
+    async def finish(self, command: Command, outcome: Outcome) -> Outcome:
+        """Wait for the response, for as long as the runner lives."""
+        loop = asyncio.get_running_loop()
+        seen = loop.time()
+        while outcome.pending_at is not None:
+            try:
+                outcome = await self._bus.call(
+                    runner_api.WAIT, outcome.pending_at, WaitQuery(command.id)
+                )
+                seen = loop.time()
+            except (NoResponder, NoAnswer) as error:
+                if isinstance(error, NoAnswer) or not self._bus.nats.is_connected:
+                    seen = loop.time()
+                elif loop.time() > seen + _RUNNER_GONE_SECONDS:
+                    raise Refusal("unavailable", "The runner ended before it answered.") from None
+                await asyncio.sleep(_RETRY_SECONDS)
+        return outcome

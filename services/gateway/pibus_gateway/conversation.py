@@ -1,0 +1,134 @@
+"""A session's socket: its commands go out in order, and it follows the session that they name."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
+from typing import Any
+
+import msgspec
+from litestar import WebSocket
+
+from pibus_gateway.context import Gateway
+from pibus_gateway.feed import Feed
+from pibus_gateway.tab import Client, Tab
+from pibus_proto.commands import Envelope, parse
+from pibus_proto.errors import Refusal
+from pibus_proto.records import Error, Pong, Response
+from pibus_proto.runner_api import Command, Outcome
+from pibus_proto.site_api import SessionRef
+from pibus_proto.wire import MAX_RECORD_BYTES, encode, mend, with_field
+
+MAX_OPEN_COMMANDS = 1000
+
+_MOVES = {"new_session", "switch_session", "fork", "clone", "fork_to_folder"}
+
+
+async def frames_from(socket: WebSocket[Any, Any, Any]) -> AsyncIterator[bytes]:
+    """The client's text and binary frames, until it leaves."""
+    while (event := await socket.receive())["type"] == "websocket.receive":
+        yield event.get("bytes") or (event.get("text") or "").encode()
+
+
+class Conversation:
+    def __init__(self, gateway: Gateway, socket: WebSocket[Any, Any, Any], client: Client) -> None:
+        self._gateway = gateway
+        self._socket = socket
+        self._client = client
+        self._joined = AsyncExitStack()
+        self._feed: Feed
+        self._tab: Tab
+        self._queue: asyncio.Queue[tuple[Envelope, bytes] | None] = asyncio.Queue()
+        self._queued_bytes = 0
+        self._open = 0
+
+    async def run(self, session: SessionRef, after: str | None) -> None:
+        """Return when the client has left. A refusal that ends the connection is raised."""
+        try:
+            await self._join(session, after)
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._read())
+                await self._dispatch(tasks)
+        except* Refusal as refusals:
+            raise refusals.exceptions[0] from None
+        finally:
+            await self._joined.aclose()
+
+    async def _join(self, session: SessionRef, after: str | None) -> None:
+        await self._joined.aclose()
+        joining = self._gateway.feeds.join(self._client, session, after)
+        self._feed, self._tab = await self._joined.enter_async_context(joining)
+
+    async def _read(self) -> None:
+        async for frame in frames_from(self._socket):
+            await self._client.wire.drained()  # one that does not read gets no more responses
+            self._admit(frame)
+        self._queue.put_nowait(None)
+
+    def _admit(self, frame: bytes) -> None:
+        try:
+            envelope = parse(frame, Envelope)
+        except Refusal as refusal:
+            self._client.tell(Error(refusal.code, refusal.message))
+            return
+        if envelope.type == "ping":
+            self._client.tell(Pong())
+        elif self._open >= MAX_OPEN_COMMANDS or self._queued_bytes > MAX_RECORD_BYTES:
+            self._refuse(envelope, Refusal("too_many", "Too many commands are waiting."))
+        else:
+            # pi reads a command a line, and in JSON a raw line break is only ever white space.
+            body = frame.strip().replace(b"\n", b" ").replace(b"\r", b" ")
+            self._open += 1
+            self._queued_bytes += len(body)
+            self._queue.put_nowait((envelope, mend(body)))
+
+    async def _dispatch(self, tasks: asyncio.TaskGroup) -> None:
+        """What a client sent is carried out even if it leaves right afterwards."""
+        commands = self._gateway.commands
+        waits: set[asyncio.Task[None]] = set()
+        while item := await self._queue.get():
+            envelope, body = item
+            self._queued_bytes = max(self._queued_bytes - len(body), 0)
+            session = self._feed.session
+            command = commands.make(session, body, self._client.id, envelope.idempotency_key)
+            try:
+                outcome = await commands.start(command)
+            except Refusal as refusal:
+                self._open -= 1
+                self._refuse(envelope, refusal)
+                continue
+            if outcome.pending_at is None or envelope.type in _MOVES:
+                await self._finish(envelope, command, outcome)
+            else:
+                wait = tasks.create_task(self._finish(envelope, command, outcome))
+                waits.add(wait)
+                wait.add_done_callback(waits.discard)
+        for wait in waits:
+            wait.cancel()
+
+    async def _finish(self, envelope: Envelope, command: Command, outcome: Outcome) -> None:
+        try:
+            outcome = await self._gateway.commands.finish(command, outcome)
+        except Refusal as refusal:
+            self._refuse(envelope, refusal)
+            return
+        finally:
+            self._open -= 1
+        # The events that pi emitted before the response go first.
+        self._feed.flush()
+        await self._tab.in_step()
+        if outcome.follow is not None:
+            await self._joined.aclose()
+        if envelope.type != "extension_ui_response":
+            self._respond(envelope, bytes(outcome.response))
+        if outcome.follow is not None:
+            await self._join(outcome.follow, None)
+
+    def _refuse(self, envelope: Envelope, refusal: Refusal) -> None:
+        response = Response(envelope.type, False, error=refusal.message, code=refusal.code)
+        self._respond(envelope, encode(response))
+        if refusal.code == "capacity":
+            raise refusal
+
+    def _respond(self, envelope: Envelope, response: bytes) -> None:
+        has_id = envelope.id is not msgspec.UNSET
+        self._client.send(with_field(response, "id", envelope.id) if has_id else response)

@@ -1,0 +1,151 @@
+"""A watched session: one subscription, paced and fanned out to its tabs."""
+
+import asyncio
+from itertools import pairwise
+
+from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
+
+from pibus_gateway.catch_up import Source, View
+from pibus_gateway.tab import PROMPT_RECORD, Client, Tab
+from pibus_gateway.wire import frames
+from pibus_proto import runner_api, subjects
+from pibus_proto.cursor import Cursor
+from pibus_proto.errors import Refusal
+from pibus_proto.methods import Empty
+from pibus_proto.notices import FileChanged
+from pibus_proto.site_api import FileQuery, SessionRef
+from pibus_runtime.bus import Bus, NoResponder
+from pibus_runtime.log import Batch, Joiner, Log
+from pibus_runtime.tasks import Tasks, wait_for
+
+_PACE_SECONDS_PER_TAB = 0.0004
+"""A write costs about 20 µs, so at this pace one session takes a twentieth of a core."""
+_SLOWEST_PACE_SECONDS = 0.05
+_FASTEST_PACE_SECONDS = 0.008
+"""Runners keep this pace themselves."""
+_QUIET_SECONDS = 1.0
+"""After this long without a batch from a live pi, its runner is asked whether that is right."""
+_PI_EXIT = b'{"type":"pi_exit"'
+
+
+class Feed:
+    def __init__(self, bus: Bus, log: Log, session: SessionRef) -> None:
+        self.session = session
+        self.tabs: set[Tab] = set()
+        self._bus = bus
+        self._source = Source(bus, log, session)
+        self._joiner = Joiner()
+        self._waiting: list[Batch] = []
+        self._pause: asyncio.TimerHandle | None = None
+        self._pi_is_alive = False
+        self._heard = False
+        self._doubt = asyncio.Event()
+        self._subscriptions: list[Subscription] = []
+        self._tasks = Tasks()
+        self.subscribed = self._tasks.spawn(self._subscribe())
+
+    def add(self, client: Client) -> Tab:
+        tab = Tab(client, self._source, self._caught_up)
+        self.tabs.add(tab)
+        return tab
+
+    async def close(self) -> None:
+        await asyncio.wait([self.subscribed])
+        await self._tasks.close()
+        await self._bus.unsubscribe(*self._subscriptions)
+
+    def refresh(self) -> None:
+        for tab in self.tabs:
+            tab.refresh()
+
+    def flush(self) -> None:
+        """Send what the pace has held back."""
+        batches, self._waiting = self._waiting, []
+        if not batches:
+            return
+        whole = all(a.last == b.after for a, b in pairwise(batches))
+        after, last = batches[0].after, batches[-1].last
+        lines = b"\n".join([batch.lines for batch in batches])
+        has_prompt = PROMPT_RECORD in lines
+        framed: dict[bool, bytes] = {}
+        for tab in self.tabs:
+            client = tab.client
+            if tab.backlog is not None or tab.cursor != after or not whole or client.wire.is_full:
+                tab.hold(batches)
+                continue
+            tab.cursor = last
+            if has_prompt and client.own_prompt in lines:
+                client.send(*lines.split(b"\n"))
+                continue
+            if client.lines not in framed:
+                framed[client.lines] = frames([lines] if client.lines else lines.split(b"\n"))
+            client.wire.write(framed[client.lines])
+        if _PI_EXIT in lines:
+            self.refresh()  # from here on the file is what to follow
+
+    async def _subscribe(self) -> None:
+        key = self.session.key
+        self._subscriptions = [
+            await self._bus.nats.subscribe(subjects.events(key), cb=self._receive),
+            await self._bus.listen(subjects.file_changed(key), FileChanged, self._file_changed),
+        ]
+        self._tasks.spawn(self._watch_runner())
+
+    async def _receive(self, message: Msg) -> None:
+        self._heard = self._pi_is_alive = True
+        if batch := self._joiner.batch(message.headers, message.data):
+            self._waiting.append(batch)
+            if self._pause is None:
+                self._pace()
+
+    def _pace(self) -> None:
+        self._pause = None
+        if self._waiting:
+            self.flush()
+            seconds = min(len(self.tabs) * _PACE_SECONDS_PER_TAB, _SLOWEST_PACE_SECONDS)
+            if seconds > _FASTEST_PACE_SECONDS:
+                self._pause = asyncio.get_running_loop().call_later(seconds, self._pace)
+
+    def _file_changed(self, _: FileChanged) -> None:
+        if not self._pi_is_alive:  # else its runner announces the entries, or retires that pi
+            self.refresh()
+
+    def _caught_up(self, view: View | None) -> None:
+        if view is not None:
+            self._pi_is_alive = view.present.alive
+            if view.orphaned:
+                self._doubt.set()
+        self.flush()
+
+    async def _watch_runner(self) -> None:
+        """Core subscriptions lose messages and runners die, both without a word."""
+        trouble = None
+        while True:
+            self._heard = False
+            await wait_for(self._doubt, _QUIET_SECONDS if trouble is None else _QUIET_SECONDS / 4)
+            self._doubt.clear()
+            before = trouble
+            trouble = await self._ask_runner() if self._pi_is_alive and not self._heard else None
+            for tab in self.tabs:
+                # The first failure is not told: a runner or the bus is usually back at once.
+                tab.report(trouble if before else None)
+
+    async def _ask_runner(self) -> str | None:
+        bus, session = self._bus, self.session
+        try:
+            try:
+                head = await bus.call(runner_api.HEAD, session.key, Empty(), _QUIET_SECONDS * 2)
+            except NoResponder:
+                await bus.call(runner_api.RECOVER, session.site, FileQuery(session.file))
+                self.refresh()
+                return None
+        except Refusal as refusal:
+            return refusal.message
+        stored = Cursor.parse(head.cursor)
+        if not self._heard:
+            for tab in self.tabs:
+                behind = tab.cursor.epoch != stored.epoch or tab.cursor.position < stored.position
+                if behind and tab.backlog is None:
+                    tab.refresh()
+        return head.trouble

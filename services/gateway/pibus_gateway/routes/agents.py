@@ -1,0 +1,59 @@
+"""The running agents, and what only pi can make of a session."""
+
+import asyncio
+from pathlib import PurePath
+from urllib.parse import quote
+
+from litestar import Response, Router, get, post
+
+from pibus_gateway.context import Gateway
+from pibus_gateway.routes.sign_in import Done
+from pibus_proto import runner_api
+from pibus_proto.errors import Refusal
+from pibus_proto.methods import Empty
+from pibus_proto.runner_api import AgentList, StopRequest
+from pibus_proto.site_api import FileQuery
+from pibus_proto.wire import Message
+
+_RUNNER_SECONDS = 2.0
+_PI_SECONDS = 120.0
+
+
+class SessionName(Message):
+    file: str
+    site: str | None = None
+
+
+@get("/agents")
+async def agents(gateway: Gateway) -> AgentList:
+    """The agents of every runner that answers."""
+    asked = [
+        gateway.bus.call(runner_api.AGENTS, runner.id, Empty(), _RUNNER_SECONDS)
+        for runner in gateway.sites.members("runner")
+    ]
+    answers = await asyncio.gather(*asked, return_exceptions=True)
+    lists = [answer for answer in answers if isinstance(answer, AgentList)]
+    if not lists:
+        raise Refusal("unavailable", "No runner can be reached.")
+    found = [agent for each in lists for agent in each.agents]
+    return AgentList(len(found), lists[0].idle_timeout_ms, lists[0].max_lifetime_ms, found)
+
+
+@post("/agents/stop", status_code=200)
+async def stop_agent(gateway: Gateway, data: SessionName) -> Done:
+    """End a session's pi process. A run under way is left as interrupted."""
+    session = await gateway.sites.locate(data.file, data.site)
+    await gateway.bus.call(runner_api.STOP, session.site, StopRequest(session.file), _PI_SECONDS)
+    return Done()
+
+
+@get("/export", media_type="text/html")
+async def export(gateway: Gateway, file: str, site: str | None = None) -> Response[bytes]:
+    """pi's HTML export of a session, as a download."""
+    target = await gateway.sites.of_file(file, site)
+    download = await gateway.bus.call(runner_api.EXPORT, target, FileQuery(file), _PI_SECONDS)
+    disposition = f"attachment; filename*=UTF-8''{quote(PurePath(file).stem, safe='')}.html"
+    return Response(download.data, headers={"content-disposition": disposition})
+
+
+router = Router("/api", route_handlers=[agents, stop_agent, export])

@@ -1,0 +1,60 @@
+"""The browser client's files, and the link that signs a browser in."""
+
+import asyncio
+import mimetypes
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from litestar import Request, Response, Router, get
+
+from pibus_gateway.context import Gateway
+from pibus_gateway.routes.sign_in import signed_in
+from pibus_proto.errors import Refusal
+
+STATIC = Path(__file__).resolve().parent.parent / "static"
+
+_TYPES = mimetypes.MimeTypes()  # Python's own table: the system's may be wrong about scripts
+
+
+def static_file(path: str) -> Path | None:
+    parts = path.strip("/").split("/")
+    if any(part.startswith(".") for part in parts) or "\0" in path:
+        return None
+    file = STATIC.joinpath(*parts)
+    return file if os.path.isfile(file) else None  # noqa: PTH113 (no error for a name too long)
+
+
+@get("/")
+async def index(request: Request[Any, Any, Any], gateway: Gateway) -> Response[bytes]:
+    if (token := request.query_params.get("token")) is None:
+        return await _file(request, "index.html")
+    # A relative address keeps a proxy's sub-path. With a wrong token it leads to the sign-in form.
+    cookies = []
+    with suppress(Refusal):
+        cookies.append(signed_in(request, gateway, token))
+    return Response(b"", status_code=303, headers={"location": "./"}, cookies=cookies)
+
+
+@get(["/{name:str}", "/assets/{name:str}"])
+async def asset(request: Request[Any, Any, Any], name: str) -> Response[bytes]:
+    return await _file(request, request.scope["path"])
+
+
+async def _file(request: Request[Any, Any, Any], path: str) -> Response[bytes]:
+    if (file := static_file(path)) is None:
+        raise Refusal("not_found", "There is nothing at this address.")
+    # Vite puts a hash of the content into each asset's name.
+    lasting = file.parent != STATIC
+    headers = {
+        "cache-control": "public, max-age=31536000, immutable" if lasting else "no-cache",
+        "vary": "accept-encoding",
+    }
+    kind = _TYPES.guess_type(file.name)[0] or "application/octet-stream"
+    if "gzip" in request.headers.get("accept-encoding", "") and (gz := static_file(f"{path}.gz")):
+        file, headers["content-encoding"] = gz, "gzip"
+    return Response(await asyncio.to_thread(file.read_bytes), media_type=kind, headers=headers)
+
+
+router = Router("/", route_handlers=[index, asset], include_in_schema=False)

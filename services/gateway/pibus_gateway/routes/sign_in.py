@@ -1,0 +1,52 @@
+"""Exchanging the token for a cookie, and dropping it."""
+
+from typing import Any
+
+from litestar import Request, Response, Router, post
+from litestar.datastructures import Cookie
+
+from pibus_gateway.auth import COOKIE_SECONDS
+from pibus_gateway.context import Gateway
+from pibus_proto.wire import Message
+
+
+class Credentials(Message):
+    token: str
+
+
+class Done(Message):
+    ok: bool = True
+
+
+def signed_in(request: Request[Any, Any, Any], gateway: Gateway, token: str) -> Cookie:
+    client = request.client.host if request.client else ""
+    gateway.auth.check_token(client, token.strip(), every_try_counts=True)
+    return _cookie(request, gateway, gateway.auth.new_cookie(), COOKIE_SECONDS)
+
+
+@post("/sign-in", status_code=200)
+async def sign_in(
+    request: Request[Any, Any, Any], gateway: Gateway, data: Credentials
+) -> Response[Done]:
+    """Set the sign-in cookie."""
+    return Response(Done(), cookies=[signed_in(request, gateway, data.token)])
+
+
+@post("/sign-out", status_code=200)
+async def sign_out(request: Request[Any, Any, Any], gateway: Gateway) -> Response[Done]:
+    """Remove the sign-in cookie."""
+    return Response(Done(), cookies=[_cookie(request, gateway, "", 0)])
+
+
+def _cookie(request: Request[Any, Any, Any], gateway: Gateway, value: str, seconds: int) -> Cookie:
+    return Cookie(
+        gateway.auth.cookie_name,
+        value=value,
+        max_age=seconds,
+        httponly=True,
+        samesite="strict",
+        secure=request.scope["scheme"] == "https",
+    )
+
+
+router = Router("/api", route_handlers=[sign_in, sign_out], security=[{}])

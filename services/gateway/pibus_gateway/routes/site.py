@@ -1,0 +1,74 @@
+"""The sites on the bus, and their folders."""
+
+from typing import Any
+
+import structlog
+from litestar import Router, get, post
+
+from pibus_gateway.context import Gateway
+from pibus_gateway.routes.sign_in import Done
+from pibus_gateway.sites import SiteInfo
+from pibus_proto import site_api
+from pibus_proto.errors import Refusal
+from pibus_proto.methods import Empty
+from pibus_proto.site_api import FolderQuery, SiteConfig
+from pibus_proto.wire import Message
+
+log = structlog.get_logger()
+
+_LOGGED_CHARACTERS = 1000
+
+
+class SiteList(Message):
+    sites: list[SiteInfo]
+
+
+class FolderCheck(Message, omit_defaults=True):
+    ok: bool
+    path: str | None = None
+    site: str | None = None
+    error: str | None = None
+
+
+class BrowserError(Message):
+    message: Any = ""
+    source: Any = ""
+    lineno: Any = None
+
+
+@get("/sites")
+async def sites(gateway: Gateway) -> SiteList:
+    """The sites that are online or were lately."""
+    return SiteList(await gateway.sites.known())
+
+
+@get("/config")
+async def config(gateway: Gateway, site: str | None = None) -> SiteConfig:
+    """A site's home folder and default project."""
+    return await gateway.bus.call_patiently(
+        site_api.CONFIG, await gateway.sites.pick(site), Empty()
+    )
+
+
+@get("/validate-dir")
+async def validate_dir(gateway: Gateway, path: str = "", site: str | None = None) -> FolderCheck:
+    """Whether a folder exists, and its resolved path."""
+    try:
+        target = await gateway.sites.of_folder(path, site)
+        folder = await gateway.bus.call_patiently(site_api.CHECK_FOLDER, target, FolderQuery(path))
+    except Refusal as refusal:
+        if refusal.code == "unavailable":
+            raise
+        return FolderCheck(False, error=refusal.message)
+    return FolderCheck(True, folder.path, target)
+
+
+@post("/log-error", status_code=200)
+async def log_error(data: BrowserError) -> Done:
+    """Write a browser's error to the gateway's log."""
+    # As `repr`, so that line breaks and terminal escapes stay text.
+    log.warning("browser error", report=repr(data)[:_LOGGED_CHARACTERS])
+    return Done()
+
+
+router = Router("/api", route_handlers=[sites, config, validate_dir, log_error])

@@ -1,0 +1,130 @@
+"""Which sites and services are on the bus, and which site a request is for."""
+
+import asyncio
+from collections.abc import Sequence
+
+import structlog
+
+from pibus_proto import site_api, subjects
+from pibus_proto.errors import Refusal
+from pibus_proto.site_api import FileQuery, FolderQuery, SessionRef
+from pibus_proto.wire import Message
+from pibus_runtime.buckets import Bucket
+from pibus_runtime.bus import BUS_ERRORS, Bus
+from pibus_runtime.members import Member, Role, members
+from pibus_runtime.tasks import wait_for
+
+log = structlog.get_logger()
+
+_START_SECONDS = 5.0
+_REMEMBERED_SECONDS = 30 * 86_400
+
+
+class SiteInfo(Message):
+    id: str
+    host: str
+    online: bool
+
+
+class Sites:
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+        self._bucket = members(bus)
+        self._hosts = Bucket(bus, "pibus_sites_v1", str, _REMEMBERED_SECONDS)
+        self._members: dict[str, Member] = {}
+        self._arrived: dict[str, Member] = {}
+        self._any_site = asyncio.Event()
+
+    async def follow(self) -> None:
+        """Keep the list of members current, until cancelled."""
+        await self._bus.listen(subjects.MEMBERS, Member, self._joined)
+        while True:
+            self._arrived = {}
+            try:
+                listed = await self._bucket.items()
+            except BUS_ERRORS as error:
+                log.debug("members were not read", error=repr(error))
+                await asyncio.sleep(0.2)
+                continue
+            before, self._members = self._members, listed | self._arrived
+            for member in self._members.values():
+                if member.id not in before:
+                    self._note_site(member)
+            await asyncio.sleep(self._bus.settings.pibus_lease_ms / 3000)
+
+    def members(self, role: Role) -> list[Member]:
+        """One that died is still listed until its entry expires."""
+        return [member for member in self._members.values() if member.role == role]
+
+    async def all(self) -> list[str]:
+        """The ids of the sites that are online."""
+        if not self._online():
+            self._any_site.clear()
+            if not await wait_for(self._any_site, _START_SECONDS):
+                raise Refusal("unavailable", "No runner or indexer is on the bus.")
+        return self._online()
+
+    async def known(self) -> list[SiteInfo]:
+        """Also the sites that were online in the last thirty days."""
+        hosts = await self._hosts.items()
+        hosts |= {member.site: member.host for member in self._members.values() if member.site}
+        return [SiteInfo(id_, host, id_ in self._online()) for id_, host in sorted(hosts.items())]
+
+    async def pick(self, site: str | None) -> str:
+        """The site that was asked for, or else the first."""
+        online = await self.all()
+        if site and site not in online:
+            raise Refusal("not_found", f"No site {site!r} is online.")
+        return site or online[0]
+
+    async def of_file(self, file: str, site: str | None) -> str:
+        if site or len(await self.all()) == 1:
+            return await self.pick(site)
+        return (await self.locate(file, site)).site
+
+    async def of_folder(self, cwd: str, site: str | None) -> str:
+        if site or not cwd or len(await self.all()) == 1:
+            return await self.pick(site)
+        query, online = FolderQuery(cwd), await self.all()
+        asked = [self._bus.call(site_api.CHECK_FOLDER, each, query) for each in online]
+        answers = await asyncio.gather(*asked, return_exceptions=True)
+        return online[_the_one(answers, cwd)]
+
+    async def locate(self, file: str, site: str | None) -> SessionRef:
+        if site or len(await self.all()) == 1:
+            target = await self.pick(site)
+            return await self._bus.call_patiently(site_api.LOCATE, target, FileQuery(file))
+        asked = [self._bus.call(site_api.LOCATE, s, FileQuery(file)) for s in await self.all()]
+        answers = await asyncio.gather(*asked, return_exceptions=True)
+        found = answers[_the_one(answers, file)]
+        assert isinstance(found, SessionRef)
+        return found
+
+    def _online(self) -> list[str]:
+        return sorted({member.site for member in self._members.values() if member.site})
+
+    def _joined(self, member: Member) -> None:
+        self._members[member.id] = self._arrived[member.id] = member
+        self._note_site(member)
+
+    def _note_site(self, member: Member) -> None:
+        if member.site:
+            self._any_site.set()
+            self._bus.tasks.spawn(self._remember(member.site, member.host))
+
+    async def _remember(self, site: str, host: str) -> None:
+        try:
+            await self._hosts.put(site, host)
+        except BUS_ERRORS as error:
+            log.debug("a site was not remembered", error=repr(error))
+
+
+def _the_one(answers: Sequence[object], path: str) -> int:
+    """The index of the only site that has the path. If none has, raise the most telling refusal."""
+    found = [i for i, answer in enumerate(answers) if not isinstance(answer, BaseException)]
+    if len(found) > 1:
+        raise Refusal("conflict", f"Several sites have {path}. Say which with `site`.")
+    if not found:
+        errors = [answer for answer in answers if isinstance(answer, BaseException)]
+        raise min(errors, key=lambda error: getattr(error, "code", "") == "forbidden")
+    return found[0]

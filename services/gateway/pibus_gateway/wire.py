@@ -1,0 +1,80 @@
+"""Writing to WebSockets without awaiting them.
+
+A server's frames are the same bytes for every client, so a batch is framed once and written to each
+transport. A write never blocks, and so a stalled client can slow nobody.
+"""
+
+import asyncio
+import struct
+from collections.abc import Iterable
+from typing import Any
+
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+from websockets.http11 import Request
+
+from pibus_runtime.tasks import wait_for
+
+_EXTENSION = "pibus.wire"
+_FULL_BYTES = 2**20
+_STALLED_SECONDS = 20.0
+_TEXT_FRAME = 0x81
+
+
+def frames(payloads: Iterable[bytes]) -> bytes:
+    """Unmasked text frames, as in RFC 6455, section 5.2."""
+    parts = []
+    for payload in payloads:
+        size = len(payload)
+        if size < 126:
+            parts.append(struct.pack("!BB", _TEXT_FRAME, size))
+        elif size < 2**16:
+            parts.append(struct.pack("!BBH", _TEXT_FRAME, 126, size))
+        else:
+            parts.append(struct.pack("!BBQ", _TEXT_FRAME, 127, size))
+        parts.append(payload)
+    return b"".join(parts)
+
+
+class Wire(WebSocketsSansIOProtocol):
+    """uvicorn's protocol, which also puts itself into the connection's ASGI scope."""
+
+    @staticmethod
+    def of(scope: Any) -> "Wire":
+        wire: Wire = scope["extensions"][_EXTENSION]
+        return wire
+
+    def handle_connect(self, event: Request) -> None:
+        super().handle_connect(event)
+        if not self.close_sent:
+            extensions: dict[str, Any] = self.scope["extensions"]
+            extensions[_EXTENSION] = self
+            self.transport.set_write_buffer_limits(_FULL_BYTES, _FULL_BYTES // 4)
+
+    def keepalive_timeout(self) -> None:
+        # A ping waits behind a large record like any other frame; `drained` judges that case.
+        if self.writable.is_set():
+            self.transport.abort()
+        else:
+            self.pong_timer = self.loop.call_later(_STALLED_SECONDS, self.keepalive_timeout)
+
+    @property
+    def is_open(self) -> bool:
+        return not (self.close_sent or self.disconnected or self.transport.is_closing())
+
+    @property
+    def is_full(self) -> bool:
+        return not self.writable.is_set()
+
+    def write(self, framed: bytes) -> None:
+        if self.is_open:
+            self.transport.write(framed)
+
+    async def drained(self) -> None:
+        """Wait until there is room. Drop a client that takes nothing for a long time."""
+        while self.is_full:
+            waiting = self.transport.get_write_buffer_size()
+            if await wait_for(self.writable, _STALLED_SECONDS):
+                return
+            if self.transport.get_write_buffer_size() >= waiting:
+                self.transport.abort()
+                await asyncio.sleep(0)

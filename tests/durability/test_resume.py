@@ -1,0 +1,173 @@
+"""A tab that was away ends with what a tab that stayed has."""
+
+import asyncio
+import json
+import random
+import socket
+
+import psutil
+import pytest
+from websockets.asyncio.client import connect
+
+from tests.support.extension import install_extension
+from tests.support.model import Gate, Turn
+from tests.support.waiting import until
+
+
+def streamed_text(tab):
+    events = [record["assistantMessageEvent"] for record in tab.of_type("message_update")]
+    return "".join(event["delta"] for event in events if event["type"] == "text_delta")
+
+
+async def test_dropping_the_link_again_and_again_loses_and_doubles_nothing(
+    pibus, project, model, open_tab
+):
+    stayed = await open_tab(pibus, cwd=project)
+    flaky = await open_tab(pibus, file=stayed.file, lines=False)
+    end = Gate(at=3000)
+    await stayed.data("prompt", message=model.script(Turn(words=3000, rate=1500, gate=end)))
+    for words in sorted(random.Random(1).sample(range(3000), 20)):
+        await flaky.until(lambda words=words: f"w{words} " in flaky.screen.partial_text)
+        await flaky.connect()
+
+    await flaky.until(lambda: flaky.screen.partial_text.endswith("w2999 "))
+    assert streamed_text(flaky) == model.requests[0].sent
+    end.release()
+    await stayed.until(lambda: not stayed.screen.running)
+    await flaky.until(lambda: flaky.screen == stayed.screen)
+
+
+async def test_staying_away_until_the_end_gives_the_whole_run_folded(
+    pibus, project, model, open_tab
+):
+    stayed = await open_tab(pibus, cwd=project)
+    away = await open_tab(pibus, file=stayed.file)
+    gate, tool = Gate(at=10), ("bash", {"command": "seq 100"})
+    turns = Turn(words=2000, gate=gate, tools=[tool]), Turn(words=2000)
+    await stayed.data("prompt", message=model.script(*turns))
+    await away.until(lambda: away.screen.partial_text)
+    await away.drop()
+    gate.release()
+    await stayed.until(lambda: not stayed.screen.running)
+
+    await away.connect()
+    assert away.screen == stayed.screen
+    assert away.of_type("backfill_start")[-1]["count"] < 15
+    assert away.of_type("backfill_end")[-1]["state"] == "idle"
+
+
+async def test_history_read_at_any_moment_joins_the_stream(pibus, project, model, open_tab):
+    stayed = await open_tab(pibus, cwd=project)
+    turns = [Turn(think="Hm.", words=20, tools=[("bash", {"command": "echo hi"})])] * 25
+    await stayed.data("prompt", message=model.script(*turns))
+    await stayed.until(lambda: stayed.screen.running)
+    tabs = []
+    while stayed.screen.running:
+        tabs.append(await open_tab(pibus, file=stayed.file))
+
+    for tab in tabs:
+        await tab.until(lambda tab=tab: tab.screen == stayed.screen)
+        assert [start["reset"] for start in tab.of_type("backfill_start")] == [False]
+
+
+async def test_a_client_without_cursors_gets_what_it_missed_and_the_unfinished_run(
+    pibus, project, model, open_tab
+):
+    first = await open_tab(pibus, cwd=project)
+    await first.run("seen")
+    gate = Gate(at=5)
+    await first.data("prompt", message=model.script(Turn(words=10, gate=gate)))
+    await first.data("follow_up", message="next")
+    await first.until(lambda: first.screen.partial_text.endswith("w4 "))
+
+    second = await open_tab(pibus, file=first.file, history=False, lines=False)
+    assert second.of_type("backfill_end")[0]["streaming"]
+    assert second.screen.texts("user") == first.screen.texts("user")[1:]
+    assert streamed_text(second) == "w0 w1 w2 w3 w4 "
+    assert second.screen.waiting == [("next", "queued")]
+
+    await asyncio.gather(first.drop(), second.drop())
+
+    def agent():
+        return next(
+            a for a in pibus.http.get("/api/agents").json()["agents"] if a["file"] == first.file
+        )
+
+    await until(lambda: not agent()["hasClients"])
+    gate.release()
+    await until(lambda: not agent()["busy"])
+    back = await open_tab(pibus, file=first.file, history=False)
+    assert streamed_text(back) == model.requests[1].sent + "Echo: next"
+    assert not back.screen.running
+
+
+@pytest.mark.parametrize("cursor", ["nonsense", "feedbeef.3.", ".0.no-such-entry", ".-1.", "a.b.c"])
+async def test_a_cursor_that_cannot_be_served_resets(pibus, project, open_tab, cursor):
+    tab = await open_tab(pibus, cwd=project)
+    await tab.run("hello")
+    entries, tab.cursor = tab.screen.entries, cursor
+    await tab.connect()
+    assert tab.of_type("backfill_start")[-1]["reset"]
+    assert tab.screen.entries == entries
+
+
+async def test_any_text_stays_whole(pibus, project, model, open_tab):
+    text = '汉字🙂\u2028\u2029\u0085\\ud83d"\r\n\0' * 20_000
+    tab = await open_tab(pibus, cwd=project, lines=False)
+    gate = Gate(at=10**9)
+    await tab.data(
+        "prompt", message=text + model.script(Turn(say=text.replace("\r\n", "x"), gate=gate))
+    )
+    await until(gate.reached)
+    await tab.until(lambda: len(tab.screen.partial_text) == len(model.requests[0].sent))
+    late = await open_tab(pibus, file=tab.file)
+    assert late.screen.partial_text == tab.screen.partial_text == model.requests[0].sent
+    assert late.screen.texts("user")[0].startswith(text)
+    await tab.data("stop")
+
+
+async def test_half_an_emoji_stops_nothing(pibus, project, model, open_tab):
+    tab = await open_tab(pibus, cwd=project)
+    await tab.run("half \ud83d " + model.script(Turn(say="cut \ud83d here")))
+    late = await open_tab(pibus, file=tab.file)
+    assert late.screen.texts("assistant") == tab.screen.texts("assistant") == ["cut \ufffd here"]
+
+
+async def test_a_command_of_64_mb_and_an_event_of_5_mb_cross_the_bus(
+    pibus, project, model, open_tab
+):
+    tab = await open_tab(pibus, cwd=install_extension(pibus, project))
+    await tab.run("hello")
+    away = await open_tab(pibus, file=tab.file)
+    await away.drop()
+    await tab.run(model.script(Turn(tools=[("blob", {"bytes": 5 * 2**20})])))
+    await away.connect()
+    assert away.screen == tab.screen
+    assert len(away.screen.messages("toolResult")[0]["details"]["blob"].encode()) == 5 * 2**20
+
+    # An extension's command takes the text without adding it to the session.
+    await tab.data("prompt", message="/elsewhere " + "x" * 64 * 2**20)
+    (prompt,) = await away.until(lambda: away.of_type("remote_user_prompt"))
+    assert len(prompt["message"]) == len("/elsewhere ") + 64 * 2**20
+
+
+async def test_a_stalled_client_slows_nobody_and_holds_no_memory(start_pibus, model, open_tab):
+    pibus = start_pibus()
+    tab = await open_tab(pibus, cwd=install_extension(pibus, pibus.project))
+    slow = socket.create_connection(("127.0.0.1", pibus.port))
+    slow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    address = f"{pibus.ws_url}?session={tab.file}&after={tab.cursor}"
+    options = {"additional_headers": pibus.headers, "max_size": None, "max_queue": 1}
+    async with connect(address, sock=slow, **options) as stalled:
+        stalled.transport.pause_reading()
+        gateway = psutil.Process(pibus.pid("gateway"))
+        before = gateway.memory_info().rss
+        await tab.run(model.script(*[Turn(tools=[("blob", {"bytes": 2**19})])] * 40))
+        assert gateway.memory_info().rss - before < 100 * 2**20  # 100 MB of events went by
+
+        slow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**20)
+        stalled.transport.resume_reading()
+        ids = []
+        while (record := json.loads(await stalled.recv()))["type"] != "agent_settled":
+            ids += [record.get("entryId") or record.get("entry", {}).get("id")]
+    assert [id_ for id_ in ids if id_] == [entry["id"] for entry in tab.screen.entries]

@@ -1,0 +1,72 @@
+"""The small routes, and what a socket does with bad input."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.waiting import until
+
+
+def test_config_names_the_home_and_the_default_project(pibus):
+    config = pibus.http.get("/api/config").json()
+    assert config == {"home": str(Path.home().resolve()), "serverCwd": str(pibus.project)}
+
+
+async def test_every_spelling_of_a_project_is_the_same_project(pibus, project, open_tab):
+    real = project / "我的 project"
+    real.mkdir()
+    (project / "link").symlink_to(real)
+    through_home = "~/" + "../" * len(Path.home().parts) + str(real)
+    for spelling in (f"{real}/", str(project / "link"), through_home):
+        check = pibus.http.get("/api/validate-dir", params={"path": spelling}).json()
+        assert (check["ok"], check["path"]) == (True, str(real))
+        tab = await open_tab(pibus, cwd=spelling)
+        assert tab.records[0]["cwd"] == str(real)
+
+
+@pytest.mark.parametrize("path", ["/no/such/folder", __file__, "a\0b", "x" * 5000])
+def test_what_is_not_a_folder_is_explained(pibus, path):
+    check = pibus.http.get("/api/validate-dir", params={"path": path}).json()
+    assert check["ok"] is False
+    assert check["error"].endswith(".")
+
+
+async def test_a_browser_error_is_logged_as_inert_text(pibus):
+    response = pibus.http.post("/api/log-error", json={"message": "boom\n\x1b[2J", "other": 1})
+    assert response.json() == {"ok": True}
+    await until(lambda: any(r"boom\n\x1b[2J" in r.get("report", "") for r in pibus.records))
+
+
+def test_errors_are_json_that_names_the_cause(pibus):
+    assert "file" in pibus.http.get("/api/export").json()["error"]
+    assert pibus.http.get("/api/nothing/here").json()["code"] == "not_found"
+    assert pibus.http.post("/api/log-error", content=b"{").status_code == 400
+    assert pibus.http.post("/api/log-error", content=b" " * 2**21).status_code == 413
+
+
+def test_the_openapi_document_has_the_routes(pibus):
+    paths = pibus.http.get("/schema/openapi.json").json()["paths"]
+    assert {"/api/sessions", "/api/session", "/api/agents", "/api/config"} <= set(paths)
+
+
+async def test_a_session_or_folder_that_does_not_exist_is_not_found(pibus, open_tab):
+    for where in ({"file": pibus.sessions / "missing.jsonl"}, {"cwd": "/no/such/folder"}):
+        tab = await open_tab(pibus, history=False, **where)
+        assert [record["code"] for record in tab.records] == ["not_found"]
+        assert tab.socket.close_code == 1008
+
+
+async def test_a_malformed_frame_is_explained_and_the_socket_goes_on(pibus, project, open_tab):
+    tab = await open_tab(pibus, cwd=project)
+    deep = '{"type":"get_state","x":' + "[" * 100_000 + "]" * 100_000 + "}"
+    bad = ["", "{", "[]", "null", '{"type":7}', b"\xff", deep, '{"type":"a","idempotencyKey":""}']
+    for frame in bad:
+        await tab.socket.send(frame)
+    await tab.socket.send('{"type":"ping"}')
+    await tab.until(lambda: tab.of_type("pong"))
+    assert [error["code"] for error in tab.of_type("error")] == ["bad_request"] * len(bad)
+
+    assert "message" in (await tab.ask("prompt", message=7))["error"]
+    await tab.socket.send(json.dumps({"type": "bash", "command": "echo hi", "id": 7}, indent=2))
+    assert (await tab.response(7))["data"]["output"] == "hi\n"
