@@ -16,6 +16,8 @@ COMMANDS = {
     "install": "pibus.commands.programs:install",
     "pi": "pibus.commands.programs:pi",
     "runner": "pibus.commands.services:runner",
+    "search": "pibus.commands.sessions:search",
+    "sessions": "pibus.commands.sessions:sessions",
     "status": "pibus.commands.status:status",
     "token": "pibus.commands.token:token",
 }

@@ -3,7 +3,7 @@
 docs/http.md describes the routes that pass these on.
 """
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -11,6 +11,9 @@ from pibus_proto.methods import Empty, Method
 from pibus_proto.notices import Activity, Announcement
 from pibus_proto.site_api import FileQuery
 from pibus_proto.wire import Message
+
+QUERY_CHARACTERS = 1000
+MOST_HITS = 1000
 
 Stage = Literal["titles", "counts", "search", "done"]
 Archived = Literal["exclude", "include", "only"]
@@ -23,6 +26,8 @@ class Scan(Message):
     stage: Stage
     done: int
     total: int
+    unreachable: list[str] = msgspec.field(default_factory=list)
+    """Sites whose indexer did not answer, and which are left out."""
 
 
 class ModelName(Message):
@@ -339,7 +344,7 @@ class Hits(Message):
 
 class Rename(Message):
     file: str
-    name: str
+    name: Annotated[str, msgspec.Meta(max_length=500)]
     site: str | None = None
 
 
@@ -414,5 +419,5 @@ ERASE = Method("site", "erase", TrashRequest, Empty, "indexer")
 
 # These three answer with a piece: a line with a `Rest` or `null`, then bytes to pass on unread.
 HISTORY = Method("site", "history", HistoryQuery, msgspec.Raw, "indexer")
-EXPORT = Method("site", "export", ExportQuery, msgspec.Raw, "indexer")
+EXPORT = Method("site", "download", ExportQuery, msgspec.Raw, "indexer")
 MORE = Method("site", "more", Rest, msgspec.Raw, "indexer")

@@ -2,12 +2,25 @@
 
 from litestar.types import ControllerRouterHandler
 
-from pibus_gateway.routes import agents, health, page, sign_in, site, sockets
+from pibus_gateway.routes import (
+    agents,
+    curation,
+    health,
+    history,
+    page,
+    sessions,
+    sign_in,
+    site,
+    sockets,
+)
 
 ROUTERS: list[ControllerRouterHandler] = [
     agents.router,
+    curation.router,
     health.router,
+    history.router,
     page.router,
+    sessions.router,
     sign_in.router,
     site.router,
     sockets.router,

@@ -1,0 +1,108 @@
+"""Complete answers from the index: that of a running pibus, or else one opened right here."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Protocol, TypeVar
+
+import click
+import msgspec
+
+from pibus.errors import Failure
+from pibus.home import Home
+from pibus_proto import index_api as api
+from pibus_proto.errors import Refusal
+from pibus_runtime import logs
+from pibus_runtime.bus import BUS_ERRORS, Bus
+from pibus_runtime.indexers import Indexers
+from pibus_runtime.members import members
+from pibus_runtime.settings import Settings, load
+from pibus_runtime.store import SessionStore
+
+Found = TypeVar("Found", api.SessionList, api.Hits)
+
+_CONNECT_SECONDS = 5.0
+_POLL_SECONDS = 0.2
+
+
+class Index(Protocol):
+    async def sessions(self, query: api.ListQuery) -> bytes: ...
+    async def search(self, query: api.SearchQuery) -> bytes: ...
+
+
+def answer(ask: Callable[[Index], Awaitable[Found]], search: bool, here: bool = False) -> Found:
+    """With `here`, only this machine's site is asked."""
+    settings = load(os.environ)
+    logs.configure("cli", "error")
+    if not settings.nats_url and Home(settings).running():
+        url = (settings.home / "nats.url").read_text().strip()
+        settings = msgspec.structs.replace(settings, nats_url=(url,))
+
+    async def run() -> Found | Refusal:
+        opened = _on_bus(settings, here) if settings.nats_url else _on_disk(settings, search)
+        async with opened as index:
+            try:
+                return await ask(index)
+            except Refusal as refusal:
+                return refusal  # raised here, it would come out of the index's tasks as a group
+
+    if isinstance(found := asyncio.run(run()), Refusal):
+        raise Failure(found.message)
+    for site in found.scan.unreachable:
+        click.echo(f"Site {site} did not answer, and is left out.", err=True)
+    return found
+
+
+async def sessions(index: Index, query: api.ListQuery) -> api.SessionList:
+    return await _after(("search", "done"), lambda: index.sessions(query), api.SessionList)
+
+
+async def hits(index: Index, query: api.SearchQuery) -> api.Hits:
+    found = await _after(("done",), lambda: index.search(query), api.Hits)
+    while found.next and (missing := query.limit - len(found.hits)):
+        more = msgspec.structs.replace(query, limit=missing, cursor=found.next)
+        page = msgspec.json.decode(await index.search(more), type=api.Hits)
+        found.hits, found.next = found.hits + page.hits, page.next
+    return found
+
+
+async def _after(
+    stages: tuple[api.Stage, ...], ask: Callable[[], Awaitable[bytes]], kind: type[Found]
+) -> Found:
+    """Ask until a first scan has reached one of these stages."""
+    told = False
+    while (found := msgspec.json.decode(await ask(), type=kind)).scan.stage not in stages:
+        if not told:
+            click.echo(f"Indexing {found.scan.total} sessions first.", err=True)
+            told = True
+        await asyncio.sleep(_POLL_SECONDS)
+    return found
+
+
+@asynccontextmanager
+async def _on_bus(settings: Settings, here: bool) -> AsyncIterator[Index]:
+    bus = Bus(settings)
+    try:
+        async with asyncio.timeout(_CONNECT_SECONDS):
+            await bus.connect()
+        sites = sorted({m.site for m in (await members(bus).items()).values() if m.site})
+        yield Indexers(bus, [SessionStore(settings).site] if here and sites[1:] else sites)
+    except BUS_ERRORS:
+        raise Failure("The NATS server cannot be reached.") from None
+    finally:
+        await bus.close()
+
+
+@asynccontextmanager
+async def _on_disk(settings: Settings, search: bool) -> AsyncIterator[Index]:
+    from pibus_indexer.index import InUse, open_index  # most calls find pibus running
+
+    Home(settings).create()
+    try:
+        async with open_index(settings, search) as queries:
+            if readings := await queries.follower.scan():
+                await asyncio.wait(readings)
+            yield queries
+    except InUse:
+        raise Failure("Another process has the index. If it is an indexer, set NATS_URL.") from None

@@ -1,0 +1,83 @@
+"""Renaming, pinning, archiving, deleting and restoring sessions."""
+
+import msgspec
+from litestar import Response, Router, delete, get, post
+
+from pibus_gateway.context import Gateway
+from pibus_gateway.routes.sessions import MaybeText, Text, indexers, passed_on
+from pibus_proto import index_api as api
+from pibus_proto import records, runner_api
+from pibus_proto.errors import Refusal
+from pibus_proto.site_api import FileQuery
+from pibus_proto.wire import encode
+from pibus_runtime.indexers import ask
+
+_STOP_SECONDS = 60.0
+
+
+@post("/session/rename", status_code=200)
+async def rename(gateway: Gateway, data: api.Rename) -> Response[api.SessionRow]:
+    """Have pi give a saved session a name."""
+    if not data.name.strip():
+        raise Refusal("bad_request", "The name is empty.")
+    session = await gateway.sites.locate(data.file, data.site)
+    query = FileQuery(session.file)
+    await ask(gateway.bus, api.ROW, session.site, query)  # refuses one that is not saved yet
+    command = encode({"type": "set_session_name", "name": data.name})
+    outcome = await gateway.commands.run(session, command)
+    response = msgspec.json.decode(outcome.response, type=records.Response)
+    if not response.success:
+        raise Refusal("conflict", f"pi did not rename the session: {response.error}")
+    return passed_on(await ask(gateway.bus, api.ROW, session.site, query))
+
+
+@post("/session/mark", status_code=200)
+async def mark(gateway: Gateway, data: api.MarkRequest) -> Response[api.SessionRow]:
+    """Pin or archive a session, or undo that."""
+    site = await gateway.sites.of_file(data.file, data.site)
+    return passed_on(await ask(gateway.bus, api.MARK, site, data))
+
+
+# In the router of `history`: Litestar wants all methods of a path in one.
+@delete("/", status_code=200)
+async def discard(gateway: Gateway, file: Text, site: MaybeText = None) -> Response[api.TrashItem]:
+    """Stop a session's agent, erase its log and move its file to the trash."""
+    session = await gateway.sites.locate(file, site)
+    query = FileQuery(session.file)
+    # Nothing is stopped unless the indexer is there to do the rest.
+    await ask(gateway.bus, api.ROW, session.site, query)
+    stop = runner_api.StopRequest(session.file, purge=True)
+    await gateway.bus.call(runner_api.STOP, session.site, stop, _STOP_SECONDS)
+    return passed_on(await ask(gateway.bus, api.DISCARD, session.site, query))
+
+
+@get("/trash")
+async def trash(gateway: Gateway, site: MaybeText = None) -> Response[api.TrashList]:
+    """The deleted sessions, last deleted first."""
+    return passed_on(await (await indexers(gateway, site)).trash())
+
+
+@post("/trash/restore", status_code=200)
+async def restore(gateway: Gateway, data: api.TrashRequest) -> Response[api.SessionRow]:
+    """Put a deleted session back where it was."""
+    return passed_on(await ask(gateway.bus, api.RESTORE, await _holder(gateway, data), data))
+
+
+@delete("/trash")
+async def erase(gateway: Gateway, id: Text, site: MaybeText = None) -> None:  # noqa: A002
+    """Remove a deleted session for good."""
+    request = api.TrashRequest(id, site)
+    await ask(gateway.bus, api.ERASE, await _holder(gateway, request), request)
+
+
+async def _holder(gateway: Gateway, request: api.TrashRequest) -> str:
+    """The site whose trash has the item. If none has, any site will say so."""
+    if not request.site and len(await gateway.sites.all()) > 1:
+        listed = await (await indexers(gateway, None)).trash()
+        for item in msgspec.json.decode(listed, type=api.TrashList).items:
+            if item.id == request.id:
+                return item.session.site
+    return await gateway.sites.pick(request.site)
+
+
+router = Router("/api", route_handlers=[rename, mark, trash, restore, erase])

@@ -1,0 +1,139 @@
+"""What is in one session. Long answers pass through in pieces, unparsed."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from pathlib import PurePath
+from typing import Annotated, Any, Literal
+from urllib.parse import quote
+
+import msgspec
+from litestar import MediaType, Response, Router, get
+from litestar.params import Parameter
+from litestar.response import Stream
+
+from pibus_gateway.context import Gateway
+from pibus_gateway.routes.curation import discard
+from pibus_gateway.routes.sessions import Limit, MaybeText, Text, passed_on
+from pibus_proto import index_api as api
+from pibus_runtime.indexers import ask
+
+_FOR_EVER = {"cache-control": "private, max-age=31536000, immutable"}
+# A file can claim any type for an image, and some types can run script.
+_IMAGE_TYPES = {f"image/{name}" for name in ("png", "jpeg", "gif", "webp", "avif", "bmp")}
+_DOWNLOADS = {"jsonl": ("jsonl", "application/x-ndjson"), "markdown": ("md", "text/markdown")}
+
+_rest = msgspec.json.Decoder(api.Rest | None)
+
+
+@get("/")
+async def history(
+    gateway: Gateway,
+    file: Text,
+    limit: Limit = None,
+    before: MaybeText = None,
+    after: MaybeText = None,
+    around: MaybeText = None,
+    leaf: MaybeText = None,
+    light: bool = False,
+    site: MaybeText = None,
+) -> Response[api.History]:
+    """A branch of a session, or a page of it, root first."""
+    site = await gateway.sites.of_file(file, site)
+    query = api.HistoryQuery(file, limit, before, after, around, leaf, light)
+    return _pieces(gateway, site, await ask(gateway.bus, api.HISTORY, site, query), MediaType.JSON)
+
+
+@get("/export", media_type="application/octet-stream")
+async def download(
+    gateway: Gateway,
+    file: Text,
+    form: Annotated[Literal["jsonl", "markdown"], Parameter(query="format")] = "jsonl",
+    leaf: MaybeText = None,
+    site: MaybeText = None,
+) -> Response[bytes]:
+    """The session's file as it is, or a branch as Markdown."""
+    site = await gateway.sites.of_file(file, site)
+    first = await ask(gateway.bus, api.EXPORT, site, api.ExportQuery(file, form, leaf))
+    suffix, media_type = _DOWNLOADS[form]
+    response = _pieces(gateway, site, first, media_type)
+    name = quote(f"{PurePath(file).stem}.{suffix}", safe="")
+    response.headers["content-disposition"] = f"attachment; filename*=UTF-8''{name}"
+    return response
+
+
+@get("/entry")
+async def whole_entry(
+    gateway: Gateway, file: Text, entry: Text, digest: MaybeText = None, site: MaybeText = None
+) -> Response[dict[str, Any]]:
+    """One entry, with nothing left out."""
+    site = await gateway.sites.of_file(file, site)
+    body = await ask(gateway.bus, api.ENTRY, site, api.EntryQuery(file, entry, digest))
+    return passed_on(body, _FOR_EVER if digest else None)
+
+
+@get("/image", media_type="image/*")
+async def image(
+    gateway: Gateway,
+    file: Text,
+    entry: Text,
+    block: Annotated[int, Parameter(ge=0, le=1_000_000)],
+    digest: MaybeText = None,
+    site: MaybeText = None,
+) -> Response[bytes]:
+    """An image in an entry's content."""
+    site = await gateway.sites.of_file(file, site)
+    body = await ask(gateway.bus, api.PICTURE, site, api.EntryQuery(file, entry, digest, block))
+    picture = msgspec.json.decode(body, type=api.Picture)
+    kind = picture.mime_type if picture.mime_type in _IMAGE_TYPES else "application/octet-stream"
+    return Response(picture.data, media_type=kind, headers=_FOR_EVER if digest else None)
+
+
+@get("/tree")
+async def tree(
+    gateway: Gateway, file: Text, brief: bool = False, site: MaybeText = None
+) -> Response[api.SessionTree]:
+    """All branches of a session."""
+    site = await gateway.sites.of_file(file, site)
+    return passed_on(await ask(gateway.bus, api.TREE, site, api.TreeQuery(file, brief)))
+
+
+@get("/outline")
+async def outline(
+    gateway: Gateway, file: Text, leaf: MaybeText = None, site: MaybeText = None
+) -> Response[api.Outline]:
+    """The prompts and compactions of a branch."""
+    site = await gateway.sites.of_file(file, site)
+    return passed_on(await ask(gateway.bus, api.OUTLINE, site, api.OutlineQuery(file, leaf)))
+
+
+def _pieces(gateway: Gateway, site: str, first: bytes, media_type: str) -> Response[Any]:
+    rest, body = _split(first)
+    if rest is None:
+        return Response(body, media_type=media_type)
+    return Stream(_stream(gateway, site, rest, body), media_type=media_type)
+
+
+async def _stream(
+    gateway: Gateway, site: str, rest: api.Rest | None, body: bytes
+) -> AsyncIterator[bytes]:
+    """A refusal on the way breaks the connection, so no client takes a part for the whole."""
+    while rest is not None:
+        # The indexer reads the next piece while this one is sent.
+        following = asyncio.create_task(ask(gateway.bus, api.MORE, site, rest))
+        try:
+            await asyncio.sleep(0)
+            yield body
+            rest, body = _split(await following)
+        finally:
+            following.cancel()
+    yield body
+
+
+def _split(piece: bytes) -> tuple[api.Rest | None, bytes]:
+    line, _, body = piece.partition(b"\n")
+    return _rest.decode(line), body
+
+
+router = Router(
+    "/api/session", route_handlers=[history, download, whole_entry, image, tree, outline, discard]
+)

@@ -1,0 +1,88 @@
+"""Lists, search and usage over the sessions of every site."""
+
+from datetime import date
+from typing import Annotated, Any
+
+from litestar import MediaType, Response, Router, get
+from litestar.params import Parameter
+
+from pibus_gateway.context import Gateway
+from pibus_proto import index_api as api
+from pibus_runtime.indexers import Indexers
+
+Text = Annotated[str, Parameter(max_length=4096)]
+MaybeText = Annotated[str | None, Parameter(max_length=4096)]
+Limit = Annotated[int | None, Parameter(ge=1, le=1_000_000)]
+
+
+def passed_on(body: bytes, headers: dict[str, str] | None = None) -> Response[Any]:
+    """JSON that an indexer wrote. The handler's annotation says of which type."""
+    return Response(body, media_type=MediaType.JSON, headers=headers)
+
+
+async def indexers(gateway: Gateway, site: str | None, file: str | None = None) -> Indexers:
+    """Those of the site that was asked for or has the file, or else all."""
+    if file:
+        return Indexers(gateway.bus, [await gateway.sites.of_file(file, site)])
+    sites = [await gateway.sites.pick(site)] if site else await gateway.sites.all()
+    return Indexers(gateway.bus, sites)
+
+
+@get("/projects")
+async def projects(gateway: Gateway, site: MaybeText = None) -> Response[api.ProjectList]:
+    """The folders that have sessions, last updated first."""
+    return passed_on(await (await indexers(gateway, site)).projects())
+
+
+@get("/sessions")
+async def sessions(
+    gateway: Gateway,
+    cwd: Text = "",
+    everywhere: Annotated[bool, Parameter(query="all")] = False,
+    limit: Limit = None,
+    cursor: MaybeText = None,
+    archived: api.Archived = "exclude",
+    pinned: bool | None = None,
+    site: MaybeText = None,
+) -> Response[api.SessionList]:
+    """The sessions of one project or of all, last updated first."""
+    if not cwd and not everywhere:
+        site = await gateway.sites.pick(site)  # each site has a default project of its own
+    query = api.ListQuery(None if everywhere else cwd, limit, cursor, archived, pinned)
+    return passed_on(await (await indexers(gateway, site)).sessions(query))
+
+
+@get("/search")
+async def search(
+    gateway: Gateway,
+    q: Annotated[str, Parameter(max_length=api.QUERY_CHARACTERS)],
+    cwd: MaybeText = None,
+    file: MaybeText = None,
+    tools: bool = False,
+    words: bool = False,
+    limit: Annotated[int, Parameter(ge=1, le=api.MOST_HITS)] = 50,
+    cursor: MaybeText = None,
+    site: MaybeText = None,
+) -> Response[api.Hits]:
+    """The entries that hold a text, newest first."""
+    query = api.SearchQuery(q, cwd or None, file or None, tools, words, limit, cursor)
+    return passed_on(await (await indexers(gateway, site, file)).search(query))
+
+
+@get("/usage")
+async def usage(
+    gateway: Gateway,
+    cwd: MaybeText = None,
+    file: MaybeText = None,
+    since: date | None = None,
+    until: date | None = None,
+    tz: Annotated[str, Parameter(max_length=64)] = "UTC",
+    site: MaybeText = None,
+) -> Response[api.Usage]:
+    """Tokens and cost by day, model and project."""
+    days = (day.isoformat() if day else None for day in (since, until))
+    query = api.UsageQuery(cwd or None, file or None, next(days), next(days), tz)
+    return passed_on(await (await indexers(gateway, site, file)).usage(query))
+
+
+router = Router("/api", route_handlers=[projects, sessions, search, usage])

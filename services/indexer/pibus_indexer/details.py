@@ -1,0 +1,136 @@
+"""Keeps the words and payments of the index up with the library, whenever that is not behind."""
+
+import asyncio
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import structlog
+
+from pibus_indexer.catalog import Record
+from pibus_indexer.database import is_damage
+from pibus_indexer.extract import Extract, extract
+from pibus_indexer.library import Library, NoSession
+from pibus_indexer.listing import Listing
+from pibus_indexer.pace import Pace
+from pibus_indexer.progress import Progress
+from pibus_indexer.view import View
+from pibus_indexer.word_index import WordIndex
+from pibus_proto.errors import Refusal
+from pibus_runtime.tasks import wait_for
+
+log = structlog.get_logger()
+
+_BATCH_BYTES = 4 * 2**20
+_BATCH_FILES = 200
+_GATHER_SECONDS = 1.0
+"""Appends wait this long for others to share their transaction, unless a query needs them."""
+_RETRY_SECONDS = 5.0
+
+
+class Details:
+    def __init__(
+        self, index: WordIndex, library: Library, listing: Listing, progress: Progress
+    ) -> None:
+        self._index = index
+        self._library = library
+        self._listing = listing
+        self._backlog, self._first_reading = progress.search, progress.counts
+        self._wanted = asyncio.Event()
+        self._damaged = False
+        self._readers = 0
+        self._no_readers = asyncio.Event()
+        self._no_readers.set()
+
+    async def open(self) -> None:
+        await self._index.database.open()
+        try:
+            await self._load()
+        except sqlite3.DatabaseError as error:
+            log.warning("the search index is damaged", error=str(error))
+            await self._start_over()
+
+    def changed(self, path: str, record: Record | None) -> None:
+        if record and record.count:
+            if unread := record.count - self._index.entries(path, record.generation):
+                self._backlog.add(path, record.stamp.size * unread // record.count)
+        elif path in self._index.sources:
+            self._backlog.add(path, 0)
+
+    def hurry(self) -> None:
+        if self._backlog:
+            self._wanted.set()
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Make indexing give way to a query, and turn the damage that it meets into a rebuild."""
+        self._readers += 1
+        self._no_readers.clear()
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            log.warning("the search index failed", error=str(error))
+            if is_damage(error):
+                self._damaged = True
+                self._backlog.filled.set()
+            raise Refusal("unavailable", f"The search index is being rebuilt: {error}.") from None
+        finally:
+            self._readers -= 1
+            if not self._readers:
+                self._no_readers.set()
+
+    async def work_off(self) -> None:
+        while True:
+            if not self._backlog and not self._damaged:
+                self._wanted.clear()
+                self._backlog.filled.clear()
+                await self._backlog.filled.wait()
+                await wait_for(self._wanted, 0 if self._damaged else _GATHER_SECONDS)
+            await self._first_reading.emptied.wait()
+            rebuilding = self._damaged or self._index.is_wasteful()
+            try:
+                if rebuilding:
+                    await self._start_over()
+                await self._index_some()
+            except sqlite3.DatabaseError as error:
+                log.warning("the search index cannot be written", error=str(error))
+                self._damaged = is_damage(error)
+                if rebuilding or not self._damaged:
+                    await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _load(self) -> None:
+        await self._index.load()
+        for path in self._index.sources.keys() - self._listing.rows.keys():
+            self.changed(path, None)
+        for path in self._listing.newest(len(self._listing.rows)):
+            self.changed(path, self._library.records.get(path))
+
+    async def _start_over(self) -> None:
+        await self._index.database.replace()
+        await self._load()
+        self._damaged = False
+
+    async def _index_some(self) -> None:
+        shares = self._backlog.first(_BATCH_BYTES, _BATCH_FILES)
+        extracts: dict[str, tuple[str, Extract]] = {}
+        failed: set[str] = set()
+        for path, share in shares.items():
+            try:
+                found = await self._library.read(path, partial(self._extract, share), keep=False)
+                if found.stop:
+                    extracts[path] = self._listing.row(path).cwd, found
+            except NoSession:
+                continue
+            except (OSError, Refusal) as error:
+                log.warning("not indexed", key=self._library.key(path), error=type(error).__name__)
+                failed.add(path)  # until its next change
+        await self._index.write(extracts, gone=shares.keys() - extracts.keys())
+        for path in reversed(shares):
+            self._backlog.discard(path)
+            if path not in failed:
+                self.changed(path, self._library.records.get(path))
+
+    async def _extract(self, most_bytes: int, view: View) -> Extract:
+        first = self._index.entries(view.path, view.record.generation)
+        return await extract(view, first, most_bytes, Pace(self._no_readers))

@@ -1,0 +1,187 @@
+"""Finds out which files changed: by file events, and by scans where the system sends none.
+
+A few changes are read at once. Many, as on a first start, wait in a backlog that is worked off
+newest first, titles before counts, while later changes go ahead of it.
+"""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import Iterable
+
+import structlog
+import watchfiles
+
+from pibus_indexer import disk
+from pibus_indexer.catalog import Catalog
+from pibus_indexer.disk import Stamp
+from pibus_indexer.library import Library, NoSession
+from pibus_indexer.listing import Listing
+from pibus_indexer.pace import Pace
+from pibus_indexer.progress import Progress
+from pibus_runtime.store import SessionStore
+from pibus_runtime.tasks import Tasks, wait_for
+
+# Paths are the keys of every table here, as text.
+# ruff: noqa: PTH112, PTH120
+
+log = structlog.get_logger()
+
+_FEW = 16
+_EVENT_STEP_MS = 20
+_EVENT_GROUP_MS = 40
+_GLANCE_SECONDS = 1.0
+_SCAN_SHARE = 0.003
+"""Of a core. A store so large that scans would take more is scanned less often."""
+
+
+class Follower:
+    def __init__(
+        self, store: SessionStore, library: Library, listing: Listing, progress: Progress
+    ) -> None:
+        self._root, self._own = str(store.root), str(store.own)
+        self._library = library
+        self._listing = listing
+        self._titles, self._counts = progress.titles, progress.counts
+        self._folders: dict[str, tuple[Stamp | None, set[str]]] = {}
+        self._subfolders: set[str] = set()
+        self._scan_now = asyncio.Event()
+        self._anew: set[str] = set()
+        self.tasks = Tasks()
+
+    async def glance(self) -> None:
+        """Find new and deleted files, and changes to the likeliest, without waiting for events."""
+        likely = {*self._listing.newest(_FEW), *self._library.in_use()[-_FEW:]}
+        self._list_folders(likely)
+        if readings := self._take({p: disk.stamp_of(p) for p in likely}, ()):
+            await asyncio.wait(readings)
+
+    async def scan(self) -> list[asyncio.Task[None]]:
+        self._folders.clear()
+        self._list_folders(paths := set[str]())
+        stamps: dict[str, Stamp | None] = {}
+        pace = Pace()
+        for path in paths:
+            stamps[path] = disk.stamp_of(path)
+            await pace.step()
+        known = self._library.records.keys() | self._listing.rows.keys()
+        return self._take(stamps, known - paths)
+
+    async def keep_scanning(self, seconds: float) -> None:
+        """Glance often, so that an open session follows its file even without events."""
+        due = time.monotonic() + seconds
+        while True:
+            asked = await wait_for(self._scan_now, min(_GLANCE_SECONDS, seconds))
+            self._scan_now.clear()
+            try:
+                if asked or time.monotonic() >= due:
+                    started = time.thread_time()
+                    await self.scan()
+                    # Waiting on a busy loop would count other work, so the pause is bounded.
+                    spent = min(time.thread_time() - started, len(self._library.records) * 1e-5)
+                    due = time.monotonic() + max(seconds, spent / _SCAN_SHARE)
+                else:
+                    await self.glance()
+            except OSError as error:
+                log.warning("the store cannot be scanned", error=str(error))
+
+    async def watch(self) -> None:
+        logging.getLogger("watchfiles").setLevel(logging.WARNING)  # it logs every change
+        try:
+            async for changes in watchfiles.awatch(
+                self._root,
+                watch_filter=lambda _, path: not (path + "/").startswith(self._own + "/"),
+                debounce=_EVENT_GROUP_MS,
+                step=_EVENT_STEP_MS,
+                ignore_permission_denied=True,
+            ):
+                self._changed({path for _, path in changes})
+        except (OSError, RuntimeError) as error:
+            log.warning("no file events, so only scans follow the store", error=str(error))
+
+    async def work_off(self, catalog: Catalog) -> None:
+        pace = Pace()
+        while await self._counts.filled.wait():
+            backlog = self._titles if self._titles else self._counts
+            path = backlog.newest()
+            try:
+                if backlog is self._titles:
+                    self._put_title(path)
+                else:
+                    await self._library.refresh(path, keep=False, anew=path in self._anew)
+                    self._anew.discard(path)
+            except OSError as error:
+                log.warning("a session cannot be read", error=error.strerror)
+            backlog.discard(path)
+            if catalog.is_due:
+                await catalog.flush()
+            await pace.step()
+
+    def read_all_anew(self) -> None:
+        self._anew = set(self._library.records)
+        self._queue({path: record.stamp for path, record in self._library.records.items()})
+
+    def _put_title(self, path: str) -> None:
+        if path not in self._listing.rows:
+            try:
+                summary, stamp = self._library.glimpse(path)
+            except NoSession:
+                return  # gone since the scan
+            self._listing.put(path, summary, stamp.modified_ns, counted=False)
+
+    def _changed(self, paths: set[str]) -> None:
+        stamps: dict[str, Stamp | None] = {}
+        for path in paths:
+            folder = os.path.dirname(path)
+            if disk.is_session_name(path) and self._root in (folder, os.path.dirname(folder)):
+                stamps[path] = disk.stamp_of(path)
+            elif folder == self._root and (path in self._subfolders or os.path.isdir(path)):
+                self._scan_now.set()
+        self._take(stamps, ())
+
+    def _list_folders(self, changed: set[str]) -> None:
+        """Add the files that came or went since their folder was last listed."""
+
+        def look(folder: str) -> None:
+            stamp = disk.stamp_of(folder)
+            old_stamp, old_files = self._folders.get(folder, (None, set()))
+            if stamp != old_stamp:
+                files, subfolders = disk.contents(folder)
+                self._folders[folder] = stamp, files
+                changed.update(files ^ old_files)
+                if folder == self._root:
+                    self._subfolders = subfolders - {self._own}
+
+        look(self._root)
+        for folder in self._subfolders:
+            look(folder)
+        for folder in self._folders.keys() - self._subfolders - {self._root}:
+            changed.update(self._folders.pop(folder)[1])
+
+    def _take(
+        self, stamps: dict[str, Stamp | None], gone: Iterable[str]
+    ) -> list[asyncio.Task[None]]:
+        """Start on the files that are not as they were read. Return the readings begun at once."""
+        records = self._library.records
+        changed = {
+            path: stamp
+            for path, stamp in stamps.items()
+            if stamp and (path not in records or records[path].stamp != stamp)
+        }
+        at_once = {*gone, *(path for path, stamp in stamps.items() if stamp is None)}
+        at_once |= changed.keys() & self._library.in_use()
+        waiting = {p: s for p, s in changed.items() if p not in at_once and p not in self._counts}
+        read = sum(records[path].stamp.size for path in waiting.keys() & records.keys())
+        unread = sum(stamp.size for stamp in waiting.values()) - read
+        if len(waiting) <= _FEW and unread <= _FEW * disk.SLICE_BYTES:
+            at_once |= waiting.keys()
+        else:
+            self._queue(waiting)
+        return [self.tasks.spawn(self._library.refresh(path)) for path in at_once]
+
+    def _queue(self, stamps: dict[str, Stamp]) -> None:
+        for path in sorted(stamps, key=lambda path: stamps[path].modified_ns):
+            self._counts.add(path, stamps[path].size)
+            if path not in self._listing.rows:
+                self._titles.add(path, 0)

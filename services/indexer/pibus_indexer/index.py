@@ -1,0 +1,84 @@
+"""The parts of an index, put together and following the store. Nothing here needs the bus."""
+
+import asyncio
+import fcntl
+import logging
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from pibus_indexer.catalog import Catalog
+from pibus_indexer.details import Details
+from pibus_indexer.follower import Follower
+from pibus_indexer.library import Library
+from pibus_indexer.listing import Listing
+from pibus_indexer.progress import Progress
+from pibus_indexer.queries import Queries
+from pibus_indexer.word_index import WordIndex
+from pibus_proto import subjects
+from pibus_runtime.settings import Settings
+from pibus_runtime.store import SessionStore
+
+_SAVE_SECONDS = 0.5
+
+
+class InUse(Exception):
+    """Another process has the index."""
+
+
+@asynccontextmanager
+async def running(*jobs: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    """Run jobs for as long as the block lasts. If one fails, so does the block."""
+    async with asyncio.TaskGroup() as group:
+        tasks = [group.create_task(job) for job in jobs]
+        yield
+        # Again and again: nats-py swallows a cancellation that coincides with a reply.
+        while left := [task for task in tasks if task.cancel()]:
+            await asyncio.wait(left, timeout=0.1)
+
+
+@asynccontextmanager
+async def open_index(settings: Settings, search: bool = True) -> AsyncIterator[Queries]:
+    """Without `search`, words and usage are not brought up to date."""
+    logging.getLogger("aiosqlite").setLevel(logging.WARNING)  # it would log every value
+    store = SessionStore(settings)
+    folder = _folder(settings.home, store)
+    async with AsyncExitStack() as stack:
+        try:
+            lock = stack.enter_context((folder / "lock").open("a"))
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InUse from None
+        catalog, words = Catalog(folder / "catalog.sqlite"), WordIndex(folder / "search.sqlite")
+        stack.push_async_callback(catalog.close)
+        stack.push_async_callback(words.database.close)
+        library = Library(store.site, catalog, await catalog.open())
+        listing = Listing(store)
+        for path, record in library.records.items():
+            listing.update(path, record)
+        progress = Progress(listing.rows)
+        details = Details(words, library, listing, progress)
+        await details.open()
+        library.listeners += listing.update, details.changed
+        follower = Follower(store, library, listing, progress)
+        stack.push_async_callback(follower.tasks.close)
+        jobs = [follower.work_off(catalog), _keep_saving(catalog, follower)]
+        async with running(*jobs, *([details.work_off()] if search else [])):
+            yield Queries(store, library, listing, follower, details, words, progress)
+
+
+def _folder(home: Path, store: SessionStore) -> Path:
+    folder = home / "index" / subjects.token(store.site, str(store.root))
+    for each in (home, folder.parent, folder):
+        each.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+async def _keep_saving(catalog: Catalog, follower: Follower) -> None:
+    while await catalog.unsaved.wait():
+        await asyncio.sleep(_SAVE_SECONDS)
+        await catalog.flush()
+        if catalog.replaced:
+            catalog.replaced = False
+            follower.read_all_anew()

@@ -1,0 +1,159 @@
+"""The answers to what is asked of the index."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from pibus_indexer import history, light, overview, usage
+from pibus_indexer.details import Details
+from pibus_indexer.follower import Follower
+from pibus_indexer.library import Library, NoSession
+from pibus_indexer.listing import Listing
+from pibus_indexer.progress import Progress
+from pibus_indexer.search import Search
+from pibus_indexer.view import View
+from pibus_indexer.word_index import WordIndex
+from pibus_proto import index_api as api
+from pibus_proto import site_api
+from pibus_proto.errors import Refusal
+from pibus_proto.methods import Empty
+from pibus_proto.site_api import FileQuery
+from pibus_proto.wire import encode
+from pibus_runtime.bus import Bus
+from pibus_runtime.site import Site
+from pibus_runtime.store import SessionStore
+from pibus_runtime.tasks import wait_for
+
+T = TypeVar("T")
+
+# How long an answer waits for a backlog before it says, in `scan`, that it is partial.
+_TITLES_SECONDS = 0.15
+_COUNTS_SECONDS = 8.0
+_SMALL_SECONDS = 3.0
+_SMALL_BYTES = 8 * 2**20
+
+
+@dataclass
+class Queries:
+    store: SessionStore
+    library: Library
+    listing: Listing
+    follower: Follower
+    details: Details
+    index: WordIndex
+    progress: Progress
+
+    async def serve(self, bus: Bus, disk: Site) -> None:
+        site = self.store.site
+        await bus.serve(site_api.BRANCH, site, self._branch)
+        await bus.serve(site_api.SAVED_STATE, site, self._saved_state)
+        await bus.serve(api.LIST, site, self.sessions)
+        await bus.serve(api.PROJECTS, site, self._projects)
+        await bus.serve(api.ROW, site, self.row)
+        await bus.serve(api.HISTORY, site, partial(self._history, disk))
+        await bus.serve(api.EXPORT, site, self._export)
+        await bus.serve(api.MORE, site, self._more)
+        await bus.serve(api.ENTRY, site, self._entry)
+        await bus.serve(api.PICTURE, site, self._picture)
+        await bus.serve(api.TREE, site, self._tree)
+        await bus.serve(api.OUTLINE, site, self._outline)
+        await bus.serve(api.SEARCH, site, self.search)
+        await bus.serve(api.USAGE, site, self._usage)
+
+    async def row(self, query: FileQuery) -> api.SessionRow:
+        return await self._look(query.file, self._row_of)
+
+    async def sessions(self, query: api.ListQuery) -> bytes:
+        await self._listed()
+        if query.limit is None:
+            # Whoever asks for everything at once knows of neither `scan` nor notices.
+            await wait_for(self.progress.counts.emptied, _COUNTS_SECONDS)
+        return encode(self.listing.page(query, self.progress.scan()))
+
+    async def _projects(self, _: Empty) -> api.ProjectList:
+        await self._listed()
+        return api.ProjectList(self.progress.scan(), self.listing.projects())
+
+    async def _branch(self, query: site_api.BranchQuery) -> bytes:
+        return await self._read(query.file, lambda view: history.entries_after(view, query))
+
+    async def _saved_state(self, query: FileQuery) -> site_api.SavedState:
+        return await self._look(query.file, history.saved_state)
+
+    async def _history(self, disk: Site, query: api.HistoryQuery) -> bytes:
+        try:
+            return await self._look(query.file, lambda v: history.page(v, self._row_of(v), query))
+        except NoSession:
+            # Should pi write the file just now, the empty cursor leads to its entries.
+            return history.unsaved(await disk.locate(FileQuery(query.file)))
+
+    async def _export(self, query: api.ExportQuery) -> bytes:
+        return await self._look(query.file, lambda v: history.export(v, self._row_of(v), query))
+
+    async def _more(self, rest: api.Rest) -> bytes:
+        return await self._look(rest.file, lambda v: history.piece(v, self.store.site, rest))
+
+    async def _entry(self, query: api.EntryQuery) -> bytes:
+        line = await self._look(query.file, lambda view: view.line(view.number(query.entry)))
+        if query.digest and query.digest != light.digest(line):
+            raise Refusal("not_found", f"Entry {query.entry!r} has other content by now.")
+        return line
+
+    async def _picture(self, query: api.EntryQuery) -> api.Picture:
+        return light.picture(await self._entry(query), query.block)
+
+    async def _tree(self, query: api.TreeQuery) -> api.SessionTree:
+        site = self.store.site
+        return await self._read(query.file, lambda v: overview.session_tree(v, site, query.brief))
+
+    async def _outline(self, query: api.OutlineQuery) -> api.Outline:
+        site = self.store.site
+        return await self._read(query.file, lambda v: overview.outline(v, site, query.leaf))
+
+    async def search(self, query: api.SearchQuery) -> bytes:
+        cwd, path = await self._indexed(query.cwd, query.file)
+        scan, source = self.progress.scan(), self.index.sources.get(path or "")
+        if path and not source:
+            return encode(api.Hits(None, scan, []))
+        with self.details.reading():
+            search = Search(self.index, self.library, self.listing)
+            hits, following = await search.find(query, cwd, source)
+        return encode(api.Hits(following, scan, hits))
+
+    async def _usage(self, query: api.UsageQuery) -> api.Usage:
+        cwd, path = await self._indexed(query.cwd, query.file)
+        scan, source = self.progress.scan(), self.index.sources.get(path or "")
+        only = (source.id if source else 0) if path else None
+        with self.details.reading():
+            rows = await usage.rows(self.index.database, self.store.site, query, cwd, only)
+        return api.Usage.of(scan, rows)
+
+    async def _listed(self) -> None:
+        await self.follower.glance()
+        await wait_for(self.progress.titles.emptied, _TITLES_SECONDS)
+        if self.progress.counts.bytes <= _SMALL_BYTES:
+            await wait_for(self.progress.counts.emptied, _SMALL_SECONDS)
+
+    async def _indexed(self, cwd: str | None, file: str | None) -> tuple[str | None, str | None]:
+        """Resolve a query's project and file, and let the index catch up if that is soon done."""
+        await self._listed()
+        path = (await self.row(FileQuery(file))).file if file else None
+        if path:
+            self.details.changed(path, self.library.records.get(path))  # puts it first
+        self.details.hurry()
+        if not self.progress.counts and self.progress.search.bytes <= _SMALL_BYTES:
+            await wait_for(self.progress.search.emptied, _SMALL_SECONDS)
+        return None if cwd is None else str(self.store.project(cwd)), path
+
+    def _row_of(self, view: View) -> api.SessionRow:
+        return self.listing.row(view.path)
+
+    async def _read(self, file: str, work: Callable[[View], Awaitable[T]]) -> T:
+        return await self.library.read(str(self.store.session_file(file)), work)
+
+    async def _look(self, file: str, work: Callable[[View], T]) -> T:
+        async def run(view: View) -> T:
+            return work(view)
+
+        return await self._read(file, run)

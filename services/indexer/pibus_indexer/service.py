@@ -1,0 +1,103 @@
+"""The indexer's process: an index that follows the store, on the bus."""
+
+import asyncio
+import gc
+
+import structlog
+
+from pibus_indexer.catalog import Record
+from pibus_indexer.curation import Curation
+from pibus_indexer.index import InUse, open_index, running
+from pibus_indexer.listing import Listing
+from pibus_indexer.queries import Queries
+from pibus_proto import runner_api, subjects
+from pibus_proto.errors import Refusal
+from pibus_proto.methods import Empty
+from pibus_proto.notices import Activity, AgentChanged, FileChanged
+from pibus_proto.wire import encode
+from pibus_runtime.bus import BUS_ERRORS, Bus
+from pibus_runtime.members import members
+from pibus_runtime.service import Service
+from pibus_runtime.site import Site
+from pibus_runtime.tasks import wait_for
+
+log = structlog.get_logger()
+
+_RETRY_SECONDS = 0.2
+
+
+async def serve(service: Service) -> None:
+    while not service.stopping.is_set():
+        try:
+            async with open_index(service.settings) as queries:
+                await _serve(service, queries)
+        except InUse:
+            # A second indexer on one index stands by until the first is gone.
+            await wait_for(service.stopping, _RETRY_SECONDS)
+
+
+async def _serve(service: Service, queries: Queries) -> None:
+    bus, site = service.bus, Site(service.bus, queries.store)
+    name, listing, follower = queries.store.site, queries.listing, queries.follower
+    curation = Curation(bus, site, queries)
+
+    def file_changed(path: str, _: Record | None) -> None:
+        subject = subjects.file_changed(queries.library.key(path))
+        follower.tasks.spawn(bus.publish(subject, encode(FileChanged(path))))
+
+    def agent_changed(notice: AgentChanged) -> None:
+        if notice.site == name:
+            listing.set_state(notice.file, notice.activity)
+
+    queries.library.listeners.append(file_changed)
+    await bus.listen(subjects.notice("agent_changed"), AgentChanged, agent_changed)
+    gc.freeze()  # or each collection during a scan walks all that was imported and loaded
+    marks_known = asyncio.Event()
+    async with running(
+        follower.watch(),
+        follower.keep_scanning(service.settings.pibus_scan_ms / 1000),
+        listing.announce(bus),
+        queries.progress.announce(bus, name),
+        _keep_informed(bus, name, listing, curation, marks_known),
+    ):
+        await follower.scan()
+        while not await wait_for(marks_known, _RETRY_SECONDS):
+            if service.stopping.is_set():
+                return
+        await site.serve()
+        await queries.serve(bus, site)
+        await curation.serve()
+        service.ready(name)
+        await service.stopping.wait()
+        await bus.tasks.close()  # answers under way, before the index closes
+
+
+async def _keep_informed(
+    bus: Bus, site: str, listing: Listing, curation: Curation, marks_known: asyncio.Event
+) -> None:
+    """Read the marks and the agents' states at the start, and again after each outage."""
+    reconnected = asyncio.Event()
+    bus.on_reconnect.add(reconnected.set)
+    while True:
+        reconnected.clear()
+        try:
+            await curation.load_marks()
+            marks_known.set()
+            listing.set_states(await _states(bus, site))
+        except BUS_ERRORS as error:
+            log.debug("marks and states were not read", error=repr(error))
+            await asyncio.sleep(_RETRY_SECONDS)
+        else:
+            await reconnected.wait()
+
+
+async def _states(bus: Bus, site: str) -> dict[str, Activity]:
+    states: dict[str, Activity] = {}
+    for member in (await members(bus).items()).values():
+        if member.role == "runner" and member.site == site:
+            try:
+                found = await bus.call_patiently(runner_api.AGENTS, member.id, Empty(), seconds=1)
+            except Refusal:
+                continue  # It died, and its agents with it.
+            states |= {agent.file: agent.activity for agent in found.agents}
+    return states
