@@ -13,6 +13,7 @@ from pibus_proto.site_api import FileQuery
 from pibus_proto.wire import Message
 
 QUERY_CHARACTERS = 1000
+NAME_CHARACTERS = 500
 MOST_HITS = 1000
 
 Stage = Literal["titles", "counts", "search", "done"]
@@ -344,7 +345,7 @@ class Hits(Message):
 
 class Rename(Message):
     file: str
-    name: Annotated[str, msgspec.Meta(max_length=500)]
+    name: Annotated[str, msgspec.Meta(max_length=NAME_CHARACTERS)]
     site: str | None = None
 
 

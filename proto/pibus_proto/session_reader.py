@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from pibus_proto.index_api import SkippedLine
+from pibus_proto.index_api import NAME_CHARACTERS, SkippedLine
 from pibus_proto.session_format import (
     Entry,
     charge_of,
@@ -31,6 +31,7 @@ _ODD_TEXT = 1
 _NO_ID = 2
 _OLD_FIELDS = 4
 
+_NOTHING = Entry()
 _ROLES = {"user": Kind.USER, "assistant": Kind.ASSISTANT, "system": Kind.SYSTEM}
 _TYPES = {
     "custom_message": Kind.MESSAGE,
@@ -39,6 +40,7 @@ _TYPES = {
     "compaction": Kind.COMPACTION,
     "branch_summary": Kind.BRANCH_SUMMARY,
     "label": Kind.LABEL,
+    "session_info": Kind.NAME,
     "context_edit": Kind.CONTEXT_EDIT,
 }
 
@@ -94,55 +96,22 @@ class Reader:
 
     def feed(self, lines: Iterable[bytes]) -> None:
         """Take the lines at `position`. Only the file's last may lack its newline."""
-        summary = self.summary
-        summary.torn = False
-        last_message = last_model = None
+        self.summary.torn = False
+        entries: list[Entry] = []
+        usual: list[bytes] = []
         for line in lines:
-            if summary.foreign:
-                return
-            whole = line[-1] == 0x0A
-            flaws = 0
             try:
-                entry: Entry | None = strict.decode(line)
+                entry = strict.decode(line)
             except (ValueError, RecursionError):
-                entry, flaws = self._parse_odd(line, whole), _ODD_TEXT
-                if entry is None and not whole:
-                    break
-            if entry is None:
-                pass
-            elif summary.header is None:
-                self._begin(entry, len(line))
-            elif entry.type == "message" and (said := entry.message):
-                kind = _ROLES.get(said.role, Kind.MESSAGE)
-                summary.message_count += 1
-                last_message = entry
-                if said.role == "assistant":
-                    last_model = entry
-                elif said.role == "user" and not summary.first_user:
-                    summary.first_user = preview(text_of(said.content), TITLE_CHARACTERS)
-                elif said.role == "hookMessage" and summary.header.version < 3:
-                    flaws |= _OLD_FIELDS
-                self._add(entry, len(line), kind, flaws, summary.header.version)
-            elif entry.type == "session":
-                self._note("The line is a second header.")
-            elif not entry.type and not entry.id:
-                self._note("The line is JSON, but not an entry.")
-            else:
-                if entry.type == "model_change":
-                    last_model = entry
-                elif entry.type == "session_info":
-                    summary.name, summary.name_entry = preview(entry.name, 500), len(self.tree)
-                elif entry.type == "compaction" and summary.header.version < 2:
-                    flaws |= _OLD_FIELDS
-                kind = _TYPES.get(entry.type, Kind.OTHER)
-                self._add(entry, len(line), kind, flaws, summary.header.version)
-            summary.position += len(line)
-            summary.newlines += whole
-            summary.open_line = not whole
-        if last_message:
-            summary.last_message_at = milliseconds(last_message.timestamp)
-        if last_model:
-            summary.model = model_of(last_model)
+                entry = _NOTHING
+            if entry.type and entry.type != "session" and self.summary.header:
+                entries.append(entry)
+                usual.append(line)
+            elif not self.summary.foreign:
+                self._add(entries, usual, 0)
+                entries, usual = [], []
+                self._take_unusual(line)
+        self._add(entries, usual, 0)
 
     def skip(self, size: int, whole: bool, reason: str) -> None:
         """Pass over a line without looking at it."""
@@ -152,16 +121,33 @@ class Reader:
             self.summary.position += size
             self.summary.newlines += 1
 
-    def _parse_odd(self, line: bytes, whole: bool) -> Entry | None:
+    def _take_unusual(self, line: bytes) -> None:
+        whole = line.endswith(b"\n")
         if not clean(line).strip():
-            return None
-        try:
-            return parse(line)
-        except msgspec.DecodeError as error:
             if whole:
-                self._note(f"The line is not an entry: {error}.")
-            self.summary.torn = not whole
-            return None
+                self._pass([line])
+            return
+        try:
+            entry = parse(line)
+        except msgspec.DecodeError as error:
+            self.skip(len(line), whole, f"The line is not an entry: {error}.")
+            return
+        if self.summary.header is None:
+            self._begin(entry, len(line))
+        elif entry.type == "session":
+            self._note("The line is a second header.")
+        elif not entry.type and not entry.id:
+            self._note("The line is JSON, but not an entry.")
+        else:
+            self._add([entry], [line], _ODD_TEXT)
+            return
+        self._pass([line])
+
+    def _pass(self, lines: list[bytes]) -> None:
+        summary = self.summary
+        summary.position += sum(map(len, lines))
+        summary.open_line = not lines[-1].endswith(b"\n")
+        summary.newlines += len(lines) - summary.open_line
 
     def _begin(self, entry: Entry, size: int) -> None:
         if entry.type != "session":
@@ -172,18 +158,51 @@ class Reader:
             self.summary.position, size, entry.version, entry.id, entry.timestamp, entry.cwd, parent
         )
 
-    def _add(self, entry: Entry, size: int, kind: Kind, flaws: int, version: int) -> None:
-        summary, tree = self.summary, self.tree
-        name, parent = entry.id, entry.parent_id
-        if version < 2 or not name:
-            name, parent = made_up_id(len(tree)), tree.id(len(tree) - 1)
-            flaws |= _NO_ID
-        if summary.after_gap:
-            summary.after_gap = False
-            if parent and len(tree) and tree.find(parent) == NONE:
-                self._bridge(parent)
-        tree.add(name, parent, summary.position, size, kind, flaws)
-        if charge := charge_of(entry):
+    def _add(self, entries: list[Entry], lines: list[bytes], flaw: int) -> None:
+        """Many at once, column by column: a call for each would double the time of a scan."""
+        summary, tree, first = self.summary, self.tree, len(self.tree)
+        if not entries or not summary.header:
+            return
+        version = summary.header.version
+        names, parents = [e.id for e in entries], [e.parent_id for e in entries]
+        flaws = bytearray([flaw]) * len(entries)
+        if version < 3 or not all(names):
+            for at, entry in enumerate(entries):
+                if version < 2 or not entry.id:
+                    names[at] = made_up_id(first + at)
+                    parents[at] = names[at - 1] if at else tree.id(first - 1)
+                    flaws[at] |= _NO_ID
+                flaws[at] |= _OLD_FIELDS * _has_old_fields(entry, version)
+        if summary.after_gap and parents[0] and first and tree.find(parents[0]) == NONE:
+            self._bridge(parents[0])
+        summary.after_gap = False
+        kinds = bytes(
+            _ROLES.get(e.message.role, Kind.MESSAGE)
+            if e.type == "message" and e.message
+            else _TYPES.get(e.type, Kind.OTHER)
+            for e in entries
+        )
+        tree.extend(names, parents, summary.position, list(map(len, lines)), kinds, flaws)
+        self._sum_up(entries, kinds, first)
+        self._pass(lines)
+
+    def _sum_up(self, entries: list[Entry], kinds: bytes, first: int) -> None:
+        summary = self.summary
+        messages = [entry for entry in entries if entry.type == "message"]
+        summary.message_count += len(messages)
+        if messages:
+            summary.last_message_at = milliseconds(messages[-1].timestamp)
+        if (at := max(kinds.rfind(Kind.ASSISTANT), kinds.rfind(Kind.MODEL))) >= 0:
+            summary.model = model_of(entries[at])
+        if (at := kinds.rfind(Kind.NAME)) >= 0:
+            summary.name = preview(entries[at].name, NAME_CHARACTERS)
+            summary.name_entry = first + at
+        for entry in messages:
+            if summary.first_user:
+                break
+            if entry.message and entry.message.role == "user":
+                summary.first_user = preview(text_of(entry.message.content), TITLE_CHARACTERS)
+        for charge in filter(None, map(charge_of, entries)):
             summary.tokens += charge.input + charge.output + charge.cache_read + charge.cache_write
             summary.cost += charge.cost.total if charge.cost else 0
 
@@ -213,6 +232,12 @@ def repair(line: bytes, tree: Tree, number: int) -> bytes:
         line = with_field(line, "id", tree.id(number))
         line = with_field(line, "parentId", tree.id(number - 1) or None)
     return line
+
+
+def _has_old_fields(entry: Entry, version: int) -> bool:
+    if entry.type == "message":
+        return version < 3 and entry.message is not None and entry.message.role == "hookMessage"
+    return version < 2 and entry.type == "compaction"
 
 
 def _migrate(line: bytes) -> bytes:

@@ -10,7 +10,7 @@ from array import array
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator
 from enum import IntEnum
-from itertools import accumulate
+from itertools import accumulate, count
 
 import msgspec
 
@@ -32,6 +32,7 @@ class Kind(IntEnum):
     BRANCH_SUMMARY = 8
     LABEL = 9
     CONTEXT_EDIT = 10
+    NAME = 11
 
 
 class Columns(msgspec.Struct, array_like=True):
@@ -89,7 +90,6 @@ class Tree:
         self._id_ends = array("I")
         self._ids = bytearray(_SEPARATOR)
         self._cuts = sorted(self.links.jumps)
-        self._last_id: str | None = None
         # A table of ids takes five times the memory of all the rest, so it lasts for one reading.
         self._table: dict[str, int] | None = None if links else {}
         self._searches = 0
@@ -97,28 +97,40 @@ class Tree:
     def __len__(self) -> int:
         return len(self.kinds)
 
-    def add(
-        self, name: str, parent: str | None, start: int, size: int, kind: int, flaws: int
+    def extend(
+        self,
+        names: list[str],
+        parents: list[str | None],
+        start: int,
+        sizes: list[int],
+        kinds: bytes,
+        flaws: bytearray,
     ) -> None:
-        number = len(self.kinds)
-        targets = self.links.targets
-        twin = self.find(name)
-        if parent != self._last_id or parent == name or not number:
-            self._jump(number, parent)
-        if twin != NONE and twin + 1 < number and twin + 1 not in self.links.jumps:
-            self._jump(twin + 1, name)
-        if name in targets:
-            targets[name] = number
-        if self._table is not None:
-            self._table[name] = number
-        self._last_id = name
-        self._ids += name.encode()
-        self._id_ends.append(len(self._ids))
-        self._ids += _SEPARATOR
-        self.starts.append(start)
-        self.sizes.append(size)
-        self.kinds.append(kind)
-        self.flaws.append(flaws)
+        """Add entries that lie one after the other in the file, from byte `start` on."""
+        first = len(self)
+        if self._table is None and len(names) > _SEARCHES_BEFORE_A_TABLE:
+            self._make_table()
+        numbers = dict(zip(names, count(first)))
+        # Usually they are a chain of new ids, and only the first can be an exception.
+        if (
+            self._table is not None
+            and parents[1:] == names[:-1]
+            and len(numbers) == len(names)
+            and self._table.keys().isdisjoint(names)
+            and self.links.targets.keys().isdisjoint(names)
+        ):
+            self._link(first, names[0], parents[0])
+            if parents[0] in numbers:
+                self.links.targets[parents[0]] = numbers[parents[0]]
+            self._name(numbers)
+        else:
+            for number, name, parent in zip(count(first), names, parents):
+                self._link(number, name, parent)
+                self._name({name: number})
+        self.starts.extend(accumulate(sizes[:-1], initial=start))
+        self.sizes.extend(sizes)
+        self.kinds += kinds
+        self.flaws += flaws
 
     def adopt(self, missing: str) -> None:
         """Let the last entry stand in for one that was on a line that cannot be read."""
@@ -133,7 +145,7 @@ class Tree:
             self._searches += 1
             if self._searches < _SEARCHES_BEFORE_A_TABLE:
                 return self.search(name)
-            self._table = {self.id(number): number for number in range(len(self))}
+            return self._make_table().get(name, NONE)
         return self._table.get(name, NONE)
 
     def search(self, name: str) -> int:
@@ -232,10 +244,29 @@ class Tree:
         self.flaws += columns.flaws
         self._id_ends.frombytes(columns.id_ends)
         self._ids += columns.ids
-        self._last_id = self.id(len(self) - 1)
 
     def _id_start(self, number: int) -> int:
         return self._id_ends[number - 1] + 1 if number else 1
+
+    def _make_table(self) -> dict[str, int]:
+        self._table = dict(zip(map(bytearray.decode, self._ids.split(_SEPARATOR)[1:-1]), count()))
+        return self._table
+
+    def _name(self, numbers: dict[str, int]) -> None:
+        if self._table is not None:
+            self._table.update(numbers)
+        names = [name.encode() + _SEPARATOR for name in numbers]
+        self._id_ends.extend(list(accumulate(map(len, names), initial=len(self._ids) - 1))[1:])
+        self._ids += b"".join(names)
+
+    def _link(self, number: int, name: str, parent: str | None) -> None:
+        twin = self.find(name)
+        if parent != self.id(number - 1) or parent == name or not number:
+            self._jump(number, parent)
+        if twin != NONE and twin + 1 < number and twin + 1 not in self.links.jumps:
+            self._jump(twin + 1, name)
+        if name in self.links.targets:
+            self.links.targets[name] = number
 
     def _jump(self, number: int, parent: str | None) -> None:
         self.links.jumps[number] = parent

@@ -73,7 +73,7 @@ class Database:
         self._connections = [writer := await aiosqlite.connect(self._path)]
         # A power cut may lose the last transactions, which are read again, but cannot tear one.
         await writer.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000;"
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -4000;"
             "PRAGMA journal_size_limit = 8000000"
         )
         self._connections.append(await aiosqlite.connect(self._path))

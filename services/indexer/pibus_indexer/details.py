@@ -22,7 +22,7 @@ from pibus_runtime.tasks import wait_for
 
 log = structlog.get_logger()
 
-_BATCH_BYTES = 4 * 2**20
+_BATCH_BYTES = 2 * 2**20
 _BATCH_FILES = 200
 _GATHER_SECONDS = 1.0
 """Appends wait this long for others to share their transaction, unless a query needs them."""

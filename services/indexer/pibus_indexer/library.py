@@ -1,6 +1,7 @@
 """The files of the store, each read up to where it ends now."""
 
 import asyncio
+import io
 import secrets
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
@@ -25,7 +26,7 @@ T = TypeVar("T")
 _CACHED_ENTRIES = 400_000  # at 27 bytes each
 _CACHED_TREES = 64
 _ATTEMPTS = 3
-_GLIMPSE_BYTES = 8 * 2**10
+_GLIMPSE_BYTES = 4 * 2**10
 _GLIMPSE_REACH_BYTES = 256 * 2**10
 _TOO_LONG = f"The line is longer than {MAX_RECORD_BYTES >> 20} MiB."
 
@@ -91,10 +92,11 @@ class Library:
                 reader.feed(lines if isinstance(lines, list) else ())
                 if reader.summary.first_user or reader.summary.foreign:
                     break
-            start = max(size - _GLIMPSE_BYTES, reader.summary.position)
+            start = max(size - 2 * _GLIMPSE_BYTES, reader.summary.position)
             head = copy(reader.summary)
             reader.summary.last_message_at = 0
-            reader.feed(file.read(start, size - start).splitlines(keepends=True))
+            tail = io.BytesIO(file.read(start, size - start)).readlines()
+            reader.feed(tail[start > head.position :])  # the first is cut
         if start < size:
             head.name, head.last_message_at = reader.summary.name, reader.summary.last_message_at
         return head, stamp

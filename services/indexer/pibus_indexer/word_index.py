@@ -5,6 +5,7 @@ building anew is worth it.
 """
 
 import string
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,12 +15,12 @@ import msgspec
 from pibus_indexer import usage
 from pibus_indexer.database import Database
 from pibus_indexer.extract import Extract
-from pibus_indexer.words import Clue
+from pibus_indexer.words import Clue, is_gram, is_punctuation
 from pibus_proto import subjects
 from pibus_proto.wire import encode
 
 _VERSION = 1
-_KNOWN_WORDS = 100_000
+_KNOWN_WORDS = 60_000
 _WASTE_TEXTS = 20_000
 _SERIAL_BITS = 30
 _CLUES = 16
@@ -29,6 +30,7 @@ _USUAL = "k:usual"
 _SOURCE = "s:{}"
 _PROJECT = "p:{}"
 
+_RARE_START = "word NOT GLOB '[0-9a-z_]*'"
 _MARKS = string.punctuation.replace("'", "''").replace('"', '""')
 _SCHEMA = f"""
 CREATE TABLE sources (
@@ -46,6 +48,8 @@ CREATE VIRTUAL TABLE postings USING fts5 (
     words, content = '', columnsize = 0, detail = none, tokenize = "ascii tokenchars '{_MARKS}'"
 );
 CREATE TABLE words (id INTEGER PRIMARY KEY, word TEXT NOT NULL UNIQUE);
+CREATE INDEX rare_starts ON words (word) WHERE {_RARE_START};
+-- Of each word with two spaces after it, so that an ending of any length has a trigram.
 CREATE VIRTUAL TABLE trigrams USING fts5 (
     word, content = '', columnsize = 0, detail = none, tokenize = 'trigram case_sensitive 1'
 );
@@ -187,12 +191,15 @@ class WordIndex:
         text = clue.text
         if clue.starts and clue.ends:
             return [text]
-        grams = " AND ".join({_quoted(text[at : at + 3]) for at in range(len(text) - 2)})
+        padded = text + "  " * clue.ends
+        grams = " AND ".join({_quoted(padded[at : at + 3]) for at in range(len(padded) - 2)})
         fits = "substr(w.word, -length(:text)) = :text" if clue.ends else "instr(w.word, :text)"
         if clue.starts:
             where = "words w WHERE w.word >= :text AND w.word < :text || char(0x10FFFF)"
         elif grams:
             where = f"trigrams(:grams) CROSS JOIN words w WHERE w.id = trigrams.rowid AND {fits}"
+        elif is_punctuation(text):
+            where = f"words w INDEXED BY rare_starts WHERE {_RARE_START} AND {fits}"
         else:
             where = f"words w WHERE {fits}"
         query = f"SELECT json_group_array(word) FROM (SELECT w.word FROM {where} LIMIT :limit)"
@@ -206,9 +213,12 @@ class WordIndex:
 
 async def _add_words(db: aiosqlite.Connection, words: set[str]) -> None:
     [(last,)] = await db.execute_fetchall("SELECT coalesce(max(id), 0) FROM words")
-    new = encode(sorted(words)).decode()
+    new = encode(sorted(filterfalse(is_gram, words))).decode()
     await db.execute("INSERT OR IGNORE INTO words (word) SELECT value FROM json_each(?)", (new,))
-    await db.execute("INSERT INTO trigrams (rowid, word) SELECT * FROM words WHERE id > ?", (last,))
+    await db.execute(
+        "INSERT INTO trigrams (rowid, word) SELECT id, word || '  ' FROM words WHERE id > ?",
+        (last,),
+    )
 
 
 def _quoted(word: str) -> str:

@@ -67,6 +67,15 @@ def words_of(text: str) -> set[str]:
     return found
 
 
+def is_gram(word: str) -> bool:
+    """Such a word is only ever looked up whole."""
+    return _CJK_RUN.match(word) is not None
+
+
+def is_punctuation(word: str) -> bool:
+    return re.match(r"\w", word) is None
+
+
 def _grams(run: str) -> list[str]:
     return [*run, *map(str.__add__, run, run[1:])]
 
