@@ -13,6 +13,10 @@ export default defineConfig({
     // Mermaid's chunks are large, and load only when a diagram is shown.
     chunkSizeWarningLimit: 2000,
     reportCompressedSize: false,
+    rolldownOptions: {
+      // A library's "use client" is for server components, of which the page has none.
+      onLog: (level, log, next) => void (log.code === "MODULE_LEVEL_DIRECTIVE" || next(level, log)),
+    },
   },
   logLevel: "warn",
   plugins: [compression({ algorithms: ["gzip"], include: /\.(html|js|css|svg|webmanifest)$/ })],

@@ -1,1 +1,33 @@
-document.body.append("pibus");
+import "@fontsource-variable/inter/wght.css";
+import "@fontsource-variable/jetbrains-mono/wght.css";
+import "./ui/tokens.css";
+import "./ui/ui.css";
+import "./app/app.css";
+import { render } from "preact";
+import { App } from "./app/App.tsx";
+import { allActions } from "./app/actions.ts";
+import { applyLook } from "./app/look.ts";
+import { watchServer } from "./app/server.ts";
+import { signedOut } from "./lib/http.ts";
+import { followAddress } from "./session/current.ts";
+import { watchLists } from "./sidebar/lists.ts";
+import { logError } from "./ui/Guard.tsx";
+import { perform } from "./ui/Menu.tsx";
+
+addEventListener("error", ({ error }) => error && logError(error));
+addEventListener("unhandledrejection", ({ reason }) => logError(reason));
+
+addEventListener("keydown", (event) => {
+  if (!(event.metaKey || event.ctrlKey) || event.altKey || signedOut.value) return;
+  const keys = `Mod+${event.shiftKey ? "Shift+" : ""}${event.key.toUpperCase()}`;
+  const action = allActions().find((candidate) => candidate.keys === keys);
+  if (!action) return;
+  event.preventDefault();
+  perform(action);
+});
+
+applyLook();
+followAddress();
+watchServer();
+watchLists();
+render(<App />, document.getElementById("app") as HTMLElement);

@@ -1,0 +1,71 @@
+import { useComputed } from "@preact/signals";
+import { Ellipsis } from "lucide-preact";
+import { shortPath } from "../app/server.ts";
+import { TopBar } from "../app/TopBar.tsx";
+import { narrow } from "../lib/browser.ts";
+import { baseName, plain } from "../lib/format.ts";
+import { texts } from "../lib/i18n.ts";
+import { detailsOf } from "../session/details.ts";
+import type { Session } from "../session/session.ts";
+import { IconButton } from "../ui/Button.tsx";
+import { Menu } from "../ui/Menu.tsx";
+import { menuActions } from "./actions.ts";
+import { headerParts, openPanel, panels } from "./slots.ts";
+
+const t = texts({
+  new: ["New chat", "新对话"],
+  menu: ["Session menu", "会话菜单"],
+  connecting: ["Connecting", "连接中"],
+  reconnecting: ["Reconnecting", "重新连接中"],
+  refused: ["Not connected", "未连接"],
+  outage: ["Agent unreachable", "无法连接代理"],
+  waiting: ["Waiting for you", "等你回应"],
+  compacting: ["Compacting", "压缩中"],
+  working: ["Working", "运行中"],
+  interrupted: ["Interrupted", "已中断"],
+  ready: ["Connected", "已连接"],
+});
+
+export function Header({ session }: { session: Session }) {
+  const details = detailsOf(session);
+  const status = details.status.value;
+  const { cwd } = session.target.value;
+  const extensionTitle = useComputed(() => session.state.value.title).value;
+  const untitled = session.loaded.value || session.startedIn !== null ? t("new") : "pibus";
+  const subtitle = (
+    <>
+      {cwd && (
+        <span class="clip" title={shortPath(cwd)}>
+          {plain(extensionTitle || baseName(cwd))}
+        </span>
+      )}
+      <span class="status" role="status" data-status={status}>
+        <span class={`dot ${status}`} />
+        {t(status)}
+      </span>
+    </>
+  );
+  const toggles = panels.map(({ id, icon, label }) => ({
+    icon,
+    label: label(),
+    checked: openPanel.value === id,
+    run() {
+      openPanel.value = openPanel.value === id ? null : id;
+    },
+  }));
+  // A phone's bar has no room for the panels' buttons.
+  const [inBar, inMenu] = narrow.value ? [[], toggles] : [toggles, []];
+  return (
+    <TopBar title={details.title.value || untitled} subtitle={subtitle}>
+      {headerParts.map((Part) => (
+        <Part key={Part} session={session} />
+      ))}
+      {inBar.map(({ icon, label, checked, run }) => (
+        <IconButton key={label} icon={icon} label={label} aria-pressed={checked} onClick={run} />
+      ))}
+      <Menu label={t("menu")} actions={() => [...inMenu, ...menuActions(session)]}>
+        <Ellipsis />
+      </Menu>
+    </TopBar>
+  );
+}

@@ -1,0 +1,80 @@
+/** An extension's dialog. It stands above the composer, so the conversation stays readable. */
+
+import { MessageCircleQuestion } from "lucide-preact";
+import { h } from "preact";
+import { useId } from "preact/hooks";
+import { useNow } from "../lib/clock.ts";
+import { duration, plain } from "../lib/format.ts";
+import { unreachable } from "../lib/http.ts";
+import { texts } from "../lib/i18n.ts";
+import type { DialogRequest } from "../protocol/pi.ts";
+import type { Session } from "../session/session.ts";
+import { Button } from "../ui/Button.tsx";
+import { report } from "../ui/toast.tsx";
+
+const t = texts({
+  yes: ["Yes", "是"],
+  no: ["No", "否"],
+  cancel: ["Cancel", "取消"],
+  submit: ["Submit", "提交"],
+  left: ["{time} left", "剩余 {time}"],
+});
+
+const Countdown = ({ until }: { until: number }) => (
+  <span class="muted">{t("left", { time: duration(until - useNow()) })}</span>
+);
+
+export function Question({ session, dialog }: { session: Session; dialog: DialogRequest }) {
+  const { id, method, title, message, options = [], placeholder, prefill, timeout, at } = dialog;
+  const titleId = useId();
+  const answer = (reply: object) => {
+    if (!session.tell({ type: "extension_ui_response", id, ...reply })) report(unreachable());
+  };
+  const submit = (event: SubmitEvent) => {
+    event.preventDefault();
+    answer({ value: new FormData(event.target as HTMLFormElement).get("value") });
+  };
+  const field = { name: "value", "aria-labelledby": titleId, placeholder, defaultValue: prefill };
+  return (
+    <form class="question stack" aria-labelledby={titleId} onSubmit={submit}>
+      <div class="question-head" role="alert">
+        <MessageCircleQuestion />
+        <strong id={titleId} class="grow">
+          {plain(title)}
+        </strong>
+      </div>
+      {message && h("pre", { class: "question-text", tabIndex: 0 }, plain(message))}
+      {method === "input" && <input {...field} autocomplete="off" />}
+      {method === "editor" && <textarea {...field} rows={5} />}
+      {method === "select" && (
+        <div class="question-options">
+          {options.map((value) => (
+            <Button key={value} onClick={() => answer({ value })}>
+              {plain(value)}
+            </Button>
+          ))}
+        </div>
+      )}
+      <div class="buttons">
+        {timeout && <Countdown until={at + timeout} />}
+        {method === "confirm" ? (
+          <>
+            <Button onClick={() => answer({ confirmed: false })}>{t("no")}</Button>
+            <Button kind="primary" onClick={() => answer({ confirmed: true })}>
+              {t("yes")}
+            </Button>
+          </>
+        ) : (
+          <Button kind="quiet" onClick={() => answer({ cancelled: true })}>
+            {t("cancel")}
+          </Button>
+        )}
+        {(method === "input" || method === "editor") && (
+          <Button type="submit" kind="primary">
+            {t("submit")}
+          </Button>
+        )}
+      </div>
+    </form>
+  );
+}

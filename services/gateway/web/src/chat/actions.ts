@@ -1,0 +1,168 @@
+/** What can be done with the open session. */
+
+import {
+  Copy,
+  CopyPlus,
+  Cpu,
+  Download,
+  GitFork,
+  Layers,
+  Pencil,
+  Power,
+  ShieldCheck,
+  SlidersHorizontal,
+  Square,
+  TextCursor,
+} from "lucide-preact";
+import { draftOf } from "../composer/drafts.ts";
+import { chooseModel } from "../composer/ModelPicker.tsx";
+import { stop } from "../composer/submit.ts";
+import { lazy } from "../lib/async.tsx";
+import { copyText, download } from "../lib/browser.ts";
+import { address, post } from "../lib/http.ts";
+import { texts } from "../lib/i18n.ts";
+import { messageOf, textOf } from "../protocol/pi.ts";
+import { detailsOf } from "../session/details.ts";
+import type { Session } from "../session/session.ts";
+import { rowActions } from "../sidebar/rowActions.ts";
+import { askText, openDialog } from "../ui/Dialog.tsx";
+import type { Action } from "../ui/Menu.tsx";
+import { toast } from "../ui/toast.tsx";
+import { moveTo } from "./branching.ts";
+import { openPanel, panels } from "./slots.ts";
+
+const t = texts({
+  model: ["Choose a model", "选择模型"],
+  stop: ["Stop", "停止"],
+  write: ["Write a message", "输入消息"],
+  approval: ["Ask before commands and edits", "运行命令和编辑前先询问"],
+  settings: ["Session details", "会话详情"],
+  compact: ["Compact now", "立即压缩"],
+  fork: ["Fork from a prompt…", "从某条提示分叉…"],
+  clone: ["Clone", "克隆"],
+  copy: ["Copy the last answer", "复制最后的回答"],
+  copied: ["Copied", "已复制"],
+  export: ["Export as {format}", "导出为 {format}"],
+  end: ["End the agent", "结束代理"],
+  name: ["Rename", "重命名"],
+});
+
+const Details = lazy(async () => (await import("./Details.tsx")).Details);
+const ForkPicker = lazy(async () => (await import("../finding/ForkPicker.tsx")).ForkPicker);
+
+function exports(session: Session): Action[] {
+  const name = detailsOf(session).title.value.slice(0, 60) || "session";
+  const formats = [
+    ["HTML", "html", "api/export", undefined],
+    ["Markdown", "md", "api/session/export", "markdown"],
+    ["JSONL", "jsonl", "api/session/export", "jsonl"],
+  ] as const;
+  return formats.map(([label, suffix, path, format], index) => ({
+    label: t("export", { format: label }),
+    icon: Download,
+    divided: index === 0,
+    slash: index === 0 ? "export" : undefined,
+    run: () => download(address(path, { ...session.query, format }), `${name}.${suffix}`),
+  }));
+}
+
+async function copyAnswer(session: Session) {
+  const said = detailsOf(session).entries.value.map(messageOf);
+  const answers = said.map((message) =>
+    message?.role === "assistant" ? textOf(message.content) : "",
+  );
+  await copyText(answers.findLast(Boolean) ?? "");
+  toast({ text: t("copied") });
+}
+
+/** Those in the header's menu. */
+export function menuActions(session: Session): Action[] {
+  const { approval, empty, row } = detailsOf(session);
+  const always: Action[] = [
+    {
+      label: t("approval"),
+      icon: ShieldCheck,
+      checked: approval.value,
+      run: () => session.ask({ type: "set_approval", enabled: !approval.value }),
+    },
+    {
+      label: t("settings"),
+      icon: SlidersHorizontal,
+      slash: "session",
+      run: () => openDialog(Details, { session }),
+    },
+  ];
+  if (empty.value) return always;
+  const alive = row.value && !["stopped", "interrupted"].includes(row.value.state);
+  return [
+    ...always,
+    {
+      label: t("compact"),
+      icon: Layers,
+      slash: "compact",
+      run: (focus) => session.ask({ type: "compact", customInstructions: focus || undefined }),
+    },
+    {
+      label: t("fork"),
+      icon: GitFork,
+      slash: "fork",
+      run: () => openDialog(ForkPicker, { session }),
+    },
+    {
+      label: t("clone"),
+      icon: CopyPlus,
+      slash: "clone",
+      run: () => moveTo(session, { type: "clone" }),
+    },
+    ...(alive
+      ? [{ label: t("end"), icon: Power, run: () => post("api/agents/stop", session.query) }]
+      : []),
+    ...exports(session),
+    ...(row.value ? rowActions(row.value) : []),
+  ];
+}
+
+export function sessionActions(session: Session): Action[] {
+  const { busy, row } = detailsOf(session);
+  const setName = (name?: string) => session.ask({ type: "set_session_name", name });
+  return [
+    {
+      label: t("model"),
+      icon: Cpu,
+      slash: "model",
+      keys: "Mod+Shift+L",
+      run: (name) => chooseModel(session, name),
+    },
+    ...(busy.value
+      ? [{ label: t("stop"), icon: Square, keys: "Mod+.", run: () => stop(session) }]
+      : []),
+    ...panels.map(({ id, icon, label }) => ({
+      label: label(),
+      icon,
+      slash: id,
+      run() {
+        openPanel.value = id;
+      },
+    })),
+    ...menuActions(session),
+    // Until the indexer lists the session, only pi can name it.
+    ...(row.value
+      ? []
+      : [
+          {
+            label: t("name"),
+            icon: Pencil,
+            slash: "name",
+            run: (name?: string) =>
+              name ? setName(name) : askText({ title: t("name"), value: "", save: setName }),
+          },
+        ]),
+    { label: t("copy"), icon: Copy, slash: "copy", run: () => copyAnswer(session) },
+    {
+      label: t("write"),
+      icon: TextCursor,
+      keys: "Mod+I",
+      run: () => draftOf(session).focus.value++,
+    },
+  ];
+}

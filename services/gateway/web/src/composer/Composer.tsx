@@ -1,0 +1,238 @@
+import "./composer.css";
+import { ArrowUp, FileText, Paperclip, ShieldCheck, Square, X } from "lucide-preact";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { composing, touch } from "../lib/browser.ts";
+import { texts } from "../lib/i18n.ts";
+import { messageOf, textOf } from "../protocol/pi.ts";
+import { detailsOf } from "../session/details.ts";
+import type { Session } from "../session/session.ts";
+import { sourceOf } from "../transcript/Images.tsx";
+import { Button, IconButton } from "../ui/Button.tsx";
+import { report } from "../ui/toast.tsx";
+import { readAttachment } from "./attachments.ts";
+import { type Draft, draftOf, keepDraft } from "./drafts.ts";
+import { ModelControls } from "./ModelPicker.tsx";
+import { stop, submit } from "./submit.ts";
+import { useCompletion } from "./useCompletion.ts";
+
+const t = texts({
+  label: ["Message", "消息"],
+  idle: ["Ask pi anything", "向 pi 提问"],
+  hints: ["  ·  / commands  ·  @ files  ·  ! shell", "  ·  / 命令  ·  @ 文件  ·  ! shell"],
+  busy: ["Steer pi, or queue a follow-up", "引导 pi，或排队追问"],
+  send: ["Send", "发送"],
+  steer: ["Steer", "引导"],
+  steerHelp: ["Enter: pi reads it after its current step", "Enter：pi 在当前步骤之后读取"],
+  followUp: ["Follow-up", "追问"],
+  followUpHelp: ["Alt+Enter: pi reads it when it has finished", "Alt+Enter：pi 完成之后再读取"],
+  stop: ["Stop", "停止"],
+  attach: ["Attach images or files", "添加图片或文件"],
+  image: ["Image", "图片"],
+  remove: ["Remove {name}", "移除 {name}"],
+  completions: ["Completions", "补全"],
+  shell: ["Shell command", "Shell 命令"],
+  private: ["Shell command, hidden from the model", "Shell 命令，模型不可见"],
+  approval: ["Ask before commands and edits", "运行命令和编辑前先询问"],
+});
+
+const WARM_EVERY_MS = 30_000;
+
+async function attachFiles(draft: Draft, files: Iterable<File>) {
+  for (const file of [...files]) {
+    await readAttachment(file, draft.attachments.value).then(
+      (added) => draft.attach([...draft.attachments.value, added]),
+      report,
+    );
+  }
+}
+
+/** Files can be dropped anywhere on the page. True while some are held over it. */
+function useDrop(draft: Draft): boolean {
+  const [over, setOver] = useState(false);
+  useEffect(() => {
+    const listeners = new AbortController();
+    const handle = (event: DragEvent) => {
+      if (!event.dataTransfer?.types.includes("Files")) return;
+      event.preventDefault();
+      setOver(event.type === "dragover");
+      if (event.type === "drop") attachFiles(draft, event.dataTransfer.files);
+    };
+    for (const type of ["dragover", "dragleave", "drop"] as const) {
+      addEventListener(type, handle, { signal: listeners.signal });
+    }
+    return () => listeners.abort();
+  }, []);
+  return over;
+}
+
+function Attachments({ draft }: { draft: Draft }) {
+  const all = draft.attachments.value;
+  if (!all.length) return null;
+  return (
+    <ul class="attachments">
+      {all.map((item) => {
+        const name = item.name || t("image");
+        const remove = () => draft.attach(all.filter((other) => other !== item));
+        return (
+          <li key={item}>
+            {"image" in item ? <img src={sourceOf(item.image)} alt="" /> : <FileText />}
+            <span class="clip">{name}</span>
+            <IconButton class="small" icon={X} label={t("remove", { name })} onClick={remove} />
+          </li>
+        );
+      })}
+    </ul>
+  );
+}
+
+/** Up and Down walk through earlier prompts, from an empty composer or an unchanged recalled one. */
+function recall(session: Session, text: string, step: number): string | undefined {
+  const said = detailsOf(session).entries.value.map(messageOf);
+  const prompts = said.flatMap((message) => {
+    if (message?.role === "user") return [textOf(message.content)];
+    if (message?.role !== "bashExecution") return [];
+    return [(message.excludeFromContext ? "!!" : "!") + message.command];
+  });
+  const line = [...new Set(["", ...prompts.reverse()])];
+  return line.includes(text) ? line[line.indexOf(text) + step] : undefined;
+}
+
+export function Composer({ session }: { session: Session }) {
+  const draft = draftOf(session);
+  const details = detailsOf(session);
+  const text = draft.text.value;
+  const busy = details.busy.value;
+  const input = useRef<HTMLTextAreaElement>(null);
+  const picker = useRef<HTMLInputElement>(null);
+  const warmedAt = useRef(0);
+  const [caret, setCaret] = useState(0);
+  const over = useDrop(draft);
+
+  const write = (value: string, at = value.length) => {
+    draft.write(value);
+    setCaret(at);
+    if (!input.current) return;
+    input.current.value = value;
+    input.current.setSelectionRange(at, at);
+  };
+  const completion = useCompletion(session, text.slice(0, caret), (before) =>
+    write(before + text.slice(caret), before.length),
+  );
+
+  useLayoutEffect(() => keepDraft(session), []);
+  useLayoutEffect(() => {
+    // On a phone the keyboard would cover what the user came to read.
+    if (!touch.value || draft.focus.value) input.current?.focus();
+  }, [draft.focus.value]);
+
+  const send = (behavior: "steer" | "followUp") => void submit(session, behavior).catch(report);
+
+  function onInput({ currentTarget: field }: { currentTarget: HTMLTextAreaElement }) {
+    draft.write(field.value);
+    setCaret(field.selectionStart);
+    if (!busy && Date.now() - warmedAt.current > WARM_EVERY_MS && session.tell({ type: "warm" })) {
+      warmedAt.current = Date.now();
+    }
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    if (composing(event) || completion.handle(event)) return;
+    const { key, shiftKey, altKey, ctrlKey, metaKey } = event;
+    const at = input.current?.selectionStart ?? 0;
+    // A phone's keyboard has no Shift+Enter, so there Enter is a new line.
+    if (key === "Enter" && !shiftKey && (!touch.value || ctrlKey || metaKey || altKey)) {
+      send(altKey ? "followUp" : "steer");
+    } else if ((key === "ArrowUp" || key === "ArrowDown") && !shiftKey) {
+      const beyond = key === "ArrowUp" ? text.slice(0, at) : text.slice(at);
+      const recalled = beyond.includes("\n")
+        ? undefined
+        : recall(session, text, key === "ArrowUp" ? 1 : -1);
+      if (recalled === undefined) return;
+      write(recalled);
+    } else return;
+    event.preventDefault();
+  }
+
+  function onPaste({ clipboardData: data }: ClipboardEvent) {
+    // Office programs put a picture of the copied text beside the text itself.
+    if (data && !data.types.includes("text/rtf")) attachFiles(draft, data.files);
+  }
+
+  const filled = text.trim() !== "" || draft.attachments.value.length > 0;
+  const shell = /^\s*(!!?)/.exec(text)?.[1];
+  const offered =
+    completion.list(t("completions")) ||
+    (completion.error && <p class="picker-empty">{completion.error}</p>);
+  return (
+    <div
+      class={`composer${over ? " over" : ""}${shell ? " shell" : ""}${busy ? " busy" : ""}${filled ? " filled" : ""}`}
+    >
+      {offered && <div class="completions">{offered}</div>}
+      <Attachments draft={draft} />
+      {shell && <div class="composer-mode">{t(shell === "!!" ? "private" : "shell")}</div>}
+      <div class="composer-text" data-text={text.slice(0, 4000)}>
+        <textarea
+          {...completion.field}
+          ref={input}
+          rows={1}
+          aria-label={t("label")}
+          placeholder={busy ? t("busy") : t("idle") + (touch.value ? "" : t("hints"))}
+          value={text}
+          onInput={onInput}
+          onKeyDown={onKeyDown}
+          onKeyUp={(event) => setCaret(event.currentTarget.selectionStart)}
+          onClick={(event) => setCaret(event.currentTarget.selectionStart)}
+          onPaste={onPaste}
+        />
+      </div>
+      {/* biome-ignore lint/a11y/noStaticElementInteractions: it only keeps a phone's keyboard up */}
+      <div class="composer-bar" onMouseDown={(event) => event.preventDefault()}>
+        <IconButton icon={Paperclip} label={t("attach")} onClick={() => picker.current?.click()} />
+        <input
+          ref={picker}
+          type="file"
+          multiple
+          hidden
+          onChange={({ currentTarget: field }) => {
+            attachFiles(draft, field.files ?? []);
+            field.value = "";
+          }}
+        />
+        <ModelControls session={session} />
+        <IconButton
+          class="approval"
+          icon={ShieldCheck}
+          label={t("approval")}
+          aria-pressed={details.approval.value}
+          onClick={() => session.ask({ type: "set_approval", enabled: !details.approval.value })}
+        />
+        <span class="grow" />
+        {busy && filled && (
+          <>
+            <Button title={t("followUpHelp")} onClick={() => send("followUp")}>
+              {t("followUp")}
+            </Button>
+            <Button kind="primary" title={t("steerHelp")} onClick={() => send("steer")}>
+              {t("steer")}
+            </Button>
+          </>
+        )}
+        {busy ? (
+          <Button key="stop" class="stop" icon={Square} onClick={() => stop(session)}>
+            {t("stop")}
+          </Button>
+        ) : (
+          <IconButton
+            key="send"
+            kind="primary"
+            class="send"
+            icon={ArrowUp}
+            label={t("send")}
+            disabled={!filled}
+            onClick={() => send("steer")}
+          />
+        )}
+      </div>
+    </div>
+  );
+}

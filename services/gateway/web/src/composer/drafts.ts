@@ -1,0 +1,109 @@
+/** What the user has written and not sent. */
+
+import { computed, effect, signal, untracked } from "@preact/signals";
+import { createStore, del, get, set } from "idb-keyval";
+import { STORE_PREFIX } from "../lib/stored.ts";
+import type { Image } from "../protocol/generated.ts";
+import { detailsOf } from "../session/details.ts";
+import type { Session, Target } from "../session/session.ts";
+import { report } from "../ui/toast.tsx";
+import type { Attachment } from "./attachments.ts";
+
+/** Keeps a draft's text. `place` has a `file` or, for a chat in which nothing is said yet, a `cwd`. */
+export interface DraftStore {
+  /** Call `show` with the stored text, and again if another device changes it. Returns a stop. */
+  watch(place: Target, show: (text: string) => void): () => void;
+  /** Called at each keystroke. An empty text removes the draft. */
+  save(place: Target, text: string): void;
+}
+
+const keyOf = ({ site = "", file, cwd }: Target) => `${STORE_PREFIX}draft:${site}:${file ?? cwd}`;
+
+export const localDrafts: DraftStore = {
+  watch(place, show) {
+    show(localStorage.getItem(keyOf(place)) ?? "");
+    const onStorage = ({ key, newValue }: StorageEvent) =>
+      key === keyOf(place) && show(newValue ?? "");
+    addEventListener("storage", onStorage);
+    return () => removeEventListener("storage", onStorage);
+  },
+  save(place, text) {
+    if (text) localStorage.setItem(keyOf(place), text);
+    else localStorage.removeItem(keyOf(place));
+  },
+};
+
+const stores: DraftStore[] = [localDrafts];
+
+const attachmentStore = createStore(`${STORE_PREFIX}drafts`, "attachments");
+
+export class Draft {
+  readonly text = signal("");
+  readonly attachments = signal<Attachment[]>([]);
+  /** Grows when the composer should take the focus. */
+  readonly focus = signal(0);
+  private place: Target | null = null;
+
+  write(text: string) {
+    this.text.value = text;
+    const { place } = this;
+    if (place) for (const store of stores) store.save(place, text);
+  }
+
+  attach(attachments: Attachment[]) {
+    this.attachments.value = attachments;
+    if (!this.place) return;
+    const key = keyOf(this.place);
+    (attachments.length ? set(key, attachments, attachmentStore) : del(key, attachmentStore)).catch(
+      report,
+    );
+  }
+
+  /** Put a message back, ahead of whatever has been typed since. */
+  restore(message: string, images: Image[] = []) {
+    this.write([message, this.text.peek()].filter(Boolean).join("\n\n"));
+    this.attach([...images.map((image) => ({ name: "", image })), ...this.attachments.peek()]);
+    this.focus.value++;
+  }
+
+  /** Keep the draft under `place` until the returned function is called. What is typed moves along. */
+  keepAt(place: Target) {
+    const [text, attachments] = [this.text.peek(), this.attachments.peek()];
+    this.write("");
+    this.attach([]);
+    this.place = place;
+    if (text) this.write(text);
+    if (attachments.length) this.attach(attachments);
+    get<Attachment[]>(keyOf(place), attachmentStore).then((saved) => {
+      if (saved && !this.attachments.peek().length) this.attachments.value = saved;
+    }, report);
+    const show = (saved: string) => {
+      this.text.value = saved;
+    };
+    const stops = stores.map((store) => store.watch(place, show));
+    return () => {
+      for (const stop of stops) stop();
+    };
+  }
+}
+
+const drafts = new WeakMap<Session, Draft>();
+
+export function draftOf(session: Session): Draft {
+  const draft = drafts.get(session) ?? new Draft();
+  drafts.set(session, draft);
+  return draft;
+}
+
+/** An unused chat's draft belongs to its project, so that any new chat there finds it. */
+export function keepDraft(session: Session): () => void {
+  const place = computed(() => {
+    const { file, cwd, site } = session.target.value;
+    if (!session.loaded.value || !cwd) return null;
+    return JSON.stringify(detailsOf(session).empty.value ? { cwd, site } : { file, site });
+  });
+  return effect(() => {
+    const now = place.value;
+    return now ? untracked(() => draftOf(session).keepAt(JSON.parse(now))) : undefined;
+  });
+}

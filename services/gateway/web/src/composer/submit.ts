@@ -1,0 +1,70 @@
+/** What Enter does: run a built-in command or a shell command, or send a message. */
+
+import { allActions } from "../app/actions.ts";
+import { randomId } from "../lib/browser.ts";
+import { serverNow } from "../lib/clock.ts";
+import type { Image } from "../protocol/generated.ts";
+import { keep, type Outgoing } from "../session/outbox.ts";
+import type { Session } from "../session/session.ts";
+import { viewOf } from "../transcript/view.ts";
+import { compose } from "./attachments.ts";
+import { draftOf } from "./drafts.ts";
+
+export function sendMessage(
+  session: Session,
+  content: Pick<Outgoing, "message" | "images" | "behavior">,
+) {
+  const { file, site } = session.target.value;
+  const place = file ? { file, site } : { cwd: session.startedIn ?? "", site };
+  return keep({ ...content, ...place, key: randomId(), at: serverNow() });
+}
+
+export async function submit(session: Session, behavior: Outgoing["behavior"]) {
+  const draft = draftOf(session);
+  const view = viewOf(session);
+  const typed = draft.text.value;
+  const attachments = draft.attachments.value;
+  const text = typed.trim();
+  if (!text && !attachments.length) return;
+  const [, name, argument] = /^\/(\S+)\s*(.*)$/s.exec(text) ?? [];
+  const [, bangs, command] = /^(!!?)\s*([^!\s].*)$/s.exec(text) ?? [];
+  const action = name ? allActions().find(({ slash }) => slash === name) : undefined;
+  draft.write("");
+  if (!action) view.show("bottom");
+  try {
+    if (action) await action.run(argument);
+    else if (command)
+      await session.ask({ type: "bash", command, excludeFromContext: bangs === "!!" });
+    else {
+      draft.attach([]);
+      view.sent.value = true;
+      await sendMessage(session, { ...compose(text, attachments), behavior });
+    }
+  } catch (error) {
+    draft.restore(typed);
+    if (!draft.attachments.value.length) draft.attach(attachments);
+    throw error;
+  }
+}
+
+export interface Returned {
+  messageId: string;
+  message: string;
+  images: Image[];
+}
+
+/** Move messages from the inbox to the composer. They leave the server only once they are here. */
+export async function takeBack(session: Session, messages: Returned[]) {
+  if (!messages.length) return;
+  const text = messages.map(({ message }) => message).join("\n\n");
+  draftOf(session).restore(
+    text,
+    messages.flatMap(({ images }) => images ?? []),
+  );
+  await session.ask({ type: "remove_messages", messageIds: messages.map((m) => m.messageId) });
+}
+
+export async function stop(session: Session) {
+  const { messages } = await session.ask<{ messages: Returned[] }>({ type: "stop" });
+  await takeBack(session, messages);
+}

@@ -1,0 +1,77 @@
+import { Folder, FolderPlus } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { config, shortPath, siteParam, sites } from "../app/server.ts";
+import { useLoad } from "../lib/async.tsx";
+import { baseName, plain } from "../lib/format.ts";
+import { get } from "../lib/http.ts";
+import { texts } from "../lib/i18n.ts";
+import { projects } from "../sidebar/lists.ts";
+import { matching } from "../ui/Choices.tsx";
+import { Picker } from "../ui/Picker.tsx";
+
+const t = texts({
+  title: ["Choose a project", "选择项目"],
+  placeholder: ["Search projects, or type a folder's path", "搜索项目，或输入文件夹路径"],
+  nothing: [
+    "No project matches. A path starts with / or ~.",
+    "没有匹配的项目。路径以 / 或 ~ 开头。",
+  ],
+});
+
+export interface Place {
+  cwd: string;
+  site?: string;
+}
+
+type Checked = { ok: true; path: string } | { ok: false; error: string };
+
+/** The folder at `path` on each site that has one. */
+async function locate(path: string, signal: AbortSignal) {
+  const online = sites.value.filter((site) => site.online);
+  const answers = await Promise.all(
+    online.map(async ({ id }) => ({
+      site: id,
+      ...(await get<Checked>("api/validate-dir", { path, site: id }, signal)),
+    })),
+  );
+  const found = answers.flatMap((answer) =>
+    answer.ok ? [{ site: answer.site, cwd: answer.path }] : [],
+  );
+  return { path, found, error: answers.find((answer) => !answer.ok)?.error };
+}
+
+export function ProjectPicker({ onPick }: { onPick(place: Place): unknown }) {
+  const [query, setQuery] = useState("");
+  const path = /^[/~]/.test(query) ? query : "";
+  const typed = useLoad((signal) => (path ? locate(path, signal) : undefined), [path]);
+  const known = (projects.value ?? []).filter(({ exists }) => exists);
+  const start =
+    config.value && sites.value.length === 1
+      ? [{ cwd: config.value.serverCwd, site: sites.value[0]?.id ?? "" }]
+      : [];
+  const named = typed.value?.path === path ? typed.value.found : [];
+  const listed = matching(query, [...known, ...start], ({ cwd }) => shortPath(cwd));
+  const places = new Map([...named, ...listed].map((place) => [place.site + place.cwd, place]));
+  const choices = [...places].map(([id, place]) => {
+    const { cwd, site } = place;
+    const host = siteParam(site) && sites.value.find((other) => other.id === site)?.host;
+    return {
+      id,
+      icon: named.includes(place) ? FolderPlus : Folder,
+      label: plain(baseName(cwd)),
+      note: plain(host ? `${host}: ${cwd}` : shortPath(cwd)),
+      run: () => onPick({ cwd, site: siteParam(site) }),
+    };
+  });
+  return (
+    <Picker
+      title={t("title")}
+      placeholder={t("placeholder")}
+      query={query}
+      onQuery={setQuery}
+      choices={choices}
+      pending={typed.pending && path !== ""}
+      empty={typed.error ?? typed.value?.error ?? t("nothing")}
+    />
+  );
+}

@@ -1,0 +1,56 @@
+import { locale, texts } from "./i18n.ts";
+
+const t = texts({
+  seconds: ["{s} s", "{s} 秒"],
+  minutes: ["{m} min {s} s", "{m} 分 {s} 秒"],
+  hours: ["{h} h {m} min", "{h} 小时 {m} 分"],
+  now: ["now", "刚刚"],
+  m: ["{n}m", "{n} 分钟"],
+  h: ["{n}h", "{n} 小时"],
+  d: ["{n}d", "{n} 天"],
+});
+
+export function duration(ms: number): string {
+  const s = Math.max(0, Math.floor(ms / 1000));
+  if (s < 60) return t("seconds", { s });
+  const m = Math.floor(s / 60);
+  return m < 60 ? t("minutes", { m, s: s % 60 }) : t("hours", { h: Math.floor(m / 60), m: m % 60 });
+}
+
+export function preciseDuration(ms: number): string {
+  return ms < 10_000 ? t("seconds", { s: (Math.max(ms, 0) / 1000).toFixed(1) }) : duration(ms);
+}
+
+export function age(at: number, now: number): string {
+  const minutes = Math.floor((now - at) / 60_000);
+  if (minutes < 1) return t("now");
+  if (minutes < 60) return t("m", { n: minutes });
+  if (minutes < 1440) return t("h", { n: Math.floor(minutes / 60) });
+  return t("d", { n: Math.floor(minutes / 1440) });
+}
+
+export const dateTime = (at: number) =>
+  new Date(at).toLocaleString(locale(), { dateStyle: "medium", timeStyle: "short" });
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+export const count = (n: number) => compact.format(n);
+
+export const cost = (dollars: number) => `$${dollars.toFixed(dollars < 0.1 ? 3 : 2)}`;
+
+export const bytes = (n: number) =>
+  n < 2 ** 20 ? `${Math.ceil(n / 1024)} KB` : `${(n / 2 ** 20).toFixed(1)} MB`;
+
+export const baseName = (path: string) => path.split("/").findLast(Boolean) ?? path;
+
+/** `path` as seen from `folder`, written with `prefix`, if it is inside. */
+export const within = (path: string, folder: string, prefix = "") =>
+  folder && path.startsWith(`${folder}/`) ? prefix + path.slice(folder.length + 1) : path;
+
+// Control sequences, operating-system commands such as links and titles, and stray controls.
+const ESCAPES =
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it removes
+  /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]*[0-~]?|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]/g;
+
+/** Text without terminal escapes, except those that `keep` accepts. */
+export const plain = (text: string, keep?: (sequence: string) => boolean) =>
+  text.replace(ESCAPES, (sequence) => (keep?.(sequence) ? sequence : ""));

@@ -1,0 +1,65 @@
+import { signal } from "@preact/signals";
+import { setServerTime } from "./clock.ts";
+import { texts } from "./i18n.ts";
+
+const t = texts({
+  unreachable: ["pibus cannot be reached.", "无法连接到 pibus。"],
+  status: ["The server answered with status {status}.", "服务器返回了状态码 {status}。"],
+});
+
+/** What the server refused, with its code. `unavailable` means that trying again can help. */
+export class Refusal extends Error {
+  readonly code: string;
+
+  constructor(code: string, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export const unreachable = () => new Refusal("unavailable", t("unreachable"));
+export const isRefusal = (error: unknown, ...codes: string[]): error is Refusal =>
+  error instanceof Refusal && codes.includes(error.code);
+export const reasonOf = (error: unknown) =>
+  error instanceof Error ? error.message : String(error);
+
+export const signedOut = signal(false);
+
+export type Query = Record<string, string | number | boolean | null | undefined>;
+
+/** A relative address, so that the page works under any path. Empty parameters are left out. */
+export function address(path: string, query: Query = {}): string {
+  const pairs = Object.entries(query).flatMap(([name, value]) =>
+    value == null || value === "" ? [] : [`${name}=${encodeURIComponent(value)}`],
+  );
+  return pairs.length ? `${path}?${pairs.join("&")}` : path;
+}
+
+export async function request(url: string, init: RequestInit = {}): Promise<Response> {
+  let response: Response;
+  try {
+    response = await fetch(url, init);
+  } catch (error) {
+    throw init.signal?.aborted ? error : unreachable();
+  }
+  if (url.startsWith("api/config")) setServerTime(response.headers.get("date"));
+  if (response.ok) return response;
+  const { status } = response;
+  if (status === 401) signedOut.value = true;
+  // A proxy in front of a stopped gateway answers with a page of its own.
+  const body = response.headers.get("content-type")?.includes("json") ? await response.json() : {};
+  const code = body.code ?? (status > 500 ? "unavailable" : "internal");
+  throw new Refusal(code, body.error ?? t("status", { status }));
+}
+
+export async function get<T>(path: string, query?: Query, signal?: AbortSignal): Promise<T> {
+  return (await request(address(path, query), { signal })).json();
+}
+
+export async function send<T>(method: string, url: string, body?: unknown): Promise<T> {
+  const headers = { "content-type": "application/json" };
+  const text = await (await request(url, { method, headers, body: JSON.stringify(body) })).text();
+  return text ? JSON.parse(text) : (undefined as T);
+}
+
+export const post = <T>(url: string, body: unknown = {}) => send<T>("POST", url, body);

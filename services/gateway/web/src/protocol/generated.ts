@@ -1,0 +1,550 @@
+// Written by scripts/generate_types.py from pibus_proto. Do not edit.
+
+export interface AgentChanged {
+  type: "agent_changed";
+  site: string;
+  key: string;
+  file: string;
+  cwd: string;
+  activity: "compacting" | "idle" | "interrupted" | "stopped" | "waiting" | "working";
+  ended: "aborted" | "done" | "failed" | "interrupted" | null;
+  at: number;
+}
+
+export interface AgentInfo {
+  key: string;
+  site: string;
+  runner: string;
+  file: string;
+  cwd: string;
+  sessionKey: string;
+  pid: number;
+  alive: boolean;
+  state: "idle" | "streaming";
+  activity: "compacting" | "idle" | "interrupted" | "stopped" | "waiting" | "working";
+  busy: boolean;
+  hasClients: boolean;
+  clientCount: number;
+  pendingRequests: number;
+  startedAt: number;
+  lastActivityAt: number;
+  uptimeMs: number;
+  bufferedEvents: number;
+  lastUserPrompt: LastPrompt | null;
+}
+
+export interface AgentList {
+  count: number;
+  idleTimeoutMs: number;
+  maxLifetimeMs: number;
+  agents: Array<AgentInfo>;
+}
+
+export interface BackfillEnd {
+  type: "backfill_end";
+  streaming: boolean;
+  state: "idle" | "streaming";
+  cursor: string;
+}
+
+export interface BackfillStart {
+  type: "backfill_start";
+  count: number;
+  reset: boolean;
+  site: string;
+  key: string;
+  file: string;
+  cwd: string;
+  leafId: string | null;
+}
+
+export interface DialogsUpdate {
+  type: "dialogs_update";
+  open: Array<string>;
+}
+
+export interface EntryQuery {
+  file: string;
+  entry: string;
+  digest: string | null;
+  block: number;
+}
+
+export interface Error {
+  type: "error";
+  code: string;
+  message: string;
+}
+
+export interface ExportQuery {
+  file: string;
+  format: "jsonl" | "markdown";
+  leaf: string | null;
+}
+
+export interface FileChanged {
+  type: "file_changed";
+  file: string;
+}
+
+export interface History {
+  site: string;
+  key: string;
+  file: string;
+  cwd: string;
+  header: { [key: string]: unknown } | null;
+  session: SessionRow | null;
+  model: ModelName | null;
+  thinkingLevel: string;
+  leafId: string;
+  active: boolean;
+  total: number;
+  start: number;
+  hasBefore: boolean;
+  hasAfter: boolean;
+  cursor: string | null;
+  skipped: Array<SkippedLine>;
+  skippedCount: number;
+  entries: Array<{ [key: string]: unknown }>;
+}
+
+export interface HistoryHead {
+  site: string;
+  key: string;
+  file: string;
+  cwd: string;
+  header: { [key: string]: unknown } | null;
+  session: SessionRow | null;
+  model: ModelName | null;
+  thinkingLevel: string;
+  leafId: string;
+  active: boolean;
+  total: number;
+  start: number;
+  hasBefore: boolean;
+  hasAfter: boolean;
+  cursor: string | null;
+  skipped: Array<SkippedLine>;
+  skippedCount: number;
+}
+
+export interface HistoryQuery {
+  file: string;
+  limit: number | null;
+  before: string | null;
+  after: string | null;
+  around: string | null;
+  leaf: string | null;
+  light: boolean;
+}
+
+export interface Hit {
+  site: string;
+  key: string;
+  file: string;
+  cwd: string;
+  title: string;
+  entryId: string;
+  kind: "answer" | "command" | "output" | "path" | "prompt" | "summary" | "thinking" | "title";
+  at: number;
+  snippet: string;
+  parts: Array<string>;
+  position: string;
+}
+
+export interface Hits {
+  next: string | null;
+  scan: Scan;
+  hits: Array<Hit>;
+}
+
+export interface Image {
+  type: "image";
+  data: string;
+  mimeType: string;
+}
+
+export interface InboxItem {
+  id: string;
+  state: "accepted" | "queued" | "returned" | "uncertain";
+  reason: string | null;
+}
+
+export interface InboxUpdate {
+  type: "inbox_update";
+  messages: Array<InboxItem>;
+}
+
+export interface LastPrompt {
+  text: string;
+  isSteer: boolean;
+  at: number;
+}
+
+export interface ListQuery {
+  cwd: string | null;
+  limit: number | null;
+  cursor: string | null;
+  archived: "exclude" | "include" | "only";
+  pinned: boolean | null;
+}
+
+export interface MarkRequest {
+  file: string;
+  pinned: boolean | null;
+  archived: boolean | null;
+  site: string | null;
+}
+
+export interface MarksChanged {
+  type: "marks_changed";
+  site: string;
+  key: string;
+  pinned: boolean;
+  archived: boolean;
+}
+
+export interface ModelName {
+  provider: string;
+  id: string;
+  name: string;
+}
+
+export interface Notice {
+  type: "notice";
+  level: "error" | "info" | "warning";
+  code: string;
+  message: string;
+}
+
+export interface Omitted {
+  bytes: number;
+  url: string;
+}
+
+export interface Outline {
+  site: string;
+  key: string;
+  leafId: string;
+  total: number;
+  turns: Array<Turn>;
+}
+
+export interface OutlineQuery {
+  file: string;
+  leaf: string | null;
+}
+
+export interface PiExit {
+  type: "pi_exit";
+  code: number | null;
+  error: string | null;
+  reason: "crash" | "idle" | "lifetime" | "moved" | "runner_lost" | "shutdown" | "stopped";
+  interrupted: boolean;
+  at: number;
+}
+
+export interface PiStart {
+  type: "pi_start";
+  file: string;
+  cwd: string;
+  at: number;
+}
+
+export interface Picture {
+  mimeType: string;
+  data: string;
+}
+
+export interface Pong {
+  type: "pong";
+}
+
+export interface Project {
+  site: string;
+  cwd: string;
+  name: string;
+  exists: boolean;
+  sessionCount: number;
+  archivedCount: number;
+  updatedAt: number;
+}
+
+export interface ProjectList {
+  scan: Scan;
+  projects: Array<Project>;
+}
+
+export interface Rename {
+  file: string;
+  name: string;
+  site: string | null;
+}
+
+export interface Response {
+  type: "response";
+  command: string;
+  success: boolean;
+  data?: unknown;
+  error?: string | null;
+  code?: string | null;
+}
+
+export interface Rest {
+  file: string;
+  generation: string;
+  form: "full" | "jsonl" | "light" | "markdown";
+  leaf: number;
+  start: number;
+  stop: number;
+}
+
+export interface RunnerStatus {
+  type: "runner_status";
+  online: boolean;
+  reason: string | null;
+}
+
+export interface Scan {
+  stage: "counts" | "done" | "search" | "titles";
+  done: number;
+  total: number;
+  unreachable: Array<string>;
+}
+
+export interface ScanProgress {
+  type: "scan_progress";
+  site: string;
+  scan: Scan;
+}
+
+export interface SearchQuery {
+  q: string;
+  cwd: string | null;
+  file: string | null;
+  tools: boolean;
+  words: boolean;
+  limit: number;
+  cursor: string | null;
+}
+
+export interface SessionList {
+  cwd: string | null;
+  total: number;
+  next: string | null;
+  scan: Scan;
+  sessions: Array<SessionRow>;
+}
+
+export interface SessionRow {
+  site: string;
+  key: string;
+  file: string;
+  name: string;
+  cwd: string;
+  id: string;
+  timestamp: string;
+  updatedAt: number;
+  title: string;
+  named: boolean;
+  firstUser: string;
+  messageCount: number;
+  model: ModelName | null;
+  tokens: number;
+  cost: number;
+  parent: string | null;
+  counted: boolean;
+  pinned: boolean;
+  archived: boolean;
+  state: "compacting" | "idle" | "interrupted" | "stopped" | "waiting" | "working";
+}
+
+export interface SessionState {
+  type: "session_state";
+  model: { [key: string]: unknown } | null;
+  thinkingLevel: string;
+  steeringMode: string;
+  followUpMode: string;
+  autoCompactionEnabled: boolean;
+  sessionName: string | null;
+}
+
+export interface SessionSwitched {
+  type: "session_switched";
+  file: string;
+}
+
+export interface SessionTree {
+  site: string;
+  key: string;
+  leafId: string;
+  nodes: Array<TreeNode>;
+}
+
+export interface SessionsChanged {
+  type: "sessions_changed";
+  site: string;
+  sessions: Array<SessionRow>;
+  removed: Array<string>;
+  reload: boolean;
+}
+
+export interface ShellEnd {
+  type: "shell_end";
+  id: string;
+  result: { [key: string]: unknown };
+}
+
+export interface ShellStart {
+  type: "shell_start";
+  id: string;
+  command: string;
+  excludeFromContext: boolean;
+  at: number;
+}
+
+export interface ShellsUpdate {
+  type: "shells_update";
+  open: Array<string>;
+}
+
+export interface SiteConfig {
+  home: string;
+  serverCwd: string;
+}
+
+export interface SkippedLine {
+  line: number;
+  reason: string;
+  cutsContext: boolean;
+}
+
+export interface Spend {
+  requests: number;
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  tokens: number;
+  cost: number;
+}
+
+export interface StateUpdate {
+  type: "state_update";
+  name: string;
+  value: unknown;
+}
+
+export interface TrashChanged {
+  type: "trash_changed";
+  site: string;
+}
+
+export interface TrashItem {
+  id: string;
+  deletedAt: number;
+  session: SessionRow;
+}
+
+export interface TrashList {
+  items: Array<TrashItem>;
+}
+
+export interface TrashRequest {
+  id: string;
+  site: string | null;
+}
+
+export interface TreeNode {
+  id: string;
+  parentId: string | null;
+  type: string;
+  role: string | null;
+  text: string;
+  label: string | null;
+  at: number;
+  active: boolean;
+  hidden: number;
+}
+
+export interface TreeQuery {
+  file: string;
+  brief: boolean;
+}
+
+export interface Turn {
+  id: string;
+  kind: "compaction" | "prompt";
+  index: number;
+  text: string;
+  at: number;
+}
+
+export interface Usage {
+  scan: Scan;
+  total: Spend;
+  days: { [key: string]: Spend };
+  models: { [key: string]: Spend };
+  projects: { [key: string]: Spend };
+  rows: Array<UsageRow>;
+}
+
+export interface UsageQuery {
+  cwd: string | null;
+  file: string | null;
+  since: string | null;
+  until: string | null;
+  tz: string;
+}
+
+export interface UsageRow {
+  requests: number;
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  tokens: number;
+  cost: number;
+  site: string;
+  day: string;
+  cwd: string;
+  model: string;
+}
+
+export interface UserPrompt {
+  type: "remote_user_prompt";
+  sender: string;
+  messageId: string;
+  message: string;
+  images: Array<Image>;
+  isSteer: boolean;
+  behavior: "followUp" | "prompt" | "steer";
+  at: number;
+}
+
+export type BusRecord =
+  | PiStart
+  | PiExit
+  | SessionState
+  | UserPrompt
+  | InboxUpdate
+  | DialogsUpdate
+  | ShellStart
+  | ShellEnd
+  | ShellsUpdate
+  | Notice
+  | StateUpdate
+  | SessionSwitched
+  | BackfillStart
+  | BackfillEnd
+  | RunnerStatus
+  | Error
+  | Pong
+  | Response;
+
+export type BusNotice =
+  | AgentChanged
+  | SessionsChanged
+  | ScanProgress
+  | MarksChanged
+  | TrashChanged;

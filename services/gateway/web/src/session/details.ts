@@ -1,0 +1,111 @@
+/** A session's facts as signals, each of which changes only when its value does. */
+
+import { computed, signal } from "@preact/signals";
+import { plain } from "../lib/format.ts";
+import { stored } from "../lib/stored.ts";
+import { type Model, messageOf, type SlashCommand, textOf } from "../protocol/pi.ts";
+import { rows } from "../sidebar/lists.ts";
+import { isBusy, isCompacting, isPrompt, modelKey, openInterruption } from "./facts.ts";
+import type { Session } from "./session.ts";
+import type { Settings } from "./state.ts";
+
+export type Status =
+  | "connecting"
+  | "reconnecting"
+  | "refused"
+  | "outage"
+  | "waiting"
+  | "compacting"
+  | "working"
+  | "interrupted"
+  | "ready";
+
+/** Remembered, because only a pi can tell them and reading a session starts none. */
+const contextWindows = stored<Record<string, number>>("contextWindows", {});
+
+function remember(models: Model[]) {
+  const known = models.flatMap((m) => (m.contextWindow ? [[modelKey(m), m.contextWindow]] : []));
+  contextWindows.value = { ...contextWindows.peek(), ...Object.fromEntries(known) };
+}
+
+function detail(session: Session) {
+  const { state, head, target, connection } = session;
+  const entries = computed(() => state.value.entries);
+  const logged = computed(() => state.value.settings);
+  const asked = signal<Partial<Settings>>({});
+  const models = signal<Model[] | null>(null);
+  let commands: Promise<SlashCommand[]> | undefined;
+
+  const row = computed(() => {
+    const { file, site } = target.value;
+    const listed = [...rows.value.values()];
+    const match = listed.find((row) => row.file === file && (!site || row.site === site));
+    return match ?? head.value?.session ?? null;
+  });
+  const settings = computed<Partial<Settings>>(() => ({
+    model: head.value?.model,
+    thinkingLevel: head.value?.thinkingLevel,
+    ...asked.value,
+    ...logged.value,
+  }));
+
+  return {
+    entries,
+    row,
+    settings,
+    /** Null until `loadModels` has answered. */
+    models,
+    busy: computed(() => isBusy(state.value)),
+    approval: computed(() => state.value.named.get("approval") === true),
+    /** Nothing has been said yet. */
+    empty: computed(
+      () => !session.hasBefore.value && !entries.value.some((entry) => entry.type === "message"),
+    ),
+    title: computed(() => {
+      const prompt = entries.value.find(isPrompt);
+      const message = prompt && messageOf(prompt);
+      const first = message?.role === "user" ? textOf(message.content).slice(0, 100) : "";
+      return plain(row.value?.title || logged.value.sessionName || first);
+    }),
+    contextWindow: computed(() => {
+      const { model } = settings.value;
+      return model ? (model.contextWindow ?? contextWindows.value[modelKey(model)]) : undefined;
+    }),
+    status: computed((): Status => {
+      const now = state.value;
+      if (connection.value !== "live") return connection.value;
+      if (now.outage) return "outage";
+      if (now.dialogs.size) return "waiting";
+      if (isCompacting(now)) return "compacting";
+      if (isBusy(now)) return "working";
+      return openInterruption(now) ? "interrupted" : "ready";
+    }),
+    async loadSettings() {
+      asked.value = await session.ask<Partial<Settings>>({ type: "get_state" });
+    },
+    async loadModels() {
+      const answer = await session.ask<{ models: Model[] }>({ type: "get_available_models" });
+      remember(answer.models);
+      models.value = answer.models;
+      return answer.models;
+    },
+    loadCommands() {
+      commands ??= session.ask<{ commands: SlashCommand[] }>({ type: "get_commands" }).then(
+        (answer) => answer.commands,
+        (error) => {
+          commands = undefined;
+          throw error;
+        },
+      );
+      return commands;
+    },
+  };
+}
+
+const known = new WeakMap<Session, ReturnType<typeof detail>>();
+
+export function detailsOf(session: Session) {
+  const details = known.get(session) ?? detail(session);
+  known.set(session, details);
+  return details;
+}

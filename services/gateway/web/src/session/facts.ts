@@ -1,0 +1,34 @@
+/** What the page says about a session, worked out from its state. */
+
+import { type Entry, type Model, messageOf, type TokenUsage } from "../protocol/pi.ts";
+import type { State } from "./state.ts";
+
+export const isPrompt = (entry: Entry) => messageOf(entry)?.role === "user";
+
+/** The interruption, unless the user has moved on since, for example in terminal pi. */
+export function openInterruption({ interruption, entries }: State) {
+  const prompt = interruption && entries.findLast(isPrompt);
+  return prompt && Date.parse(prompt.timestamp) > interruption.at ? null : interruption;
+}
+
+export const isCompacting = ({ compaction }: State) => compaction !== null && "at" in compaction;
+
+/** Something is under way that Stop would end. */
+export const isBusy = (state: State) =>
+  state.running || isCompacting(state) || [...state.shells.values()].some((shell) => !shell.result);
+
+export const tokensOf = (usage: TokenUsage = {}) =>
+  usage.totalTokens ||
+  (usage.input ?? 0) + (usage.output ?? 0) + (usage.cacheRead ?? 0) + (usage.cacheWrite ?? 0);
+
+/** The context's size at the last answer. Unknown after a compaction, until the next one. */
+export function contextTokens(entries: readonly Entry[]): number | null {
+  const sizeAt = (entry: Entry) => {
+    const message = messageOf(entry);
+    return message?.role === "assistant" ? tokensOf(message.usage) : 0;
+  };
+  const last = entries.findLast((entry) => entry.type === "compaction" || sizeAt(entry) > 0);
+  return (last && sizeAt(last)) || null;
+}
+
+export const modelKey = (model: Model) => `${model.provider}/${model.id}`;

@@ -1,0 +1,88 @@
+import { Folder, FolderOpen, Plus } from "lucide-preact";
+import { useEffect, useState } from "preact/hooks";
+import { navigate, newSessionHref } from "../app/router.ts";
+import { epoch, retryLater, shortPath, siteParam, sites } from "../app/server.ts";
+import { plain } from "../lib/format.ts";
+import { texts } from "../lib/i18n.ts";
+import { stored } from "../lib/stored.ts";
+import type { Project, SessionRow } from "../protocol/generated.ts";
+import { IconButton } from "../ui/Button.tsx";
+import { readRows, rows } from "./lists.ts";
+import { nest } from "./nest.ts";
+import { SessionLink } from "./SessionLink.tsx";
+
+const t = texts({
+  new: ["New chat in {name}", "在 {name} 中新建对话"],
+  more: ["Show more", "显示更多"],
+  offline: ["offline", "离线"],
+  gone: ["missing", "已不存在"],
+});
+
+const FIRST_ROWS = 6;
+const MORE_ROWS = 30;
+
+/** Only the user's own choices; other projects follow `openAtFirst`. */
+const opened = stored<Record<string, boolean>>("projects", {});
+
+export const newestFirst = (a: SessionRow, b: SessionRow) => b.updatedAt - a.updatedAt;
+
+interface Props {
+  project: Project;
+  openAtFirst: boolean;
+  now: number;
+}
+
+export function ProjectSection({ project, openAtFirst, now }: Props) {
+  const { cwd, site } = project;
+  const id = `${site}:${cwd}`;
+  const open = opened.value[id] ?? openAtFirst;
+  const [limit, setLimit] = useState(FIRST_ROWS);
+  const host = sites.value.length > 1 ? sites.value.find(({ id }) => id === site) : undefined;
+  const listed = (row: SessionRow) =>
+    row.cwd === cwd && row.site === site && !row.pinned && !row.archived;
+
+  useEffect(() => {
+    if (!open || host?.online === false) return;
+    // One more than is shown tells whether there are more.
+    readRows({ cwd, site, limit: limit + 1, pinned: false }, listed).catch(retryLater);
+  }, [open, limit, epoch.value, project.sessionCount, project.archivedCount]);
+
+  const own = [...rows.value.values()].filter(listed).sort(newestFirst);
+  const name = plain(project.name);
+  const toggle = () => {
+    opened.value = { ...opened.value, [id]: !open };
+  };
+  return (
+    <section>
+      <div class="project-head">
+        <button type="button" aria-expanded={open} title={shortPath(cwd)} onClick={toggle}>
+          {open ? <FolderOpen /> : <Folder />}
+          <span class="clip">{name}</span>
+          {host && <span class="tag">{host.host}</span>}
+          {host?.online === false && <span class="tag warning">{t("offline")}</span>}
+          {!project.exists && <span class="tag">{t("gone")}</span>}
+        </button>
+        {project.exists && (
+          <IconButton
+            class="small"
+            icon={Plus}
+            label={t("new", { name })}
+            onClick={() => navigate(newSessionHref({ cwd, site: siteParam(site) }))}
+          />
+        )}
+      </div>
+      {open && (
+        <ul>
+          {nest(own.slice(0, limit)).map(({ row, depth }) => (
+            <SessionLink key={row.key} row={row} fork={depth > 0} now={now} />
+          ))}
+        </ul>
+      )}
+      {open && own.length > limit && (
+        <button type="button" class="side-more" onClick={() => setLimit(limit + MORE_ROWS)}>
+          {t("more")}
+        </button>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,54 @@
+import { CornerDownRight, Ellipsis } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { route } from "../app/router.ts";
+import { touch } from "../lib/browser.ts";
+import { age, plain } from "../lib/format.ts";
+import { texts } from "../lib/i18n.ts";
+import type { SessionRow } from "../protocol/generated.ts";
+import { Menu } from "../ui/Menu.tsx";
+import { unread } from "./lists.ts";
+import { rowActions, rowHref } from "./rowActions.ts";
+
+const t = texts({
+  untitled: ["Untitled", "未命名"],
+  more: ["Options for {title}", "{title} 的选项"],
+  working: ["Working", "运行中"],
+  waiting: ["Waiting for you", "等你回应"],
+  compacting: ["Compacting", "压缩中"],
+  interrupted: ["Interrupted", "已中断"],
+  unread: ["Unread", "未读"],
+});
+
+export const titleOf = (row: Pick<SessionRow, "title">) => plain(row.title) || t("untitled");
+
+function markOf({ state, key }: SessionRow) {
+  if (state !== "idle" && state !== "stopped") return state;
+  return unread.value.has(key) ? "unread" : null;
+}
+
+export function SessionLink({ row, fork, now }: { row: SessionRow; fork?: boolean; now: number }) {
+  // A menu for every row would be most of the sidebar's weight, so a row gets one when approached.
+  const [near, setNear] = useState(false);
+  const { file, site = row.site } = route.value.params;
+  const open = file === row.file && site === row.site;
+  const title = titleOf(row);
+  const mark = markOf(row);
+  return (
+    <li class="session-link" onPointerEnter={() => setNear(true)} onFocusIn={() => setNear(true)}>
+      <a href={rowHref(row)} aria-current={open ? "page" : undefined} title={title}>
+        {fork && <CornerDownRight />}
+        <span class={mark === "unread" ? "clip grow fresh" : "clip grow"}>{title}</span>
+        {mark ? (
+          <span class={`dot ${mark}`} role="img" aria-label={t(mark)} title={t(mark)} />
+        ) : (
+          <time>{age(row.updatedAt, now)}</time>
+        )}
+      </a>
+      {(near || touch.value) && (
+        <Menu label={t("more", { title })} class="icon small" actions={() => rowActions(row)}>
+          <Ellipsis />
+        </Menu>
+      )}
+    </li>
+  );
+}

@@ -1,0 +1,73 @@
+import { Archive, ArchiveRestore, Pencil, Pin, PinOff, Trash2 } from "lucide-preact";
+import { navigate, newSessionHref, route, sessionHref } from "../app/router.ts";
+import { siteParam } from "../app/server.ts";
+import { address, post, send } from "../lib/http.ts";
+import { texts } from "../lib/i18n.ts";
+import type { SessionRow, TrashItem } from "../protocol/generated.ts";
+import { askText } from "../ui/Dialog.tsx";
+import type { Action } from "../ui/Menu.tsx";
+import { toast } from "../ui/toast.tsx";
+import { putRows } from "./lists.ts";
+
+const t = texts({
+  rename: ["Rename", "重命名"],
+  pin: ["Pin", "置顶"],
+  unpin: ["Unpin", "取消置顶"],
+  archive: ["Archive", "归档"],
+  unarchive: ["Unarchive", "取消归档"],
+  delete: ["Delete", "删除"],
+  archived: ["Session archived", "会话已归档"],
+  deleted: ["Session moved to the trash", "会话已移到回收站"],
+  undo: ["Undo", "撤销"],
+});
+
+export const rowHref = (row: Pick<SessionRow, "file" | "site">, more = {}) =>
+  sessionHref({ file: row.file, site: siteParam(row.site) }, more);
+
+export async function change({ file, site }: SessionRow, what: "rename" | "mark", body: object) {
+  putRows([await post<SessionRow>(`api/session/${what}`, { file, site, ...body })]);
+}
+
+export async function restore({ id, session }: TrashItem) {
+  putRows([await post<SessionRow>("api/trash/restore", { id, site: session.site })]);
+}
+
+async function archive(row: SessionRow) {
+  await change(row, "mark", { archived: !row.archived });
+  const run = () => change(row, "mark", { archived: false });
+  if (!row.archived) toast({ text: t("archived"), action: { label: t("undo"), run } });
+}
+
+async function discard(row: SessionRow) {
+  const { file, site, cwd, key } = row;
+  const item = await send<TrashItem>("DELETE", address("api/session", { file, site }));
+  putRows([], (other) => other.key === key);
+  const wasOpen = route.value.params.file === file;
+  if (wasOpen) navigate(newSessionHref({ cwd, site: siteParam(site) }), { replace: true });
+  const run = () => restore(item).then(() => wasOpen && navigate(rowHref(row)));
+  toast({ text: t("deleted"), action: { label: t("undo"), run } });
+}
+
+export function rowActions(row: SessionRow): Action[] {
+  const save = (name: string) => change(row, "rename", { name });
+  return [
+    {
+      label: t("rename"),
+      icon: Pencil,
+      slash: "name",
+      divided: true,
+      run: (name) => (name ? save(name) : askText({ title: t("rename"), value: row.title, save })),
+    },
+    {
+      label: t(row.pinned ? "unpin" : "pin"),
+      icon: row.pinned ? PinOff : Pin,
+      run: () => change(row, "mark", { pinned: !row.pinned }),
+    },
+    {
+      label: t(row.archived ? "unarchive" : "archive"),
+      icon: row.archived ? ArchiveRestore : Archive,
+      run: () => archive(row),
+    },
+    { label: t("delete"), icon: Trash2, danger: true, run: () => discard(row) },
+  ];
+}

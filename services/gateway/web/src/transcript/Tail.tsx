@@ -1,0 +1,164 @@
+/** What stands below the last message: the run's state, shell commands and notices. */
+
+import { useSignal } from "@preact/signals";
+import { Play, X } from "lucide-preact";
+import { useNow } from "../lib/clock.ts";
+import { duration, plain } from "../lib/format.ts";
+import { texts } from "../lib/i18n.ts";
+import { type Content, messageOf, textOf } from "../protocol/pi.ts";
+import { unsent } from "../session/delivery.ts";
+import { isBusy, isPrompt, openInterruption } from "../session/facts.ts";
+import type { Session } from "../session/session.ts";
+import type { State } from "../session/state.ts";
+import { Button, IconButton } from "../ui/Button.tsx";
+import { Callout } from "../ui/Callout.tsx";
+import { ShellCard } from "./ToolCard.tsx";
+import { useView } from "./view.ts";
+
+const t = texts({
+  working: ["Working", "运行中"],
+  starting: ["Starting", "正在启动"],
+  asking: ["Waiting for the model", "等待模型回应"],
+  silent: ["Nothing from the model for {time}", "模型已 {time} 没有回应"],
+  compacting: ["Summarizing earlier messages · {time}", "正在总结之前的消息 · {time}"],
+  compactionFailed: ["The summary failed", "总结失败"],
+  retry: [
+    "Retrying, attempt {attempt} of {maxAttempts}",
+    "正在重试，第 {attempt} 次，共 {maxAttempts} 次",
+  ],
+  retryIn: ["in {time}", "{time} 后"],
+  interrupted: ["Interrupted", "已中断"],
+  crash: ["pi ended unexpectedly.", "pi 意外退出。"],
+  runner_lost: ["The service that ran pi was lost.", "运行 pi 的服务已中止。"],
+  shutdown: ["pibus was shut down during the run.", "pibus 在运行期间被关闭。"],
+  lifetime: ["The agent reached its time limit.", "代理已达到运行时限。"],
+  stopped: ["The agent was ended.", "代理已被结束。"],
+  idle: ["The agent was ended to free memory.", "代理因释放内存而被结束。"],
+  moved: ["An extension moved pi to another session.", "扩展将 pi 切换到了另一个会话。"],
+  resume: ["Continue", "继续"],
+  dismiss: ["Dismiss", "关闭"],
+});
+
+const SILENCE_MS = 3000;
+
+/**
+ * Messages that will be the next prompt, and so are drawn as one already. Those that wait, for a
+ * connection or for a run, stand in the queue above the composer.
+ */
+export function underway(session: Session): { key: string; content: Content }[] {
+  const state = session.state.value;
+  if (session.connection.value !== "live") return [];
+  const prompt = state.entries.findLast(isPrompt);
+  const said = prompt && messageOf(prompt);
+  const stored = [...state.inbox].flatMap(([key, item]) => {
+    const landed =
+      said?.role === "user" &&
+      prompt &&
+      Date.parse(prompt.timestamp) >= item.at &&
+      textOf(said.content) === item.message;
+    return item.state === "accepted" && !landed ? [{ ...item, key }] : [];
+  });
+  const local = unsent(session).filter((item) => !item.refusal && !state.inbox.has(item.key));
+  // During a run only its own first prompt qualifies, which pi has not reported yet.
+  const opening = !isBusy(state) || (state.running && stored[0]?.behavior === "prompt");
+  return (opening ? [...stored, ...local] : []).slice(0, 1).map(({ key, message, images }) => ({
+    key,
+    content: [{ type: "text", text: message }, ...images],
+  }));
+}
+
+function Activity({ session, state }: { session: Session; state: State }) {
+  const now = useNow();
+  const { compaction, turnAt, tools, running, partial } = state;
+  const retry = state.retry ?? state.summaryRetry;
+  const wait = state.retry ? state.retry.at + state.retry.delayMs - now : 0;
+  const last = state.entries.at(-1);
+  const quiet =
+    now - Math.max(turnAt ?? now, session.heardAt, last ? Date.parse(last.timestamp) : 0);
+  let text = t(running ? "working" : "starting");
+  if (compaction && "at" in compaction)
+    text = t("compacting", { time: duration(now - compaction.at) });
+  else if (running && !tools.size && quiet >= SILENCE_MS && wait <= 0)
+    text = t("silent", { time: duration(quiet) });
+  else if (running && !tools.size && !partial?.length) text = t("asking");
+  return (
+    <>
+      {retry && (
+        <Callout
+          tone="warning"
+          title={`${t("retry", { attempt: retry.attempt, maxAttempts: retry.maxAttempts })} ${wait > 0 ? t("retryIn", { time: duration(wait + 999) }) : ""}`}
+        >
+          {plain(retry.errorMessage)}
+        </Callout>
+      )}
+      <div class="activity">
+        <span class="dot working" />
+        {text}
+      </div>
+    </>
+  );
+}
+
+function Live({ session }: { session: Session }) {
+  const state = session.state.value;
+  const dismissed = useSignal<object[]>([]);
+  const interruption = openInterruption(state);
+  const { compaction } = state;
+  const pending = underway(session).length > 0;
+  const active = state.running || (compaction && "at" in compaction) || pending;
+  const heard = session.connection.value === "live" && !state.outage;
+  const dismiss = (item: object) => (
+    <IconButton
+      class="small"
+      icon={X}
+      label={t("dismiss")}
+      onClick={() => {
+        dismissed.value = [...dismissed.value, item];
+      }}
+    />
+  );
+  return (
+    <>
+      {[...state.shells].map(([id, { result, at, ...shell }]) => (
+        <ShellCard
+          key={id}
+          id={id}
+          message={{ ...shell, ...result }}
+          since={result ? undefined : at}
+        />
+      ))}
+      {state.notices.map(
+        (notice) =>
+          !dismissed.value.includes(notice) && (
+            <Callout key={notice} tone={notice.level} actions={dismiss(notice)}>
+              {plain(notice.message)}
+            </Callout>
+          ),
+      )}
+      {compaction && "error" in compaction && !dismissed.value.includes(compaction) && (
+        <Callout tone="error" title={t("compactionFailed")} actions={dismiss(compaction)}>
+          {plain(compaction.error)}
+        </Callout>
+      )}
+      {interruption && !pending && (
+        <Callout
+          tone="warning"
+          title={t("interrupted")}
+          actions={
+            <Button kind="primary" icon={Play} onClick={() => session.ask({ type: "resume" })}>
+              {t("resume")}
+            </Button>
+          }
+        >
+          {t(interruption.reason)} {plain(interruption.error ?? "")}
+        </Callout>
+      )}
+      {active && heard && !state.dialogs.size && <Activity session={session} state={state} />}
+    </>
+  );
+}
+
+export function Tail() {
+  const { session, away } = useView();
+  return <div class="column tail">{!away.value && <Live session={session} />}</div>;
+}

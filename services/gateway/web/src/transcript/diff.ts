@@ -1,0 +1,44 @@
+/** An edit as lines to draw. */
+
+import { diffLines } from "diff";
+import type { Json } from "../protocol/pi.ts";
+
+export interface DiffLine {
+  sign: "+" | "-" | " " | "gap";
+  number?: number;
+  text: string;
+}
+
+const DIFF_WITHIN_MS = 30;
+
+/** pi's own diff has a sign, a line number and the text on each line, and `...` for a gap. */
+function fromPi(diff: string): DiffLine[] {
+  return diff.split("\n").map((line) => {
+    const [, sign, number, text = ""] = /^([-+ ]) *(\d+) ?(.*)$/s.exec(line) ?? [];
+    return sign ? { sign: sign as "+", number: Number(number), text } : { sign: "gap", text };
+  });
+}
+
+function between(before: string, after: string): DiffLine[] {
+  const options = { timeout: DIFF_WITHIN_MS, ignoreNewlineAtEof: true };
+  const changes = diffLines(before, after, options) ?? [
+    { value: before, added: false, removed: true },
+    { value: after, added: true, removed: false },
+  ];
+  return changes.flatMap(({ value, added, removed }) =>
+    value
+      .replace(/\n$/, "")
+      .split("\n")
+      .map((text): DiffLine => ({ sign: added ? "+" : removed ? "-" : " ", text })),
+  );
+}
+
+/** What the edit did if pi has said so, else what it asks for. Old sessions have one edit a call. */
+export function editLines(given: Json, details: Json | null | undefined): DiffLine[] {
+  if (typeof details?.diff === "string") return fromPi(details.diff);
+  const edits: Json[] = Array.isArray(given.edits) ? given.edits : [given];
+  return edits.flatMap((edit, index) => [
+    ...(index ? [{ sign: "gap" as const, text: "" }] : []),
+    ...between(String(edit?.oldText ?? ""), String(edit?.newText ?? "")),
+  ]);
+}

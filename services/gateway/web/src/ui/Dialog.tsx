@@ -1,0 +1,99 @@
+import { signal } from "@preact/signals";
+import * as dialog from "@zag-js/dialog";
+import { normalizeProps, useMachine } from "@zag-js/preact";
+import { X } from "lucide-preact";
+import { type ComponentChildren, type ComponentType, h, type VNode } from "preact";
+import { useId, useState } from "preact/hooks";
+import { reasonOf } from "../lib/http.ts";
+import { texts } from "../lib/i18n.ts";
+import { Button, IconButton } from "./Button.tsx";
+
+const t = texts({ close: ["Close", "关闭"], cancel: ["Cancel", "取消"], save: ["Save", "保存"] });
+
+const shown = signal<VNode | null>(null);
+
+/** Show a component that draws a `Dialog`, in place of any other. */
+export function openDialog<P extends object>(component: ComponentType<P>, props: P) {
+  shown.value = h(component, props) as VNode;
+}
+
+export function closeDialog() {
+  shown.value = null;
+}
+
+export const Dialogs = () => shown.value;
+
+interface Props {
+  title: string;
+  /** A picker and a drawer show no title bar. */
+  kind?: "form" | "wide" | "picker" | "drawer";
+  onClose?(): void;
+  children: ComponentChildren;
+}
+
+/** A modal dialog, open for as long as it is drawn. Focus starts at `data-autofocus`. */
+export function Dialog({ title, kind = "form", onClose = closeDialog, children }: Props) {
+  const service = useMachine(dialog.machine, {
+    id: useId(),
+    open: true,
+    preventScroll: false,
+    "aria-label": title,
+    onOpenChange: ({ open }) => open || onClose(),
+  });
+  const api = dialog.connect(service, normalizeProps);
+  return (
+    <div {...api.getPositionerProps()} class={`overlay ${kind}`}>
+      <div {...api.getContentProps()} class="dialog">
+        {(kind === "form" || kind === "wide") && (
+          <div class="dialog-head">
+            <h2>{title}</h2>
+            <IconButton icon={X} label={t("close")} onClick={onClose} />
+          </div>
+        )}
+        {children}
+      </div>
+    </div>
+  );
+}
+
+interface Question {
+  title: string;
+  value: string;
+  multiline?: boolean;
+  save(value: string): Promise<unknown>;
+}
+
+function TextDialog({ title, value, multiline, save }: Question) {
+  const [error, setError] = useState("");
+  const submit = (event: SubmitEvent) => {
+    event.preventDefault();
+    const text = String(new FormData(event.target as HTMLFormElement).get("text"));
+    save(text).then(closeDialog, (refusal) => setError(reasonOf(refusal)));
+  };
+  const field = { name: "text", "aria-label": title, defaultValue: value, "data-autofocus": true };
+  return (
+    <Dialog title={title}>
+      <form class="stack" onSubmit={submit}>
+        {multiline ? (
+          <textarea {...field} rows={6} required />
+        ) : (
+          <input {...field} autocomplete="off" required onFocus={(e) => e.currentTarget.select()} />
+        )}
+        {error && (
+          <p class="danger" role="alert">
+            {error}
+          </p>
+        )}
+        <div class="buttons">
+          <Button onClick={closeDialog}>{t("cancel")}</Button>
+          <Button type="submit" kind="primary">
+            {t("save")}
+          </Button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
+
+/** Ask for a text. The dialog stays, with the reason, if saving it fails. */
+export const askText = (question: Question) => openDialog(TextDialog, question);

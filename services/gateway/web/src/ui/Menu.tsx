@@ -1,0 +1,97 @@
+import * as menu from "@zag-js/menu";
+import { normalizeProps, useMachine } from "@zag-js/preact";
+import { Check } from "lucide-preact";
+import { type ComponentChildren, Fragment } from "preact";
+import { useId, useRef } from "preact/hooks";
+import { MOD } from "../lib/browser.ts";
+import type { Icon } from "./Button.tsx";
+import { report } from "./toast.tsx";
+
+/** Something the user can do, from a menu, the palette, a shortcut or a slash command. */
+export interface Action {
+  label: string;
+  icon?: Icon;
+  /** As in `Mod+Shift+O`. */
+  keys?: string;
+  /** The built-in command that runs it, with the rest of the line as `argument`. */
+  slash?: string;
+  checked?: boolean;
+  danger?: boolean;
+  /** A menu draws a line above it. */
+  divided?: boolean;
+  run(argument?: string): unknown;
+}
+
+export async function perform(action: Action) {
+  try {
+    await action.run();
+  } catch (error) {
+    report(error);
+  }
+}
+
+export const Keys = ({ keys }: { keys: string }) => (
+  <kbd>{keys.replace("Mod", MOD).replaceAll("+", " ")}</kbd>
+);
+
+interface Props {
+  label: string;
+  /** Called only while the menu is open. */
+  actions(): Action[];
+  onOpen?(): void;
+  class?: string;
+  placement?: "bottom-end" | "top-start";
+  children: ComponentChildren;
+}
+
+export function Menu({ label, actions, onOpen, placement = "bottom-end", ...trigger }: Props) {
+  const items = useRef<Action[]>([]);
+  const service = useMachine(menu.machine, {
+    id: useId(),
+    positioning: { placement, strategy: "fixed", gutter: 4 },
+    onOpenChange: ({ open }) => open && onOpen?.(),
+    onSelect({ value }) {
+      const action = items.current[Number(value)];
+      // After the menu has given the focus back, so that a dialog can take it.
+      if (action) requestAnimationFrame(() => perform(action));
+    },
+  });
+  const api = menu.connect(service, normalizeProps);
+  if (api.open) items.current = actions();
+  return (
+    <>
+      <button
+        {...api.getTriggerProps()}
+        class={`button quiet ${trigger.class ?? "icon"}`}
+        aria-label={label}
+        title={label}
+      >
+        {trigger.children}
+      </button>
+      {api.open && (
+        <div {...api.getPositionerProps()}>
+          <div {...api.getContentProps()} class="menu">
+            {items.current.map(({ label, icon: Icon, keys, checked, danger, divided }, index) => (
+              <Fragment key={label}>
+                {divided && index > 0 && <hr />}
+                <div
+                  {...api.getItemProps({ value: String(index) })}
+                  {...(checked !== undefined && {
+                    role: "menuitemcheckbox",
+                    "aria-checked": checked,
+                  })}
+                  class={danger ? "option danger" : "option"}
+                >
+                  {Icon && <Icon />}
+                  <span class="grow">{label}</span>
+                  {keys && <Keys keys={keys} />}
+                  {checked && <Check class="accent" />}
+                </div>
+              </Fragment>
+            ))}
+          </div>
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,50 @@
+import { Search } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { Spinner } from "./Button.tsx";
+import { type Choice, useChoices } from "./Choices.tsx";
+import { closeDialog, Dialog } from "./Dialog.tsx";
+import { perform } from "./Menu.tsx";
+
+interface Props {
+  title: string;
+  placeholder: string;
+  query: string;
+  onQuery(query: string): void;
+  /** Choosing closes the picker, unless the choice has `stay`. */
+  choices: (Choice & { stay?: boolean })[];
+  pending?: boolean;
+  /** Shown when there are no choices. */
+  empty: ComponentChildren;
+  footer?: ComponentChildren;
+}
+
+/** A dialog with a search field above a list. */
+export function Picker({ title, query, choices, pending, ...props }: Props) {
+  const { onKey, list, field } = useChoices(choices, query, (choice) => {
+    if (!("stay" in choice)) closeDialog();
+    requestAnimationFrame(() => perform(choice));
+  });
+  return (
+    <Dialog title={title} kind="picker">
+      <div class="picker-field">
+        {pending ? <Spinner /> : <Search />}
+        <input
+          {...field}
+          role="combobox"
+          aria-label={title}
+          aria-expanded={choices.length > 0}
+          data-autofocus
+          autocomplete="off"
+          autocapitalize="off"
+          spellcheck={false}
+          placeholder={props.placeholder}
+          value={query}
+          onInput={(event) => props.onQuery(event.currentTarget.value)}
+          onKeyDown={onKey}
+        />
+      </div>
+      {list(title) || (!pending && <div class="picker-empty">{props.empty}</div>)}
+      {props.footer && <div class="picker-foot">{props.footer}</div>}
+    </Dialog>
+  );
+}
