@@ -91,7 +91,7 @@ class Log:
                 subjects=[appends, subjects.snapshot(subjects.ANY)],
                 max_age=bus.settings.pibus_log_max_age_hours * 3600,
                 max_bytes=bus.settings.pibus_log_max_mib * 2**20,
-                republish=api.RePublish(src=appends, dest=subjects.events(subjects.ANY)),
+                republish=api.RePublish(src=appends, dest=subjects.events("{{wildcard(1)}}")),
             ),
         )
 

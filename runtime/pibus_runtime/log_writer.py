@@ -174,7 +174,7 @@ class LogWriter:
                     sequence = await self._explain_conflict(part)
             except BUS_ERRORS as error:
                 if self.trouble is None:
-                    log.warning("the log cannot be written", session=self._key, error=repr(error))
+                    log.warning("the log cannot be written", session=self._key, error=str(error))
                 cause = getattr(error, "description", None) or "the NATS server does not store it"
                 self.trouble = f"The log cannot be written: {cause}. Is the disk full?"
                 await asyncio.sleep(_RETRY_SECONDS)

@@ -9,7 +9,10 @@ from tests.support.model import MODEL, PLAIN_MODEL, PROVIDER, Gate, Turn
 from tests.support.programs import pi_command
 from tests.support.waiting import until
 
-PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+PIXEL = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJ"
+    "AAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+)
 IMAGE = {"type": "image", "data": PIXEL, "mimeType": "image/png"}
 
 
