@@ -16,7 +16,7 @@ NPM = node=$$($(BIN)/pibus install --node) && PATH="$${node%/*}:$$PATH" npm --pr
 # A `make` that the agent runs must not take itself for a part of this one.
 LAUNCH := exec env -u MAKEFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u MFLAGS -u ARGS
 
-.PHONY: run demo install dev chromium test test-installs lint format lock
+.PHONY: run demo install dev chromium test test-installs lint format lock types screenshots
 .DELETE_ON_ERROR:
 
 run: install
@@ -49,6 +49,12 @@ lint: dev
 format: dev
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+
+types: .venv/.installed
+	$(BIN)/python $(WEB)/scripts/generate_types.py
+
+screenshots: dev chromium
+	$(BIN)/python -m tests.page.screenshots docs/images
 
 chromium: dev
 	@$(BIN)/python -m tests.support.chromium
