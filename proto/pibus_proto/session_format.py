@@ -12,7 +12,7 @@ S = TypeVar("S", bound=msgspec.Struct)
 
 # The bound keeps sums over a whole store within SQLite's integers.
 Tokens = Annotated[float, msgspec.Meta(ge=0, le=1e11)]
-Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e5)]
+Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e4)]
 
 NULL = msgspec.Raw(b"null")
 _LAST_MS = 2**33 * 1000 - 1  # the year 2242
@@ -92,10 +92,12 @@ _fields_of = cache(msgspec.structs.fields)
 
 
 def clean(data: bytes) -> bytes:
-    """Make JSON valid UTF-8, as pi reads it, and drop carriage returns, which can only be space."""
-    if not data.isascii():
-        data = data.decode("utf-8-sig", "replace").encode()
-    return data.replace(b"\r", b"")
+    """Make valid JSON valid UTF-8 too, and drop its carriage returns, which can only be space."""
+    return _utf8(data).replace(b"\r", b"")
+
+
+def _utf8(data: bytes) -> bytes:
+    return data if data.isascii() else data.decode("utf-8-sig", "replace").encode()
 
 
 def parse(line: bytes) -> Entry:
@@ -103,7 +105,7 @@ def parse(line: bytes) -> Entry:
     try:
         return decode(strict, line)
     except msgspec.DecodeError:
-        return _salvage(Entry, mend(clean(line)))
+        return _salvage(Entry, mend(_utf8(line)))
 
 
 def _salvage(kind: type[S], data: bytes) -> S:

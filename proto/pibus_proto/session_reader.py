@@ -133,7 +133,7 @@ class Reader:
             self.skip(len(line), whole, f"The line is not an entry: {error}.")
             return
         if self.summary.header is None:
-            self._begin(entry, len(line))
+            self._begin(entry, len(line.rstrip()))
         elif entry.type == "session":
             self._note("The line is a second header.")
         elif not entry.type and not entry.id:

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import structlog
@@ -14,7 +14,7 @@ from pibus_indexer.extract import Extract, extract
 from pibus_indexer.library import Library, NoSession
 from pibus_indexer.listing import Listing
 from pibus_indexer.pace import Pace
-from pibus_indexer.progress import Progress
+from pibus_indexer.progress import SOON_DONE_BYTES, Progress
 from pibus_indexer.view import View
 from pibus_indexer.word_index import WordIndex
 from pibus_proto.errors import Refusal
@@ -27,6 +27,7 @@ _BATCH_FILES = 200
 _GATHER_SECONDS = 1.0
 """Appends wait this long for others to share their transaction, unless a query needs them."""
 _RETRY_SECONDS = 5.0
+_CATCH_UP_SECONDS = 5.0
 
 
 class Details:
@@ -38,6 +39,7 @@ class Details:
         self._listing = listing
         self._backlog, self._first_reading = progress.search, progress.counts
         self._wanted = asyncio.Event()
+        self._written = asyncio.Event()
         self._damaged = False
         self._readers = 0
         self._no_readers = asyncio.Event()
@@ -52,15 +54,19 @@ class Details:
             await self._start_over()
 
     def changed(self, path: str, record: Record | None) -> None:
-        if record and record.count:
-            if unread := record.count - self._index.entries(path, record.generation):
-                self._backlog.add(path, record.stamp.size * unread // record.count)
-        elif path in self._index.sources:
-            self._backlog.add(path, 0)
+        if (size := self._unread_bytes(path, record)) is not None:
+            self._backlog.add(path, size)
 
-    def hurry(self) -> None:
+    async def catch_up(self, path: str | None) -> None:
+        """Wait a little for what a query covers: that file, or all if they are soon done."""
+        if path:
+            self.changed(path, self._library.records.get(path))  # puts it first
         if self._backlog:
             self._wanted.set()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(0 if self._first_reading else _CATCH_UP_SECONDS):
+                while self._worth_waiting(path):
+                    await self._written.wait()
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -99,6 +105,18 @@ class Details:
                 if rebuilding or not self._damaged:
                     await asyncio.sleep(_RETRY_SECONDS)
 
+    def _worth_waiting(self, path: str | None) -> bool:
+        if path:
+            return path in self._backlog
+        return bool(self._backlog) and self._backlog.bytes <= SOON_DONE_BYTES
+
+    def _unread_bytes(self, path: str, record: Record | None) -> int | None:
+        """An estimate, or None if the index is up to date with the file."""
+        if record and record.count:
+            unread = record.count - self._index.entries(path, record.generation)
+            return record.stamp.size * unread // record.count if unread else None
+        return 0 if path in self._index.sources else None
+
     async def _load(self) -> None:
         await self._index.load()
         for path in self._index.sources.keys() - self._listing.rows.keys():
@@ -122,14 +140,18 @@ class Details:
                     extracts[path] = self._listing.row(path).cwd, found
             except NoSession:
                 continue
-            except (OSError, Refusal) as error:
-                log.warning("not indexed", key=self._library.key(path), error=type(error).__name__)
+            except Exception:  # One file must not keep the others from being indexed.
+                log.exception("a session was not indexed", key=self._library.key(path))
                 failed.add(path)  # until its next change
         await self._index.write(extracts, gone=shares.keys() - extracts.keys())
-        for path in reversed(shares):
-            self._backlog.discard(path)
-            if path not in failed:
-                self.changed(path, self._library.records.get(path))
+        for path in shares:
+            size = self._unread_bytes(path, self._library.records.get(path))
+            if size is None or path in failed:
+                self._backlog.discard(path)
+            else:
+                self._backlog.add(path, size, first=False)
+        self._written.set()
+        self._written.clear()
 
     async def _extract(self, most_bytes: int, view: View) -> Extract:
         first = self._index.entries(view.path, view.record.generation)

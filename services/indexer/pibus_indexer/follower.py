@@ -8,7 +8,7 @@ import asyncio
 import logging
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import structlog
 import watchfiles
@@ -32,8 +32,8 @@ _FEW = 16
 _EVENT_STEP_MS = 20
 _EVENT_GROUP_MS = 40
 _GLANCE_SECONDS = 1.0
-_SCAN_SHARE = 0.003
-"""Of a core. A store so large that scans would take more is scanned less often."""
+_SETTLED_NS = 50_000_000
+"""A folder changed more recently than this can change again without its time stamp showing it."""
 
 
 class Follower:
@@ -48,25 +48,28 @@ class Follower:
         self._subfolders: set[str] = set()
         self._scan_now = asyncio.Event()
         self._anew: set[str] = set()
+        self._readings: set[asyncio.Task[None]] = set()
         self.tasks = Tasks()
 
     async def glance(self) -> None:
         """Find new and deleted files, and changes to the likeliest, without waiting for events."""
         likely = {*self._listing.newest(_FEW), *self._library.in_use()[-_FEW:]}
-        self._list_folders(likely)
-        if readings := self._take({p: disk.stamp_of(p) for p in likely}, ()):
-            await asyncio.wait(readings)
+        self._take({path: disk.stamp_of(path) for path in likely | self._came_or_went()}, ())
+        if self._readings:
+            await asyncio.wait(self._readings, timeout=_GLANCE_SECONDS)
 
-    async def scan(self) -> list[asyncio.Task[None]]:
-        self._folders.clear()
-        self._list_folders(paths := set[str]())
+    async def scan(self) -> None:
+        known = self._library.records.keys() | self._listing.rows.keys()
+        files, folders = disk.contents(self._root)
         stamps: dict[str, Stamp | None] = {}
         pace = Pace()
-        for path in paths:
+        for folder in folders - {self._own}:
+            files |= disk.contents(folder)[0]
+            await pace.step()
+        for path in files:
             stamps[path] = disk.stamp_of(path)
             await pace.step()
-        known = self._library.records.keys() | self._listing.rows.keys()
-        return self._take(stamps, known - paths)
+        self._take(stamps, known - files)
 
     async def keep_scanning(self, seconds: float) -> None:
         """Glance often, so that an open session follows its file even without events."""
@@ -76,11 +79,8 @@ class Follower:
             self._scan_now.clear()
             try:
                 if asked or time.monotonic() >= due:
-                    started = time.thread_time()
                     await self.scan()
-                    # Waiting on a busy loop would count other work, so the pause is bounded.
-                    spent = min(time.thread_time() - started, len(self._library.records) * 1e-5)
-                    due = time.monotonic() + max(seconds, spent / _SCAN_SHARE)
+                    due = time.monotonic() + seconds
                 else:
                     await self.glance()
             except OSError as error:
@@ -105,15 +105,19 @@ class Follower:
         while await self._counts.filled.wait():
             backlog = self._titles if self._titles else self._counts
             path = backlog.newest()
+            read = False
             try:
                 if backlog is self._titles:
                     self._put_title(path)
                 else:
                     await self._library.refresh(path, keep=False, anew=path in self._anew)
                     self._anew.discard(path)
-            except OSError as error:
-                log.warning("a session cannot be read", error=error.strerror)
+                    read = path in self._library.records
+            except Exception:  # One file must not keep the others from being read.
+                log.exception("a session cannot be read", key=self._library.key(path))
             backlog.discard(path)
+            if read:  # Its events were ignored while it was in the backlog.
+                self._take({path: disk.stamp_of(path)}, ())
             if catalog.is_due:
                 await catalog.flush()
             await pace.step()
@@ -140,16 +144,22 @@ class Follower:
                 self._scan_now.set()
         self._take(stamps, ())
 
-    def _list_folders(self, changed: set[str]) -> None:
-        """Add the files that came or went since their folder was last listed."""
+    def _came_or_went(self) -> set[str]:
+        """List the folders that changed since the last glance."""
+        found: set[str] = set()
+        settled = time.time_ns() - _SETTLED_NS
 
         def look(folder: str) -> None:
             stamp = disk.stamp_of(folder)
             old_stamp, old_files = self._folders.get(folder, (None, set()))
-            if stamp != old_stamp:
+            if stamp is None or stamp != old_stamp:
                 files, subfolders = disk.contents(folder)
-                self._folders[folder] = stamp, files
-                changed.update(files ^ old_files)
+                trusted = stamp if stamp and stamp.changed_ns < settled else None
+                self._folders[folder] = trusted, files
+                found.update(old_files - files)
+                found.update(
+                    p for p in files.difference(self._library.records) if p not in self._counts
+                )
                 if folder == self._root:
                     self._subfolders = subfolders - {self._own}
 
@@ -157,18 +167,19 @@ class Follower:
         for folder in self._subfolders:
             look(folder)
         for folder in self._folders.keys() - self._subfolders - {self._root}:
-            changed.update(self._folders.pop(folder)[1])
+            found.update(self._folders.pop(folder)[1])
+        return found
 
-    def _take(
-        self, stamps: dict[str, Stamp | None], gone: Iterable[str]
-    ) -> list[asyncio.Task[None]]:
-        """Start on the files that are not as they were read. Return the readings begun at once."""
+    def _take(self, stamps: dict[str, Stamp | None], gone: Collection[str]) -> None:
+        """Start on the files that are not as they were read."""
         records = self._library.records
         changed = {
             path: stamp
             for path, stamp in stamps.items()
             if stamp and (path not in records or records[path].stamp != stamp)
         }
+        if not changed and not gone and all(stamps.values()):
+            return
         at_once = {*gone, *(path for path, stamp in stamps.items() if stamp is None)}
         at_once |= changed.keys() & self._library.in_use()
         waiting = {p: s for p, s in changed.items() if p not in at_once and p not in self._counts}
@@ -178,7 +189,10 @@ class Follower:
             at_once |= waiting.keys()
         else:
             self._queue(waiting)
-        return [self.tasks.spawn(self._library.refresh(path)) for path in at_once]
+        for path in at_once:
+            reading = self.tasks.spawn(self._library.refresh(path))
+            self._readings.add(reading)
+            reading.add_done_callback(self._readings.discard)
 
     def _queue(self, stamps: dict[str, Stamp]) -> None:
         for path in sorted(stamps, key=lambda path: stamps[path].modified_ns):

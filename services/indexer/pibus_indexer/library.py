@@ -168,7 +168,7 @@ def _still_holds(file: OpenFile, record: Record) -> bool:
     """Whether the file is as it was read, or has only grown."""
     old, new = record.stamp, file.stamp()
     grew = new.inode == old.inode and new.size > old.size
-    return new == old or (grew and file.fingerprint(old.size) == record.fingerprint)
+    return (new == old or grew) and file.fingerprint(old.size) == record.fingerprint
 
 
 def _resumable(file: OpenFile, record: Record) -> bool:

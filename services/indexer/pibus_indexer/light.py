@@ -27,7 +27,10 @@ def lighten(line: bytes, site: str, file: str) -> bytes:
     if len(line) <= LARGE_BYTES and b'"image"' not in line:
         return line
     line = clean(line)
-    entry = decode(_entry, line)
+    try:
+        entry = decode(_entry, line)
+    except msgspec.DecodeError:
+        return line  # It has a number too long for Python, which a browser can still read.
     said = _holder(entry)
 
     def url(route: str, **more: int) -> str:

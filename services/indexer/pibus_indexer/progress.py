@@ -7,6 +7,9 @@ from collections.abc import Callable, Sized
 from pibus_proto.index_api import Scan, ScanProgress, Stage
 from pibus_runtime.bus import Bus
 
+SOON_DONE_BYTES = 8 * 2**20
+"""A query waits for a backlog this small, rather than give a partial answer."""
+
 _NOTICE_SECONDS = 0.2
 _TRIFLE_BYTES = 2**20
 """A search backlog this small, as every append makes, is not worth showing."""
@@ -42,9 +45,12 @@ class Backlog:
                 break
         return shares
 
-    def add(self, path: str, size: int) -> None:
-        self.bytes += size - self._sizes.pop(path, 0)
+    def add(self, path: str, size: int, first: bool = True) -> None:
+        """Without `first`, a file that is waiting keeps its place."""
+        self.bytes += size - self._sizes.get(path, 0)
         self._sizes[path] = size
+        if first:
+            self._sizes.move_to_end(path)
         self.emptied.clear()
         self.filled.set()
         self.on_growth()

@@ -10,7 +10,7 @@ from pibus_indexer.details import Details
 from pibus_indexer.follower import Follower
 from pibus_indexer.library import Library, NoSession
 from pibus_indexer.listing import Listing
-from pibus_indexer.progress import Progress
+from pibus_indexer.progress import SOON_DONE_BYTES, Progress
 from pibus_indexer.search import Search
 from pibus_indexer.view import View
 from pibus_indexer.word_index import WordIndex
@@ -30,8 +30,6 @@ T = TypeVar("T")
 # How long an answer waits for a backlog before it says, in `scan`, that it is partial.
 _TITLES_SECONDS = 0.15
 _COUNTS_SECONDS = 8.0
-_SMALL_SECONDS = 3.0
-_SMALL_BYTES = 8 * 2**20
 
 
 @dataclass
@@ -132,18 +130,14 @@ class Queries:
     async def _listed(self) -> None:
         await self.follower.glance()
         await wait_for(self.progress.titles.emptied, _TITLES_SECONDS)
-        if self.progress.counts.bytes <= _SMALL_BYTES:
-            await wait_for(self.progress.counts.emptied, _SMALL_SECONDS)
+        if self.progress.counts.bytes <= SOON_DONE_BYTES:
+            await wait_for(self.progress.counts.emptied, _COUNTS_SECONDS)
 
     async def _indexed(self, cwd: str | None, file: str | None) -> tuple[str | None, str | None]:
         """Resolve a query's project and file, and let the index catch up if that is soon done."""
         await self._listed()
         path = (await self.row(FileQuery(file))).file if file else None
-        if path:
-            self.details.changed(path, self.library.records.get(path))  # puts it first
-        self.details.hurry()
-        if not self.progress.counts and self.progress.search.bytes <= _SMALL_BYTES:
-            await wait_for(self.progress.search.emptied, _SMALL_SECONDS)
+        await self.details.catch_up(path)
         return None if cwd is None else str(self.store.project(cwd)), path
 
     def _row_of(self, view: View) -> api.SessionRow:

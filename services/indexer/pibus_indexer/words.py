@@ -9,6 +9,7 @@ characters and all pairs.
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
+from itertools import accumulate
 from typing import NamedTuple
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
@@ -122,11 +123,12 @@ class Needle:
         reach = max(map(len, self.terms)) + _AFTER
         start, stop = max(first - _BEFORE, 0), first + reach
         window = text[start:stop]
+        ends = list(accumulate(len(_FOLDED[ord(character)]) for character in window))
         longest_first = sorted(self.terms, key=len, reverse=True)
         edges = [0]
-        for match in re.finditer("|".join(map(re.escape, longest_first)), fold(window)):
-            end = bisect_left(range(len(window)), match.end(), key=lambda n: len(fold(window[:n])))
-            edges += max(_unfolded(window, match.start()), edges[-1]), end
+        for match in re.finditer(f"(?:{'|'.join(map(re.escape, longest_first))})+", fold(window)):
+            begin = max(bisect_right(ends, match.start()), edges[-1])
+            edges += begin, bisect_left(ends, match.end()) + 1
         parts = [window[a:b] for a, b in zip(edges, [*edges[1:], len(window)], strict=True)]
         parts[0] = "…" * (start > 0) + parts[0]
         parts[-1] += "…" * (stop < len(text))

@@ -1,0 +1,92 @@
+import asyncio
+import json
+import shutil
+from pathlib import Path
+
+from tests.indexer.files import Session, found, get, listed, post
+from tests.support.model import Gate, Turn
+from tests.support.waiting import until
+
+
+def delete(pibus, route, **query):
+    return pibus.http.delete(f"/api/{route}", params=query)
+
+
+def test_a_rename_is_written_by_pi(pibus, project, new_session):
+    session = new_session().chat("hello", "hi")
+    row = post(pibus, "session/rename", file=session.file, name='<b>"新" name</b>')
+    assert (row["title"], row["named"], row["firstUser"]) == ('<b>"新" name</b>', True, "hello")
+    last = json.loads(session.path.read_bytes().splitlines()[-1])
+    assert (last["type"], last["name"]) == ("session_info", row["title"])
+    assert found(pibus, "新", cwd=project) == [last["id"]]
+    empty = pibus.http.post("/api/session/rename", json={"file": session.file, "name": " "})
+    assert empty.status_code == 400
+
+
+async def test_pins_and_the_archive_filter_lists_and_reach_every_tab(
+    pibus, project, new_session, notices
+):
+    kept, away = new_session().chat("kept"), new_session().chat("away")
+    post(pibus, "session/mark", file=away.file, pinned=True)
+    row = post(pibus, "session/mark", file=away.file, archived=True)
+    assert (row["pinned"], row["archived"]) == (True, True)
+    assert listed(pibus, project) == [kept.file]
+    assert listed(pibus, project, archived="only") == [away.file]
+    assert listed(pibus, project, archived="include", pinned=True) == [away.file]
+    await until(lambda: any(row in notice.get("sessions", ()) for notice in notices))
+    assert any(n["type"] == "marks_changed" and n["key"] == row["key"] for n in notices)
+
+
+def test_a_deleted_session_can_be_restored_or_erased(pibus, project, new_session):
+    session = new_session().chat("precious", "words")
+    written = session.path.read_bytes()
+    post(pibus, "session/mark", file=session.file, pinned=True)
+    item = delete(pibus, "session", file=session.file).json()
+    assert (listed(pibus, project), found(pibus, "precious", cwd=project)) == ([], [])
+    assert get(pibus, "trash")["items"][0] == item
+    assert not [p for p in pibus.sessions.glob("*/*.jsonl") if p.read_bytes() == written]
+
+    session.path.write_bytes(b"in the way")
+    assert pibus.http.post("/api/trash/restore", json={"id": item["id"]}).status_code == 409
+    assert session.path.read_bytes() == b"in the way"
+    shutil.rmtree(session.path.parent)
+    assert post(pibus, "trash/restore", id=item["id"])["pinned"]
+    assert session.path.read_bytes() == written
+    assert len(found(pibus, "precious", cwd=project)) == 1
+
+    item = delete(pibus, "session", file=session.file).json()
+    assert delete(pibus, "trash", id=f"../trash/{item['id']}").status_code == 404
+    assert delete(pibus, "trash", id=item["id"]).status_code == 204
+    assert not [p for p in pibus.sessions.glob(".pibus/trash/*/*") if p.read_bytes() == written]
+
+
+async def test_deleting_a_running_session_stops_it_first(pibus, project, model, open_tab):
+    tab, gate = await open_tab(pibus, cwd=project), Gate(at=3)
+    await tab.data("prompt", message=model.script(Turn(words=9, gate=gate)))
+    await until(lambda: gate.reached() and listed(pibus, project, "state") == ["working"])
+    response = await asyncio.to_thread(delete, pibus, "session", file=tab.file)
+    gate.release()
+    assert response.status_code == 200, response.text
+    assert tab.file not in [agent["file"] for agent in get(pibus, "agents")["agents"]]
+    assert not Path(tab.file).exists()
+    assert pibus.http.get("/api/session", params={"file": tab.file}).status_code == 404
+
+
+def test_marks_outlive_the_index_and_the_shell_needs_no_running_pibus(start_pibus):
+    pibus = start_pibus()
+    session = Session(pibus.sessions, pibus.project).chat("find \x1b[31mme", "here")
+    post(pibus, "session/mark", file=session.file, pinned=True)
+    pibus.stop(hurry=True)
+    shutil.rmtree(pibus.home / "index")
+    assert (
+        json.loads(pibus.run("search", "--json", "HERE").stdout)["hits"][0]["file"] == session.file
+    )
+    shown = pibus.run("sessions").stdout
+    assert "find \ufffd[31mme\n" in shown
+    assert session.file in shown
+    pibus.start()
+    [row] = json.loads(pibus.run("sessions", "--cwd", ".", "--json").stdout)["sessions"]
+    assert (row["file"], row["pinned"]) == (session.file, True)
+    assert "find \ufffd[31mme" in pibus.run("search", "--", "[31m").stdout
+    refused = pibus.run("search", "--file", "outside.jsonl", "x")
+    assert (refused.returncode, "outside the session store" in refused.stderr) == (1, True)

@@ -1,0 +1,172 @@
+"""What the index reads, keeps and rebuilds."""
+
+import json
+import os
+import shutil
+import sqlite3
+from collections import Counter
+from contextlib import closing, suppress
+from datetime import timedelta
+
+import pytest
+
+from pibus_indexer import disk, word_index
+from pibus_indexer.index import InUse, open_index
+from pibus_proto.errors import Refusal
+from pibus_proto.index_api import ListQuery, SearchQuery
+from pibus_proto.site_api import FileQuery
+from tests.indexer.files import START
+from tests.support.waiting import until
+
+SAMPLES = 100_000
+"""Bytes that fingerprints may take, which do not grow with the file."""
+
+
+@pytest.fixture
+def bytes_read(monkeypatch):
+    """By inode."""
+    counts, read = Counter(), disk.OpenFile.read
+
+    def counted(self, start, size):
+        counts[self.stamp().inode] += len(data := read(self, start, size))
+        return data
+
+    monkeypatch.setattr(disk.OpenFile, "read", counted)
+    return counts
+
+
+async def hits(index, typed):
+    with suppress(Refusal):  # while it is rebuilt
+        return [h["entryId"] for h in json.loads(await index.search(SearchQuery(typed)))["hits"]]
+
+
+async def entries(index, session):
+    async def read(view):
+        return [json.loads(line) for _, line in view.lines(view.branch(None))]
+
+    return await index.library.read(session.file, read)
+
+
+async def test_when_one_of_2000_files_grows_only_its_new_bytes_are_read(own, bytes_read):
+    for _ in range(1999):
+        own.session().chat("hello")
+    session = own.session().chat(*["filler " * 50] * 3000)
+    assert session.path.stat().st_size > 10 * SAMPLES
+
+    async def grows_cheaply(index, words):
+        assert await hits(index, words) == [session.entries[-1]["id"]]
+        assert list(bytes_read) == [session.path.stat().st_ino]
+        assert bytes_read.total() < SAMPLES
+
+    async with own.open() as index:
+        assert len(index.listing.rows) == 2000
+        bytes_read.clear()
+        session.chat("while running")
+        await own.catch_up(index)
+        await grows_cheaply(index, "while running")
+    bytes_read.clear()
+    session.chat("while stopped")
+    async with own.open() as index:
+        await grows_cheaply(index, "while stopped")
+        assert await entries(index, session) == session.entries
+
+
+async def test_a_first_scan_gives_titles_then_counts_then_search_newest_first(own):
+    sessions = [own.session(at=START + timedelta(hours=n)) for n in range(40)]
+    for number, session in enumerate(sessions):
+        session.chat(f"prompt {number}", "x" * 30_000).add("session_info", name=f"name {number}")
+        os.utime(session.save().path, (session.at.timestamp(),) * 2)
+    async with open_index(own.settings) as index:
+        steps = []
+
+        def counted(path, _):
+            titles = [row.title for row in index.listing.page(ListQuery(), None).sessions]
+            assert titles == [f"name {number}" for number in reversed(range(40))]
+            steps.append((path, index.progress.scan().stage, len(index.index.sources)))
+
+        index.library.listeners.append(counted)
+        await index.follower.scan()
+        assert index.progress.scan().stage == "titles"
+        await until(lambda: index.progress.scan().stage == "done")
+        assert steps == [(session.file, "counts", 0) for session in reversed(sessions)]
+        assert len(await hits(index, "prompt")) == 40
+
+
+def overwrite(path, start):
+    with path.open("r+b") as file:
+        size = path.stat().st_size
+        file.seek(int(size * start))
+        file.write(b"\x55" * (size - file.tell()))
+
+
+def make_older(path):
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 1")
+
+
+def flip_a_stored_id(path):
+    path.write_bytes(path.read_bytes().replace(b"\xffmarked\xff", b"\xffmarxed\xff"))
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        os.unlink,
+        make_older,
+        flip_a_stored_id,
+        lambda path: overwrite(path, 0),
+        lambda path: overwrite(path, 0.6),
+        lambda path: os.truncate(path, 5000),
+    ],
+    ids=["deleted", "older", "one byte", "garbage", "half garbage", "cut short"],
+)
+@pytest.mark.parametrize("name", ["catalog", "search"])
+async def test_a_deleted_damaged_or_older_index_rebuilds_itself(own, name, harm):
+    session = own.session().chat(*(f"word{n} " * 9 for n in range(300)))
+    session.add("session_info", id="marked", name="the needle")
+    async with own.open() as index:
+        await index.row(FileQuery(session.save().file))
+    [path] = own.home.glob(f"index/*/{name}.sqlite")
+    harm(path)
+    async with own.open() as index:
+        assert await entries(index, session) == session.entries
+        assert (await index.row(FileQuery(session.file))).message_count == 300
+
+        async def searchable():
+            return await hits(index, "needle") == ["marked"]
+
+        await until(searchable)
+
+
+async def test_the_words_of_deleted_sessions_are_dropped_once_they_outweigh_the_rest(
+    own, monkeypatch
+):
+    monkeypatch.setattr(word_index, "_WASTE_TEXTS", 10)
+    kept, gone = own.session().chat("kept"), own.session().chat(*["vanishing"] * 50)
+    async with own.open() as index:
+        gone.path.unlink()
+        await own.catch_up(index)
+        kept.chat("more")
+        await own.catch_up(index)
+        assert await hits(index, "kept") == [kept.entries[0]["id"]]
+    [path] = own.home.glob("index/*/search.sqlite")
+    assert b"vanishing" not in path.read_bytes()
+
+
+async def test_a_line_past_the_limit_is_skipped_with_a_note(own, monkeypatch):
+    monkeypatch.setattr(disk, "MAX_RECORD_BYTES", 300_000)
+    session = own.session().chat("before", "x" * 400_000, "y" * 200_000)
+    async with own.open() as index:
+        assert await entries(index, session) == session.entries[::2]
+        [note] = index.library.records[session.file].summary.notes()
+        assert (note.line, "longer than" in note.reason) == (3, True)
+
+
+async def test_an_index_has_one_writer_and_none_of_it_is_in_the_store(own):
+    session = own.session().chat("hello")
+    async with own.open():
+        with pytest.raises(InUse):
+            async with own.open():
+                pass
+    shutil.rmtree(own.root / ".pibus")
+    assert [path for path in own.root.rglob("*") if path.is_file()] == [session.path]
