@@ -24,6 +24,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     auth_token: str = ""
     allowed_origins: tuple[Annotated[str, Meta(pattern=r"^https?://[^/\s]+/?$")], ...] = ()
     allowed_hosts: tuple[str, ...] = ()
+    pibus_heartbeat_ms: Annotated[int, Meta(ge=100)] = 20_000
 
     pi_bin: str = ""
     pi_sessions_dir: str = ""

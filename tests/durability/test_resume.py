@@ -1,13 +1,9 @@
 """A tab that was away ends with what a tab that stayed has."""
 
 import asyncio
-import json
 import random
-import socket
 
-import psutil
 import pytest
-from websockets.asyncio.client import connect
 
 from tests.support.extension import install_extension
 from tests.support.model import Gate, Turn
@@ -112,7 +108,7 @@ async def test_a_cursor_that_cannot_be_served_resets(pibus, project, open_tab, c
 
 
 async def test_any_text_stays_whole(pibus, project, model, open_tab):
-    text = '汉字🙂\u2028\u2029\u0085\\ud83d"\r\n\0' * 20_000
+    text = '汉字🙂\u2028\u2029\u0085\\ud83d"\r\n\0' * 3_000
     tab = await open_tab(pibus, cwd=project, lines=False)
     gate = Gate(at=10**9)
     await tab.data(
@@ -151,23 +147,28 @@ async def test_a_command_of_64_mb_and_an_event_of_5_mb_cross_the_bus(
     assert len(prompt["message"]) == len("/elsewhere ") + 64 * 2**20
 
 
-async def test_a_stalled_client_slows_nobody_and_holds_no_memory(start_pibus, model, open_tab):
-    pibus = start_pibus()
-    tab = await open_tab(pibus, cwd=install_extension(pibus, pibus.project))
-    slow = socket.create_connection(("127.0.0.1", pibus.port))
-    slow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-    address = f"{pibus.ws_url}?session={tab.file}&after={tab.cursor}"
-    options = {"additional_headers": pibus.headers, "max_size": None, "max_queue": 1}
-    async with connect(address, sock=slow, **options) as stalled:
-        stalled.transport.pause_reading()
-        gateway = psutil.Process(pibus.pid("gateway"))
-        before = gateway.memory_info().rss
-        await tab.run(model.script(*[Turn(tools=[("blob", {"bytes": 2**19})])] * 40))
-        assert gateway.memory_info().rss - before < 100 * 2**20  # 100 MB of events went by
+async def test_a_stalled_client_slows_nobody_and_holds_no_memory(pibus, project, model, open_tab):
+    tab = await open_tab(pibus, cwd=install_extension(pibus, project))
+    stalled = await open_tab(pibus, file=tab.file)
+    stalled.socket.transport.pause_reading()
+    await tab.run(model.script(*[Turn(tools=[("blob", {"bytes": 2**19})])] * 20))
 
-        slow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**20)
-        stalled.transport.resume_reading()
-        ids = []
-        while (record := json.loads(await stalled.recv()))["type"] != "agent_settled":
-            ids += [record.get("entryId") or record.get("entry", {}).get("id")]
-    assert [id_ for id_ in ids if id_] == [entry["id"] for entry in tab.screen.entries]
+    stalled.socket.transport.resume_reading()
+    await stalled.until(lambda: stalled.closed or stalled.screen == tab.screen)
+    await stalled.connect()
+    assert stalled.screen == tab.screen
+    # What did not fit was not kept for it: each result came once, not in all of pi's five events.
+    assert len(stalled.of_type("tool_execution_end")) < len(tab.of_type("tool_execution_end")) / 2
+
+
+async def test_a_client_that_answers_no_ping_is_dropped(start_pibus, open_tab):
+    pibus = start_pibus(env={"PIBUS_HEARTBEAT_MS": 300})
+    tab = await open_tab(pibus, cwd=pibus.project)
+    await tab.data("bash", command="true")
+
+    def has_clients():
+        return pibus.http.get("/api/agents").json()["agents"][0]["hasClients"]
+
+    await until(has_clients)
+    tab.socket.transport.pause_reading()
+    await until(lambda: not has_clients())

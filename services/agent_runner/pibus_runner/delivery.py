@@ -66,7 +66,11 @@ async def send(
         if agent.compacting:
             session.tasks.spawn(_deliver_later(session, agent, item))
             return acknowledgement(name)
-        return await _deliver(session, agent, name, item, acknowledged=False)
+        response = await _deliver(session, agent, name, item, acknowledged=False)
+        if not responses.read(response).success and not agent.working:
+            # It has no model or no key. A new pi will see the one that the user now adds.
+            await session.end_agent("idle", agent)
+        return response
     except PiGone:
         return acknowledgement(name)  # it is in the inbox, and is handed back from there
 

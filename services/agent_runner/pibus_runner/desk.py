@@ -93,7 +93,7 @@ class Desk:
             if call.name in commands.MESSAGES:
                 answer = await self._message(call, session)
             elif is_query:
-                answer = await handlers.pass_to_pi(call, session, pool)
+                answer = await handlers.handle(call, session, pool)
             else:
                 answer = await self._once(call, session)
             await session.writer.stored()  # so that its events come before the response
@@ -118,9 +118,8 @@ class Desk:
 
     async def _once(self, call: Call, session: Session) -> Outcome:
         await self._remember(call, unknown_outcome(call.name))
-        handler = handlers.HANDLERS.get(call.name, handlers.pass_to_pi)
         try:
-            return await self._remember(call, await handler(call, session, self._pool))
+            return await self._remember(call, await handlers.handle(call, session, self._pool))
         except PiGone:
             raise
         except Refusal:  # it took no effect, so it may be sent again

@@ -25,7 +25,8 @@ def fingerprint(cwd: Path) -> Fingerprint:
             status = os.stat(path)  # noqa: PTH116 (a Path for each would triple the time)
         except OSError:
             continue
-        found.add((path, status.st_mtime_ns, status.st_size))
+        if status.st_size > len("{}"):  # pi's first start creates its credentials file, empty
+            found.add((path, status.st_mtime_ns, status.st_size))
     return frozenset(found)
 
 
@@ -36,7 +37,7 @@ def _walk(folder: Path | str, depth: int) -> Iterator[str]:
         return
     for entry in entries:
         if not entry.is_dir():
-            if not entry.name.endswith((".jsonl", ".log", ".lock")):
+            if not entry.name.endswith((".jsonl", ".log", ".lock", "models-store.json")):
                 yield entry.path
         elif depth and entry.name not in _IGNORED:
             yield from _walk(entry.path, depth - 1)

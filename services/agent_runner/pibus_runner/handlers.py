@@ -40,7 +40,7 @@ async def message(call: Call, session: Session, stored: Callable[[], Awaitable[N
     return outcome(await delivery.send(session, call.name, prompt, stored))
 
 
-async def pass_to_pi(call: Call, session: Session, _: Pool) -> Outcome:
+async def _pass_to_pi(call: Call, session: Session, _: Pool) -> Outcome:
     agent = await session.ensure_agent()
     response = agent.pi.ask(call.body)
     call.dispatched.set()
@@ -48,6 +48,12 @@ async def pass_to_pi(call: Call, session: Session, _: Pool) -> Outcome:
     if call.name.startswith(("set_", "cycle_")):
         await agent.refresh_state()
     return outcome(answer)
+
+
+async def _with_current_models(call: Call, session: Session, pool: Pool) -> Outcome:
+    """The user may have added a model or signed in since this pi started."""
+    await (await session.ensure_agent()).bridge.call("reload_models", object)
+    return await _pass_to_pi(call, session, pool)
 
 
 async def _bash(call: Call, session: Session, _: Pool) -> Outcome:
@@ -114,13 +120,13 @@ async def _remove_messages(call: Call, session: Session, _: Pool) -> Outcome:
 
 
 def _through_bridge(operation: str, kind: type[Any]) -> Handler:
-    async def handle(call: Call, session: Session, _: Pool) -> Outcome:
+    async def handler(call: Call, session: Session, _: Pool) -> Outcome:
         fields = call.fields(kind)
         agent = await session.ensure_agent()
         call.dispatched.set()
         return call.done(await agent.bridge.call(operation, object, fields))
 
-    return handle
+    return handler
 
 
 async def _branch_off(call: Call, session: Session, pool: Pool) -> Outcome:
@@ -145,7 +151,7 @@ async def _fork_to_folder(call: Call, session: Session, pool: Pool) -> Outcome:
     return call.moved(await pool.adopt(pi))
 
 
-HANDLERS: dict[str, Handler] = {
+_HANDLERS: dict[str, Handler] = {
     "abort": _abort,
     "bash": _bash,
     "clear_queue": _clear_queue,
@@ -154,11 +160,17 @@ HANDLERS: dict[str, Handler] = {
     "extension_ui_response": _answer_dialog,
     "fork": _branch_off,
     "fork_to_folder": _fork_to_folder,
+    "get_available_models": _with_current_models,
     "navigate_tree": _through_bridge("navigate", commands.NavigateTree),
     "new_session": _branch_off,
     "remove_messages": _remove_messages,
     "resume": _resume,
     "set_approval": _through_bridge("set_approval", commands.SetApproval),
+    "set_model": _with_current_models,
     "stop": _stop,
 }
-"""Every other command goes to pi as it is."""
+
+
+async def handle(call: Call, session: Session, pool: Pool) -> Outcome:
+    """A command that has no handler goes to pi as it is."""
+    return await _HANDLERS.get(call.name, _pass_to_pi)(call, session, pool)

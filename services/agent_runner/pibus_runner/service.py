@@ -23,6 +23,7 @@ from pibus_runner.pool import Pool
 from pibus_runner.process import PiGone
 from pibus_runner.session import Session
 from pibus_runtime.bus import BUS_ERRORS
+from pibus_runtime.log_writer import Fenced
 from pibus_runtime.service import Service
 from pibus_runtime.site import Site
 from pibus_runtime.store import SessionStore
@@ -33,6 +34,7 @@ log = structlog.get_logger()
 _TEND_SECONDS = 0.2
 _FIRST_SPARE_SECONDS = 1.0  # after the other services have started
 _STOP_SECONDS = 8.0
+_STORE_SECONDS = 1.0
 
 
 async def serve(service: Service, pi: list[str]) -> None:
@@ -101,7 +103,11 @@ class Runner:
                 if session.agent is not None:
                     with suppress(PiGone):
                         await session.agent.stream.catch_up()
-                await session.writer.stored()
+            # Gateways get a batch a moment before its writer hears that it is stored.
+            try:
+                await asyncio.wait_for(session.writer.stored(), _STORE_SECONDS)
+            except (TimeoutError, Fenced):
+                raise Refusal("unavailable", "The runner cannot write the log.") from None
             return encode(session.writer.present.snapshot())
 
         async def head(_: Empty) -> api.Head:

@@ -11,7 +11,7 @@ from pibus_proto.replay import replay
 from pibus_proto.runner_api import PresentQuery
 from pibus_proto.saved import Saved
 from pibus_proto.site_api import BranchQuery, FileQuery, SessionRef
-from pibus_runtime.bus import BUS_ERRORS, Bus, NoAnswer, NoResponder
+from pibus_runtime.bus import BUS_ERRORS, Bus
 from pibus_runtime.log import Log
 
 REPLAY_BYTES = 256 * 2**20
@@ -115,7 +115,7 @@ class Source:
                 runner_api.PRESENT, self.session.key, PresentQuery(sync), _OWNER_SECONDS
             )
             return View(Present.restore(snapshot), served=snapshot.alive)
-        except (NoResponder, NoAnswer):
+        except Refusal:
             present = await self._from_log()
         if present.group("block") or present.group("tool"):
             for entry in await self.between(present.leaf, None) or ():

@@ -26,6 +26,7 @@ _FASTEST_PACE_SECONDS = 0.008
 """Runners keep this pace themselves."""
 _QUIET_SECONDS = 1.0
 """After this long without a batch from a live pi, its runner is asked whether that is right."""
+_PI_START = b'{"type":"pi_start"'
 _PI_EXIT = b'{"type":"pi_exit"'
 
 
@@ -81,7 +82,7 @@ class Feed:
             if client.lines not in framed:
                 framed[client.lines] = frames([lines] if client.lines else lines.split(b"\n"))
             client.wire.write(framed[client.lines])
-        if _PI_EXIT in lines:
+        if (ended := lines.rfind(_PI_EXIT)) >= 0 and lines.find(_PI_START, ended) < 0:
             self.refresh()  # from here on the file is what to follow
 
     async def _subscribe(self) -> None:

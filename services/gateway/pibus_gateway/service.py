@@ -14,8 +14,6 @@ from pibus_proto.wire import MAX_RECORD_BYTES
 from pibus_runtime.service import Service
 from pibus_runtime.settings import SettingError
 
-_HEARTBEAT_SECONDS = 20.0
-
 
 class _Server(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
@@ -40,8 +38,8 @@ async def serve(service: Service) -> None:
             ws=Wire,
             ws_max_size=MAX_RECORD_BYTES,
             ws_per_message_deflate=False,
-            ws_ping_interval=_HEARTBEAT_SECONDS,
-            ws_ping_timeout=_HEARTBEAT_SECONDS,
+            ws_ping_interval=settings.pibus_heartbeat_ms / 1000,
+            ws_ping_timeout=settings.pibus_heartbeat_ms / 1000,
             log_config=None,
             access_log=False,
             proxy_headers=False,

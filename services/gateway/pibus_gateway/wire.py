@@ -4,7 +4,6 @@ A server's frames are the same bytes for every client, so a batch is framed once
 transport. A write never blocks, and so a stalled client can slow nobody.
 """
 
-import asyncio
 import struct
 from collections.abc import Iterable
 from typing import Any
@@ -12,11 +11,8 @@ from typing import Any
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 from websockets.http11 import Request
 
-from pibus_runtime.tasks import wait_for
-
 _EXTENSION = "pibus.wire"
 _FULL_BYTES = 2**20
-_STALLED_SECONDS = 20.0
 _TEXT_FRAME = 0x81
 
 
@@ -38,6 +34,8 @@ def frames(payloads: Iterable[bytes]) -> bytes:
 class Wire(WebSocketsSansIOProtocol):
     """uvicorn's protocol, which also puts itself into the connection's ASGI scope."""
 
+    _unsent = 0
+
     @staticmethod
     def of(scope: Any) -> "Wire":
         wire: Wire = scope["extensions"][_EXTENSION]
@@ -50,12 +48,17 @@ class Wire(WebSocketsSansIOProtocol):
             extensions[_EXTENSION] = self
             self.transport.set_write_buffer_limits(_FULL_BYTES, _FULL_BYTES // 4)
 
+    def send_keepalive_ping(self) -> None:
+        super().send_keepalive_ping()
+        self._unsent = self.transport.get_write_buffer_size()
+
     def keepalive_timeout(self) -> None:
-        # A ping waits behind a large record like any other frame; `drained` judges that case.
-        if self.writable.is_set():
-            self.transport.abort()
+        """Drop a client that answers no ping, unless it is still taking what stands before it."""
+        before, self._unsent = self._unsent, self.transport.get_write_buffer_size()
+        if self._unsent < before:
+            self.pong_timer = self.loop.call_later(self.ping_timeout or 0, self.keepalive_timeout)
         else:
-            self.pong_timer = self.loop.call_later(_STALLED_SECONDS, self.keepalive_timeout)
+            self.transport.abort()
 
     @property
     def is_open(self) -> bool:
@@ -70,11 +73,5 @@ class Wire(WebSocketsSansIOProtocol):
             self.transport.write(framed)
 
     async def drained(self) -> None:
-        """Wait until there is room. Drop a client that takes nothing for a long time."""
-        while self.is_full:
-            waiting = self.transport.get_write_buffer_size()
-            if await wait_for(self.writable, _STALLED_SECONDS):
-                return
-            if self.transport.get_write_buffer_size() >= waiting:
-                self.transport.abort()
-                await asyncio.sleep(0)
+        """Wait until there is room, or the client is gone."""
+        await self.writable.wait()

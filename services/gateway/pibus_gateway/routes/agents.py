@@ -5,6 +5,8 @@ from pathlib import PurePath
 from urllib.parse import quote
 
 from litestar import Response, Router, get, post
+from litestar.di import NamedDependency
+from litestar.params import FromQuery, JSONBody
 
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.sign_in import Done
@@ -25,7 +27,7 @@ class SessionName(Message):
 
 
 @get("/agents")
-async def agents(gateway: Gateway) -> AgentList:
+async def agents(gateway: NamedDependency[Gateway]) -> AgentList:
     """The agents of every runner that answers."""
     asked = [
         gateway.bus.call(runner_api.AGENTS, runner.id, Empty(), _RUNNER_SECONDS)
@@ -40,7 +42,7 @@ async def agents(gateway: Gateway) -> AgentList:
 
 
 @post("/agents/stop", status_code=200)
-async def stop_agent(gateway: Gateway, data: SessionName) -> Done:
+async def stop_agent(gateway: NamedDependency[Gateway], data: JSONBody[SessionName]) -> Done:
     """End a session's pi process. A run under way is left as interrupted."""
     session = await gateway.sites.locate(data.file, data.site)
     await gateway.bus.call(runner_api.STOP, session.site, StopRequest(session.file), _PI_SECONDS)
@@ -48,7 +50,9 @@ async def stop_agent(gateway: Gateway, data: SessionName) -> Done:
 
 
 @get("/export", media_type="text/html")
-async def export(gateway: Gateway, file: str, site: str | None = None) -> Response[bytes]:
+async def export(
+    gateway: NamedDependency[Gateway], file: FromQuery[str], site: FromQuery[str | None] = None
+) -> Response[bytes]:
     """pi's HTML export of a session, as a download."""
     target = await gateway.sites.of_file(file, site)
     download = await gateway.bus.call(runner_api.EXPORT, target, FileQuery(file), _PI_SECONDS)

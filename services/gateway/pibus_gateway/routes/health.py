@@ -3,6 +3,7 @@
 import asyncio
 
 from litestar import Router, get
+from litestar.di import NamedDependency
 
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.sign_in import Done
@@ -20,7 +21,7 @@ async def healthz() -> Done:
 
 
 @get("/readyz")
-async def readyz(gateway: Gateway) -> Done:
+async def readyz(gateway: NamedDependency[Gateway]) -> Done:
     """A prompt and a listing would be served."""
     await asyncio.gather(_require(gateway, "runner"), _require(gateway, "indexer"))
     return Done()

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from litestar import Request, Response, Router, get
+from litestar.di import NamedDependency
+from litestar.params import FromPath
 
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.sign_in import signed_in
@@ -27,7 +29,9 @@ def static_file(path: str) -> Path | None:
 
 
 @get("/")
-async def index(request: Request[Any, Any, Any], gateway: Gateway) -> Response[bytes]:
+async def index(
+    request: Request[Any, Any, Any], gateway: NamedDependency[Gateway]
+) -> Response[bytes]:
     if (token := request.query_params.get("token")) is None:
         return await _file(request, "index.html")
     # A relative address keeps a proxy's sub-path. With a wrong token it leads to the sign-in form.
@@ -38,7 +42,7 @@ async def index(request: Request[Any, Any, Any], gateway: Gateway) -> Response[b
 
 
 @get(["/{name:str}", "/assets/{name:str}"])
-async def asset(request: Request[Any, Any, Any], name: str) -> Response[bytes]:
+async def asset(request: Request[Any, Any, Any], name: FromPath[str]) -> Response[bytes]:
     return await _file(request, request.scope["path"])
 
 

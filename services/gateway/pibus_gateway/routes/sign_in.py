@@ -4,6 +4,8 @@ from typing import Any
 
 from litestar import Request, Response, Router, post
 from litestar.datastructures import Cookie
+from litestar.di import NamedDependency
+from litestar.params import JSONBody
 
 from pibus_gateway.auth import COOKIE_SECONDS
 from pibus_gateway.context import Gateway
@@ -26,14 +28,16 @@ def signed_in(request: Request[Any, Any, Any], gateway: Gateway, token: str) -> 
 
 @post("/sign-in", status_code=200)
 async def sign_in(
-    request: Request[Any, Any, Any], gateway: Gateway, data: Credentials
+    request: Request[Any, Any, Any], gateway: NamedDependency[Gateway], data: JSONBody[Credentials]
 ) -> Response[Done]:
     """Set the sign-in cookie."""
     return Response(Done(), cookies=[signed_in(request, gateway, data.token)])
 
 
 @post("/sign-out", status_code=200)
-async def sign_out(request: Request[Any, Any, Any], gateway: Gateway) -> Response[Done]:
+async def sign_out(
+    request: Request[Any, Any, Any], gateway: NamedDependency[Gateway]
+) -> Response[Done]:
     """Remove the sign-in cookie."""
     return Response(Done(), cookies=[_cookie(request, gateway, "", 0)])
 

@@ -4,6 +4,8 @@ from typing import Any
 
 import structlog
 from litestar import Router, get, post
+from litestar.di import NamedDependency
+from litestar.params import FromQuery, JSONBody
 
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.sign_in import Done
@@ -37,13 +39,15 @@ class BrowserError(Message):
 
 
 @get("/sites")
-async def sites(gateway: Gateway) -> SiteList:
+async def sites(gateway: NamedDependency[Gateway]) -> SiteList:
     """The sites that are online or were lately."""
     return SiteList(await gateway.sites.known())
 
 
 @get("/config")
-async def config(gateway: Gateway, site: str | None = None) -> SiteConfig:
+async def config(
+    gateway: NamedDependency[Gateway], site: FromQuery[str | None] = None
+) -> SiteConfig:
     """A site's home folder and default project."""
     return await gateway.bus.call_patiently(
         site_api.CONFIG, await gateway.sites.pick(site), Empty()
@@ -51,7 +55,9 @@ async def config(gateway: Gateway, site: str | None = None) -> SiteConfig:
 
 
 @get("/validate-dir")
-async def validate_dir(gateway: Gateway, path: str = "", site: str | None = None) -> FolderCheck:
+async def validate_dir(
+    gateway: NamedDependency[Gateway], path: FromQuery[str] = "", site: FromQuery[str | None] = None
+) -> FolderCheck:
     """Whether a folder exists, and its resolved path."""
     try:
         target = await gateway.sites.of_folder(path, site)
@@ -64,7 +70,7 @@ async def validate_dir(gateway: Gateway, path: str = "", site: str | None = None
 
 
 @post("/log-error", status_code=200)
-async def log_error(data: BrowserError) -> Done:
+async def log_error(data: JSONBody[BrowserError]) -> Done:
     """Write a browser's error to the gateway's log."""
     # As `repr`, so that line breaks and terminal escapes stay text.
     log.warning("browser error", report=repr(data)[:_LOGGED_CHARACTERS])

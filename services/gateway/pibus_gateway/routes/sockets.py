@@ -3,6 +3,7 @@
 from typing import Any
 
 from litestar import Router, WebSocket, websocket
+from litestar.di import NamedDependency
 from nats.aio.msg import Msg
 
 from pibus_gateway.context import Gateway
@@ -19,7 +20,9 @@ _TRY_AGAIN_LATER, _POLICY_VIOLATION = 1013, 1008
 
 
 @websocket("/ws")
-async def session_socket(socket: WebSocket[Any, Any, Any], gateway: Gateway) -> None:
+async def session_socket(
+    socket: WebSocket[Any, Any, Any], gateway: NamedDependency[Gateway]
+) -> None:
     query = socket.query_params
     await socket.accept()
     client = Client(Wire.of(socket.scope), lines=query.get("frames") == "lines")
@@ -35,7 +38,9 @@ async def session_socket(socket: WebSocket[Any, Any, Any], gateway: Gateway) -> 
 
 
 @websocket("/ws/events")
-async def notice_socket(socket: WebSocket[Any, Any, Any], gateway: Gateway) -> None:
+async def notice_socket(
+    socket: WebSocket[Any, Any, Any], gateway: NamedDependency[Gateway]
+) -> None:
     wire = Wire.of(socket.scope)
     client = Client(wire, lines=False)
 
