@@ -86,7 +86,8 @@ class Follower:
             except OSError as error:
                 log.warning("the store cannot be scanned", error=str(error))
 
-    async def watch(self) -> None:
+    async def watch(self, stop: asyncio.Event) -> None:
+        """Cancelling it is not enough: that waits for the watcher's thread to time out."""
         logging.getLogger("watchfiles").setLevel(logging.WARNING)  # it logs every change
         try:
             async for changes in watchfiles.awatch(
@@ -94,6 +95,7 @@ class Follower:
                 watch_filter=lambda _, path: not (path + "/").startswith(self._own + "/"),
                 debounce=_EVENT_GROUP_MS,
                 step=_EVENT_STEP_MS,
+                stop_event=stop,
                 ignore_permission_denied=True,
             ):
                 self._changed({path for _, path in changes})

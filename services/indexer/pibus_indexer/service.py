@@ -54,7 +54,7 @@ async def _serve(service: Service, queries: Queries) -> None:
     gc.freeze()  # or each collection during a scan walks all that was imported and loaded
     marks_known = asyncio.Event()
     async with running(
-        follower.watch(),
+        follower.watch(service.stopping),
         follower.keep_scanning(service.settings.pibus_scan_ms / 1000),
         listing.announce(bus),
         queries.progress.announce(bus, name),

@@ -2,6 +2,8 @@
 
 import msgspec
 from litestar import Response, Router, delete, get, post
+from litestar.di import NamedDependency
+from litestar.params import JSONBody
 
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.sessions import MaybeText, Text, indexers, passed_on
@@ -16,7 +18,9 @@ _STOP_SECONDS = 60.0
 
 
 @post("/session/rename", status_code=200)
-async def rename(gateway: Gateway, data: api.Rename) -> Response[api.SessionRow]:
+async def rename(
+    gateway: NamedDependency[Gateway], data: JSONBody[api.Rename]
+) -> Response[api.SessionRow]:
     """Have pi give a saved session a name."""
     if not data.name.strip():
         raise Refusal("bad_request", "The name is empty.")
@@ -32,7 +36,9 @@ async def rename(gateway: Gateway, data: api.Rename) -> Response[api.SessionRow]
 
 
 @post("/session/mark", status_code=200)
-async def mark(gateway: Gateway, data: api.MarkRequest) -> Response[api.SessionRow]:
+async def mark(
+    gateway: NamedDependency[Gateway], data: JSONBody[api.MarkRequest]
+) -> Response[api.SessionRow]:
     """Pin or archive a session, or undo that."""
     site = await gateway.sites.of_file(data.file, data.site)
     return passed_on(await ask(gateway.bus, api.MARK, site, data))
@@ -40,7 +46,9 @@ async def mark(gateway: Gateway, data: api.MarkRequest) -> Response[api.SessionR
 
 # In the router of `history`: Litestar wants all methods of a path in one.
 @delete("/", status_code=200)
-async def discard(gateway: Gateway, file: Text, site: MaybeText = None) -> Response[api.TrashItem]:
+async def discard(
+    gateway: NamedDependency[Gateway], file: Text, site: MaybeText = None
+) -> Response[api.TrashItem]:
     """Stop a session's agent, erase its log and move its file to the trash."""
     session = await gateway.sites.locate(file, site)
     query = FileQuery(session.file)
@@ -52,19 +60,23 @@ async def discard(gateway: Gateway, file: Text, site: MaybeText = None) -> Respo
 
 
 @get("/trash")
-async def trash(gateway: Gateway, site: MaybeText = None) -> Response[api.TrashList]:
+async def trash(
+    gateway: NamedDependency[Gateway], site: MaybeText = None
+) -> Response[api.TrashList]:
     """The deleted sessions, last deleted first."""
     return passed_on(await (await indexers(gateway, site)).trash())
 
 
 @post("/trash/restore", status_code=200)
-async def restore(gateway: Gateway, data: api.TrashRequest) -> Response[api.SessionRow]:
+async def restore(
+    gateway: NamedDependency[Gateway], data: JSONBody[api.TrashRequest]
+) -> Response[api.SessionRow]:
     """Put a deleted session back where it was."""
     return passed_on(await ask(gateway.bus, api.RESTORE, await _holder(gateway, data), data))
 
 
 @delete("/trash")
-async def erase(gateway: Gateway, id: Text, site: MaybeText = None) -> None:  # noqa: A002
+async def erase(gateway: NamedDependency[Gateway], id: Text, site: MaybeText = None) -> None:  # noqa: A002
     """Remove a deleted session for good."""
     request = api.TrashRequest(id, site)
     await ask(gateway.bus, api.ERASE, await _holder(gateway, request), request)

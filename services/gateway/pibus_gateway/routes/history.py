@@ -8,7 +8,8 @@ from urllib.parse import quote
 
 import msgspec
 from litestar import MediaType, Response, Router, get
-from litestar.params import Parameter
+from litestar.di import NamedDependency
+from litestar.params import FromQuery, QueryParameter
 from litestar.response import Stream
 
 from pibus_gateway.context import Gateway
@@ -20,21 +21,22 @@ from pibus_runtime.indexers import ask
 _FOR_EVER = {"cache-control": "private, max-age=31536000, immutable"}
 # A file can claim any type for an image, and some types can run script.
 _IMAGE_TYPES = {f"image/{name}" for name in ("png", "jpeg", "gif", "webp", "avif", "bmp")}
-_DOWNLOADS = {"jsonl": ("jsonl", "application/x-ndjson"), "markdown": ("md", "text/markdown")}
+_BYTES = "application/octet-stream"
+_SUFFIXES = {"jsonl": "jsonl", "markdown": "md"}
 
 _rest = msgspec.json.Decoder(api.Rest | None)
 
 
 @get("/")
 async def history(
-    gateway: Gateway,
+    gateway: NamedDependency[Gateway],
     file: Text,
     limit: Limit = None,
     before: MaybeText = None,
     after: MaybeText = None,
     around: MaybeText = None,
     leaf: MaybeText = None,
-    light: bool = False,
+    light: FromQuery[bool] = False,
     site: MaybeText = None,
 ) -> Response[api.History]:
     """A branch of a session, or a page of it, root first."""
@@ -43,27 +45,30 @@ async def history(
     return _pieces(gateway, site, await ask(gateway.bus, api.HISTORY, site, query), MediaType.JSON)
 
 
-@get("/export", media_type="application/octet-stream")
+@get("/export", media_type=_BYTES)
 async def download(
-    gateway: Gateway,
+    gateway: NamedDependency[Gateway],
     file: Text,
-    form: Annotated[Literal["jsonl", "markdown"], Parameter(query="format")] = "jsonl",
+    form: Annotated[Literal["jsonl", "markdown"], QueryParameter(name="format")] = "jsonl",
     leaf: MaybeText = None,
     site: MaybeText = None,
 ) -> Response[bytes]:
     """The session's file as it is, or a branch as Markdown."""
     site = await gateway.sites.of_file(file, site)
     first = await ask(gateway.bus, api.EXPORT, site, api.ExportQuery(file, form, leaf))
-    suffix, media_type = _DOWNLOADS[form]
-    response = _pieces(gateway, site, first, media_type)
-    name = quote(f"{PurePath(file).stem}.{suffix}", safe="")
+    response = _pieces(gateway, site, first, _BYTES)
+    name = quote(f"{PurePath(file).stem}.{_SUFFIXES[form]}", safe="")
     response.headers["content-disposition"] = f"attachment; filename*=UTF-8''{name}"
     return response
 
 
 @get("/entry")
 async def whole_entry(
-    gateway: Gateway, file: Text, entry: Text, digest: MaybeText = None, site: MaybeText = None
+    gateway: NamedDependency[Gateway],
+    file: Text,
+    entry: Text,
+    digest: MaybeText = None,
+    site: MaybeText = None,
 ) -> Response[dict[str, Any]]:
     """One entry, with nothing left out."""
     site = await gateway.sites.of_file(file, site)
@@ -71,12 +76,12 @@ async def whole_entry(
     return passed_on(body, _FOR_EVER if digest else None)
 
 
-@get("/image", media_type="image/*")
+@get("/image", media_type="*/*")
 async def image(
-    gateway: Gateway,
+    gateway: NamedDependency[Gateway],
     file: Text,
     entry: Text,
-    block: Annotated[int, Parameter(ge=0, le=1_000_000)],
+    block: Annotated[int, QueryParameter(ge=0, le=1_000_000)],
     digest: MaybeText = None,
     site: MaybeText = None,
 ) -> Response[bytes]:
@@ -84,13 +89,16 @@ async def image(
     site = await gateway.sites.of_file(file, site)
     body = await ask(gateway.bus, api.PICTURE, site, api.EntryQuery(file, entry, digest, block))
     picture = msgspec.json.decode(body, type=api.Picture)
-    kind = picture.mime_type if picture.mime_type in _IMAGE_TYPES else "application/octet-stream"
+    kind = picture.mime_type if picture.mime_type in _IMAGE_TYPES else _BYTES
     return Response(picture.data, media_type=kind, headers=_FOR_EVER if digest else None)
 
 
 @get("/tree")
 async def tree(
-    gateway: Gateway, file: Text, brief: bool = False, site: MaybeText = None
+    gateway: NamedDependency[Gateway],
+    file: Text,
+    brief: FromQuery[bool] = False,
+    site: MaybeText = None,
 ) -> Response[api.SessionTree]:
     """All branches of a session."""
     site = await gateway.sites.of_file(file, site)
@@ -99,7 +107,7 @@ async def tree(
 
 @get("/outline")
 async def outline(
-    gateway: Gateway, file: Text, leaf: MaybeText = None, site: MaybeText = None
+    gateway: NamedDependency[Gateway], file: Text, leaf: MaybeText = None, site: MaybeText = None
 ) -> Response[api.Outline]:
     """The prompts and compactions of a branch."""
     site = await gateway.sites.of_file(file, site)

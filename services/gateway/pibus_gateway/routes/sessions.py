@@ -4,15 +4,16 @@ from datetime import date
 from typing import Annotated, Any
 
 from litestar import MediaType, Response, Router, get
-from litestar.params import Parameter
+from litestar.di import NamedDependency
+from litestar.params import FromQuery, QueryParameter
 
 from pibus_gateway.context import Gateway
 from pibus_proto import index_api as api
 from pibus_runtime.indexers import Indexers
 
-Text = Annotated[str, Parameter(max_length=4096)]
-MaybeText = Annotated[str | None, Parameter(max_length=4096)]
-Limit = Annotated[int | None, Parameter(ge=1, le=1_000_000)]
+Text = Annotated[str, QueryParameter(max_length=4096)]
+MaybeText = Annotated[str | None, QueryParameter(max_length=4096)]
+Limit = Annotated[int | None, QueryParameter(ge=1, le=1_000_000)]
 
 
 def passed_on(body: bytes, headers: dict[str, str] | None = None) -> Response[Any]:
@@ -29,20 +30,22 @@ async def indexers(gateway: Gateway, site: str | None, file: str | None = None) 
 
 
 @get("/projects")
-async def projects(gateway: Gateway, site: MaybeText = None) -> Response[api.ProjectList]:
+async def projects(
+    gateway: NamedDependency[Gateway], site: MaybeText = None
+) -> Response[api.ProjectList]:
     """The folders that have sessions, last updated first."""
     return passed_on(await (await indexers(gateway, site)).projects())
 
 
 @get("/sessions")
 async def sessions(
-    gateway: Gateway,
+    gateway: NamedDependency[Gateway],
     cwd: Text = "",
-    everywhere: Annotated[bool, Parameter(query="all")] = False,
+    everywhere: Annotated[bool, QueryParameter(name="all")] = False,
     limit: Limit = None,
     cursor: MaybeText = None,
-    archived: api.Archived = "exclude",
-    pinned: bool | None = None,
+    archived: FromQuery[api.Archived] = "exclude",
+    pinned: FromQuery[bool | None] = None,
     site: MaybeText = None,
 ) -> Response[api.SessionList]:
     """The sessions of one project or of all, last updated first."""
@@ -54,13 +57,13 @@ async def sessions(
 
 @get("/search")
 async def search(
-    gateway: Gateway,
-    q: Annotated[str, Parameter(max_length=api.QUERY_CHARACTERS)],
+    gateway: NamedDependency[Gateway],
+    q: Annotated[str, QueryParameter(max_length=api.QUERY_CHARACTERS)],
     cwd: MaybeText = None,
     file: MaybeText = None,
-    tools: bool = False,
-    words: bool = False,
-    limit: Annotated[int, Parameter(ge=1, le=api.MOST_HITS)] = 50,
+    tools: FromQuery[bool] = False,
+    words: FromQuery[bool] = False,
+    limit: Annotated[int, QueryParameter(ge=1, le=api.MOST_HITS)] = 50,
     cursor: MaybeText = None,
     site: MaybeText = None,
 ) -> Response[api.Hits]:
@@ -71,12 +74,12 @@ async def search(
 
 @get("/usage")
 async def usage(
-    gateway: Gateway,
+    gateway: NamedDependency[Gateway],
     cwd: MaybeText = None,
     file: MaybeText = None,
-    since: date | None = None,
-    until: date | None = None,
-    tz: Annotated[str, Parameter(max_length=64)] = "UTC",
+    since: FromQuery[date | None] = None,
+    until: FromQuery[date | None] = None,
+    tz: Annotated[str, QueryParameter(max_length=64)] = "UTC",
     site: MaybeText = None,
 ) -> Response[api.Usage]:
     """Tokens and cost by day, model and project."""
