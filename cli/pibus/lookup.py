@@ -9,12 +9,12 @@ from typing import Protocol, TypeVar
 import click
 import msgspec
 
+from pibus import reach
 from pibus.errors import Failure
 from pibus.home import Home
 from pibus_proto import index_api as api
 from pibus_proto.errors import Refusal
 from pibus_runtime import logs
-from pibus_runtime.bus import BUS_ERRORS, Bus
 from pibus_runtime.indexers import Indexers
 from pibus_runtime.members import members
 from pibus_runtime.settings import Settings, load
@@ -22,7 +22,6 @@ from pibus_runtime.store import SessionStore
 
 Found = TypeVar("Found", api.SessionList, api.Hits)
 
-_CONNECT_SECONDS = 5.0
 _POLL_SECONDS = 0.2
 
 
@@ -33,11 +32,8 @@ class Index(Protocol):
 
 def answer(ask: Callable[[Index], Awaitable[Found]], search: bool, here: bool = False) -> Found:
     """With `here`, only this machine's site is asked."""
-    settings = load(os.environ)
+    settings = reach.with_bus(load(os.environ))
     logs.configure("cli", "error")
-    if not settings.nats_url and Home(settings).running():
-        url = (settings.home / "nats.url").read_text().strip()
-        settings = msgspec.structs.replace(settings, nats_url=(url,))
 
     async def run() -> Found | Refusal:
         opened = _on_bus(settings, here) if settings.nats_url else _on_disk(settings, search)
@@ -82,16 +78,9 @@ async def _after(
 
 @asynccontextmanager
 async def _on_bus(settings: Settings, here: bool) -> AsyncIterator[Index]:
-    bus = Bus(settings)
-    try:
-        async with asyncio.timeout(_CONNECT_SECONDS):
-            await bus.connect()
+    async with reach.connected(settings) as bus:
         sites = sorted({m.site for m in (await members(bus).items()).values() if m.site})
         yield Indexers(bus, [SessionStore(settings).site] if here and sites[1:] else sites)
-    except BUS_ERRORS:
-        raise Failure("The NATS server cannot be reached.") from None
-    finally:
-        await bus.close()
 
 
 @asynccontextmanager

@@ -109,14 +109,14 @@ def parse(line: bytes) -> Entry:
 
 
 def _salvage(kind: type[S], data: bytes) -> S:
-    """Keep the fields that have the expected type: other entries may use the same names."""
+    """Keep the fields that can be read as their type: other entries may use the same names."""
     given = decode(fields, data)
     values: dict[str, Any] = {}
     for field in _fields_of(kind):
         if (raw := given.get(field.encode_name)) is None:
             continue
         try:
-            values[field.name] = msgspec.json.decode(raw, type=field.type)
+            values[field.name] = msgspec.json.decode(raw, type=field.type, strict=False)
         except msgspec.ValidationError:
             inner = next(iter(get_args(field.type)), None)
             if inner in (Said, Charge, Cost) and bytes(raw).startswith(b"{"):

@@ -11,11 +11,12 @@ from datetime import timedelta
 import pytest
 
 from pibus_indexer import disk, word_index
+from pibus_indexer.history import entries_after
 from pibus_indexer.index import InUse, open_index
 from pibus_proto.errors import Refusal
 from pibus_proto.index_api import ListQuery, SearchQuery
-from pibus_proto.site_api import FileQuery
-from tests.indexer.files import START
+from pibus_proto.site_api import BranchQuery, FileQuery
+from tests.indexer.files import START, ids
 from tests.support.waiting import until
 
 SAMPLES = 100_000
@@ -170,3 +171,25 @@ async def test_an_index_has_one_writer_and_none_of_it_is_in_the_store(own):
                 pass
     shutil.rmtree(own.root / ".pibus")
     assert [path for path in own.root.rglob("*") if path.is_file()] == [session.path]
+
+
+async def test_following_a_branch_reads_only_the_entries_that_it_returns(own, bytes_read):
+    session = own.session().chat(*["filler " * 50] * 3000)
+    *_, fork, left = ids(session.entries)
+    right = [session.user("right", parent=fork), session.answer("on")]
+    session.save()
+    async with own.open() as index:
+
+        async def after(name, **more):
+            query = BranchQuery(session.file, name, **more)
+            reply = await index.library.read(session.file, lambda v: entries_after(v, query))
+            return (found := json.loads(reply)["entries"]) and ids(found)
+
+        bytes_read.clear()
+        assert await after(fork) == right
+        assert bytes_read.total() < SAMPLES
+        assert await after(fork, leaf=left) == [left]
+        assert await after(right[-1]) == await after("", leaf="") == []
+        assert len(await after("")) == 3001
+        assert await after(left) is await after("unknown") is None
+        assert await after(fork, leaf="unknown") is await after(fork, max_bytes=50) is None

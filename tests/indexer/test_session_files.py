@@ -1,11 +1,12 @@
 """Files as crashes, editors, extensions and other programs leave them."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
-from tests.indexer.files import found, get, ids, line, listed
+from tests.indexer.files import Session, found, get, ids, line, listed
 from tests.support.model import Turn
 from tests.support.waiting import until, until_sync
 
@@ -34,8 +35,9 @@ def test_each_version_opens_whole_with_unknown_types_and_roles(pibus, new_sessio
         lambda data: data.replace(b"\n", b"\n\n \n"),
         lambda data: b"\xef\xbb\xbf" + data,
         lambda data: data.rstrip(),
+        lambda data: data.replace(b'"version":3', b'"version":3.0'),
     ],
-    ids=["crlf", "blank lines", "byte order mark", "no last newline"],
+    ids=["crlf", "blank lines", "byte order mark", "no last newline", "3.0"],
 )
 def test_a_file_saved_another_way_reads_the_same(pibus, new_session, saved):
     session = new_session()
@@ -216,3 +218,13 @@ def test_no_link_leads_out_of_the_store(pibus, project, new_session):
     session.path.symlink_to(outside)
     until_sync(lambda: not listed(pibus, project))
     folder.unlink()
+
+
+async def test_many_files_at_once_are_announced_as_a_scan(pibus, project, notices):
+    sessions = [Session(project, project).chat("hello") for _ in range(120)]
+    sessions[0].path.parent.rename(folder := pibus.sessions / f"many{project.name}")
+    await until(lambda: any(n.get("scan", {}).get("stage") == "done" for n in notices))
+    assert listed(pibus, project, "messageCount") == [1] * 120
+    assert any(notice["type"] == "sessions_changed" for notice in notices)
+    shutil.rmtree(folder)
+    assert listed(pibus, project) == []

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sized
 
 from pibus_proto.index_api import Scan, ScanProgress, Stage
 from pibus_runtime.bus import Bus
+from pibus_runtime.metrics import Gauge
 
 SOON_DONE_BYTES = 8 * 2**20
 """A query waits for a backlog this small, rather than give a partial answer."""
@@ -69,6 +70,7 @@ class Progress:
         self._busy = asyncio.Event()
         self.counts.on_growth = self._busy.set
         self.search.on_growth = self._search_grew
+        Gauge("pibus_index_backlog_files", "Files waiting to be read.", self._waiting, "stage")
 
     def scan(self) -> Scan:
         total = max(len(self._files) + len(self.titles), len(self.counts), len(self.search))
@@ -87,6 +89,9 @@ class Progress:
                 self._busy.clear()
             await bus.announce(ScanProgress(site, scan))
             await asyncio.sleep(_NOTICE_SECONDS)
+
+    def _waiting(self) -> dict[str, int]:
+        return {"titles": len(self.titles), "counts": len(self.counts), "search": len(self.search)}
 
     def _search_grew(self) -> None:
         if self.search.bytes > _TRIFLE_BYTES:

@@ -34,6 +34,8 @@ async def projects(
     gateway: NamedDependency[Gateway], site: MaybeText = None
 ) -> Response[api.ProjectList]:
     """The folders that have sessions, last updated first."""
+    if not site:
+        return passed_on(await gateway.last_projects.everywhere())
     return passed_on(await (await indexers(gateway, site)).projects())
 
 
