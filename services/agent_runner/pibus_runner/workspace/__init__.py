@@ -1,0 +1,1 @@
+"""What the runner serves besides sessions: projects' files, pi's configuration, notifications."""

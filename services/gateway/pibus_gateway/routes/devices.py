@@ -1,0 +1,103 @@
+"""What a user's devices share: drafts, unread marks and push subscriptions."""
+
+from contextlib import suppress
+
+from litestar import Response, Router, delete, get, post, put
+from litestar.di import NamedDependency
+from litestar.params import JSONBody
+
+from pibus_gateway.context import Gateway
+from pibus_gateway.routes.project import ask_runner
+from pibus_gateway.routes.sessions import MaybeText, Text
+from pibus_proto import subjects
+from pibus_proto import workspace_api as api
+from pibus_proto.methods import Empty
+from pibus_proto.wire import now_ms
+from pibus_runtime.attention import AttentionMarks, after_seeing
+from pibus_runtime.buckets import Bucket
+from pibus_runtime.streams import Conflict
+
+_DRAFT_SECONDS = 30 * 86_400
+
+
+def _drafts(gateway: Gateway) -> Bucket[api.SharedDraft]:
+    return Bucket(gateway.bus, "pibus_drafts_v1", api.SharedDraft, _DRAFT_SECONDS)
+
+
+async def _place(gateway: Gateway, file: str | None, cwd: str, site: str | None) -> tuple[str, str]:
+    if file:
+        return await gateway.sites.of_file(file, site), file
+    return await gateway.sites.of_folder(cwd, site), cwd
+
+
+@get("/draft")
+async def draft(
+    gateway: NamedDependency[Gateway],
+    file: MaybeText = None,
+    cwd: Text = "",
+    site: MaybeText = None,
+) -> api.SharedDraft:
+    """What is typed and not sent in a session, or in a project's next chat."""
+    key = subjects.token(*await _place(gateway, file, cwd, site))
+    return await _drafts(gateway).get(key) or api.SharedDraft()
+
+
+@put("/draft")
+async def save_draft(
+    gateway: NamedDependency[Gateway], data: JSONBody[api.DraftUpdate]
+) -> api.SharedDraft:
+    """Store a draft, unless another device has written since `base`. Answers with what is stored."""
+    place = await _place(gateway, data.file, data.cwd, data.site)
+    key, drafts = subjects.token(*place), _drafts(gateway)
+    while True:
+        old, revision = await drafts.get_revision(key)
+        if old and old.text and old.device != data.device and old.at != data.base:
+            return old
+        new = api.SharedDraft(data.text, data.device, max(now_ms(), old.at + 1 if old else 0))
+        with suppress(Conflict):
+            await drafts.put(key, new, revision)
+            await gateway.bus.announce(api.DraftChanged(*place, data.device))
+            return new
+
+
+@get("/attention")
+async def attention(gateway: NamedDependency[Gateway], site: MaybeText = None) -> api.AttentionList:
+    """The sessions that are unread, waiting or interrupted, newest first."""
+    marks = await AttentionMarks(gateway.bus).of_site(site or None)
+    return api.AttentionList(sorted(marks, key=lambda mark: -mark.at))
+
+
+@post("/attention/seen", status_code=200)
+async def seen(gateway: NamedDependency[Gateway], data: JSONBody[api.Seen]) -> Empty:
+    """Mark a session as read on every device."""
+    await AttentionMarks(gateway.bus).update(data.key, lambda mark: after_seeing(mark, data.at))
+    return Empty()
+
+
+@get("/push")
+async def push_key(
+    gateway: NamedDependency[Gateway], site: MaybeText = None
+) -> Response[api.PushKey]:
+    """The key that a browser subscribes with."""
+    return await ask_runner(gateway, api.PUSH_KEY, Empty(), site)
+
+
+@put("/push")
+async def subscribe(
+    gateway: NamedDependency[Gateway], data: JSONBody[api.PushTarget]
+) -> Response[Empty]:
+    """Push the notices of every site to a browser."""
+    return await ask_runner(gateway, api.SUBSCRIBE, data, data.site)
+
+
+@delete("/push", status_code=200)
+async def unsubscribe(
+    gateway: NamedDependency[Gateway], endpoint: Text, site: MaybeText = None
+) -> Response[Empty]:
+    """Stop pushing to a browser."""
+    return await ask_runner(gateway, api.UNSUBSCRIBE, api.PushEndpoint(endpoint), site)
+
+
+router = Router(
+    "/api", route_handlers=[draft, save_draft, attention, seen, push_key, subscribe, unsubscribe]
+)

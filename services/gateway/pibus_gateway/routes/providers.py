@@ -1,0 +1,46 @@
+"""A site's model providers. A key passes through here in one request, and never comes back."""
+
+from litestar import Response, Router, delete, get, post
+from litestar.di import NamedDependency
+from litestar.params import JSONBody
+
+from pibus_gateway.context import Gateway
+from pibus_gateway.routes.project import Short, ask_runner
+from pibus_gateway.routes.sessions import MaybeText
+from pibus_proto import workspace_api as api
+from pibus_proto.methods import Empty
+
+
+@get()
+async def providers(
+    gateway: NamedDependency[Gateway], site: MaybeText = None
+) -> Response[api.Providers]:
+    """The providers that pi's files name or whose models pi offers."""
+    return await ask_runner(gateway, api.PROVIDERS, Empty(), site)
+
+
+@post("/key", status_code=200)
+async def add_key(gateway: NamedDependency[Gateway], data: JSONBody[api.NewKey]) -> Response[Empty]:
+    """Save or replace a provider's API key in pi's auth.json."""
+    return await ask_runner(gateway, api.ADD_KEY, data, data.site)
+
+
+@post("/endpoint", status_code=200)
+async def add_endpoint(
+    gateway: NamedDependency[Gateway], data: JSONBody[api.NewEndpoint]
+) -> Response[Empty]:
+    """Add an OpenAI-compatible endpoint to pi's models.json."""
+    return await ask_runner(gateway, api.ADD_ENDPOINT, data, data.site)
+
+
+@delete(status_code=200)
+async def remove_provider(
+    gateway: NamedDependency[Gateway], provider: Short, site: MaybeText = None
+) -> Response[Empty]:
+    """Take a provider's credential and endpoint out of pi's files."""
+    return await ask_runner(gateway, api.REMOVE_PROVIDER, api.ProviderName(provider), site)
+
+
+router = Router(
+    "/api/providers", route_handlers=[providers, add_key, add_endpoint, remove_provider]
+)
