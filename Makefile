@@ -16,7 +16,7 @@ NPM = node=$$($(BIN)/pibus install --node) && PATH="$${node%/*}:$$PATH" npm --pr
 # A `make` that the agent runs must not take itself for a part of this one.
 LAUNCH := exec env -u MAKEFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u MFLAGS -u ARGS
 
-.PHONY: run demo install dev chromium test test-installs lint format lock types screenshots
+.PHONY: run demo install dev chromium test test-installs faults lint format lock types screenshots
 .DELETE_ON_ERROR:
 
 run: install
@@ -37,6 +37,10 @@ test: dev chromium
 # Installs the last commit outside the checkout, from a wheel and from a git URL.
 test-installs: dev chromium
 	$(BIN)/pytest tests/cli/installs.py $(ARGS)
+
+# A seeded run of 500 kills, freezes and dropped links. `make faults ARGS="--seed 2"` is another.
+faults: dev
+	$(BIN)/python -m tests.durability.faults $(ARGS)
 
 lint: dev
 	$(BIN)/ruff check

@@ -16,6 +16,7 @@ from pibus_proto.errors import Code, Refusal
 from pibus_proto.methods import Method, Reply, Request
 from pibus_proto.notices import Announcement
 from pibus_proto.wire import encode
+from pibus_runtime.access import connection_options
 from pibus_runtime.parcels import Parcels
 from pibus_runtime.settings import Settings
 from pibus_runtime.tasks import Tasks
@@ -54,7 +55,7 @@ class Bus:
     async def connect(self) -> None:
         """Wait for the server, for as long as that takes, and reconnect for ever."""
         await self.nats.connect(
-            list(self.settings.nats_url),
+            **connection_options(self.settings),
             max_reconnect_attempts=-1,
             reconnect_time_wait=_RECONNECT_SECONDS,  # type: ignore[arg-type]  # only slept on
             ping_interval=10,
@@ -96,13 +97,18 @@ class Bus:
         return msgspec.json.decode(data, type=method.reply)
 
     async def call_patiently(
-        self, method: Method[Request, Reply], target: str, request: Request, seconds: float = 5.0
+        self,
+        method: Method[Request, Reply],
+        target: str,
+        request: Request,
+        seconds: float = 5.0,
+        timeout: float = REQUEST_SECONDS,
     ) -> Reply:
         """Outlast a restart of the server. Only for requests that do no harm when repeated."""
         deadline = asyncio.get_running_loop().time() + seconds
         while True:
             try:
-                return await self.call(method, target, request)
+                return await self.call(method, target, request, timeout)
             except (NoResponder, NoAnswer):
                 if asyncio.get_running_loop().time() > deadline:
                     raise

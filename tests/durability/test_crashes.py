@@ -170,7 +170,7 @@ async def test_a_frozen_runner_keeps_its_session_from_a_second_pi(
     await tab.until(lambda: tab.of_type("runner_status"))  # which takes longer than the lease
     sent = await tab.send("prompt", message="next", streamingBehavior="followUp")
     late = await open_tab(pibus, file=tab.file)
-    assert late.screen.partial_text == HALF
+    assert late.screen.texts("assistant") == [Turn(words=10).text]  # from the file
     assert psutil.Process(second.process.pid).children() == []
 
     os.kill(frozen, signal.SIGCONT)
