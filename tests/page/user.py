@@ -6,16 +6,27 @@ from urllib.parse import parse_qs, quote, urlencode
 from playwright.sync_api import expect
 
 from tests.support.chromium import find_chromium
-from tests.support.waiting import SECONDS
+from tests.support.waiting import SECONDS, until_sync
 
 DESKTOP = {"viewport": {"width": 1400, "height": 900}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 
+_RESTING_PLACE = """async (element) => {
+  for (let last, still = 0; ; await new Promise(requestAnimationFrame)) {
+    const { top } = element.getBoundingClientRect();
+    still = top === last ? still + 1 : 0;
+    last = top;
+    if (still === 10) return top;
+  }
+}"""
+
 expect.set_options(timeout=SECONDS * 1000)
 
 
-def launch(playwright, *args):
-    return playwright.chromium.launch(executable_path=find_chromium(), args=args)
+def launch(playwright):
+    # A name for loopback that the browser treats as it does a LAN address: as not secure.
+    names = "--host-resolver-rules=MAP pibus.test 127.0.0.1"
+    return playwright.chromium.launch(executable_path=find_chromium(), args=[names])
 
 
 class User:
@@ -83,3 +94,11 @@ class User:
 
     def sees(self, text):
         expect(self.conversation).to_contain_text(text)
+
+    def until(self, condition):
+        """Like `until_sync`, but Playwright's events are handled meanwhile."""
+        return until_sync(lambda: self.page.evaluate("0") or condition())
+
+    def resting_place(self, element):
+        """The element's distance from the top, once it has not moved for ten frames."""
+        return element.evaluate(_RESTING_PLACE)

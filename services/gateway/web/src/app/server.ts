@@ -31,6 +31,13 @@ export function onNotice(listener: (notice: BusNotice) => void): () => void {
 /** The `site` to put in an address or a request: none while there is only one. */
 export const siteParam = (site: string) => (sites.value.length > 1 ? site : undefined);
 
+/** What to call a site, if there are several. */
+export function siteName(site: string): string | undefined {
+  if (sites.value.length < 2) return;
+  const host = sites.value.find(({ id }) => id === site)?.host;
+  return sites.value.filter((other) => other.host === host).length === 1 ? host : site;
+}
+
 export const shortPath = (path: string) => within(path, config.value?.home ?? "", "~/");
 
 let retry: ReturnType<typeof setTimeout> | undefined;

@@ -87,7 +87,7 @@ export function Banners({ session }: { session: Session }) {
     openDialog(ProjectPicker, { onPick: (folder) => forkToFolder(session, folder.cwd) });
   return (
     <>
-      {problem && (refused || problem.code === "capacity") && (
+      {problem && (
         <Callout tone={refused ? "error" : "warning"} title={refused ? t("refused") : undefined}>
           {problem.message}
         </Callout>

@@ -40,7 +40,8 @@ export async function readAttachment(file: File, others: Attachment[]): Promise<
     throw new Error(t("many", { size: bytes(MAX_TOTAL_BYTES) }));
   }
   if (isImage) return { name, image: { type: "image", mimeType, data: await base64(file) } };
-  const content = await file.arrayBuffer();
+  const content = new Uint8Array(await file.arrayBuffer());
+  if (content.includes(0)) throw new Error(t("binary", { name }));
   try {
     return { name, text: new TextDecoder("utf-8", { fatal: true }).decode(content) };
   } catch (cause) {

@@ -28,8 +28,12 @@ export const localDrafts: DraftStore = {
     return () => removeEventListener("storage", onStorage);
   },
   save(place, text) {
-    if (text) localStorage.setItem(keyOf(place), text);
-    else localStorage.removeItem(keyOf(place));
+    try {
+      if (text) localStorage.setItem(keyOf(place), text);
+      else localStorage.removeItem(keyOf(place));
+    } catch (error) {
+      report(error); // The browser's few megabytes are full. The text can still be sent.
+    }
   },
 };
 

@@ -1,6 +1,6 @@
 import { Folder, FolderPlus } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { config, shortPath, siteParam, sites } from "../app/server.ts";
+import { config, shortPath, siteName, siteParam, sites } from "../app/server.ts";
 import { useLoad } from "../lib/async.tsx";
 import { baseName, plain } from "../lib/format.ts";
 import { get } from "../lib/http.ts";
@@ -54,7 +54,7 @@ export function ProjectPicker({ onPick }: { onPick(place: Place): unknown }) {
   const places = new Map([...named, ...listed].map((place) => [place.site + place.cwd, place]));
   const choices = [...places].map(([id, place]) => {
     const { cwd, site } = place;
-    const host = siteParam(site) && sites.value.find((other) => other.id === site)?.host;
+    const host = siteName(site);
     return {
       id,
       icon: named.includes(place) ? FolderPlus : Folder,

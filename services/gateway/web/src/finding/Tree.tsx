@@ -67,7 +67,9 @@ function TreeLine({ session, line, leafId }: { session: Session; line: Line; lea
         : node.type === "compaction"
           ? Layers
           : Dot;
-  const text = plain(node.text) || (last ? t("end") : node.type);
+  // A branch can end in a change of model or the like, whose text would read as a message.
+  const said = ["message", "compaction", "branch_summary"].includes(node.type) && plain(node.text);
+  const text = said || (last ? t("end") : (node.role ?? node.type));
   const show = () => {
     if (narrow.value) openPanel.value = null;
     viewOf(session).show({ id: node.id }).catch(report);

@@ -4,6 +4,8 @@ import { useEffect, useState } from "preact/hooks";
 import { report } from "../ui/toast.tsx";
 import { reasonOf } from "./http.ts";
 
+const ASK_AGAIN_MS = 10_000;
+
 /** A module that is fetched when a component first asks for it. Undefined until then. */
 export function onDemand<T>(load: () => Promise<T>): () => T | undefined {
   const loaded = signal<T>();
@@ -11,9 +13,17 @@ export function onDemand<T>(load: () => Promise<T>): () => T | undefined {
   return () => {
     if (!asked) {
       asked = true;
-      load().then((module) => {
-        loaded.value = module;
-      }, report);
+      load().then(
+        (module) => {
+          loaded.value = module;
+        },
+        (error) => {
+          report(error);
+          setTimeout(() => {
+            asked = false;
+          }, ASK_AGAIN_MS);
+        },
+      );
     }
     return loaded.value;
   };

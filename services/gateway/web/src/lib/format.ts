@@ -26,7 +26,10 @@ export function age(at: number, now: number): string {
   if (minutes < 1) return t("now");
   if (minutes < 60) return t("m", { n: minutes });
   if (minutes < 1440) return t("h", { n: Math.floor(minutes / 60) });
-  return t("d", { n: Math.floor(minutes / 1440) });
+  if (minutes < 7 * 1440) return t("d", { n: Math.floor(minutes / 1440) });
+  const thisYear = new Date(at).getFullYear() === new Date(now).getFullYear();
+  const parts = thisYear ? ({ day: "numeric" } as const) : ({ year: "numeric" } as const);
+  return new Date(at).toLocaleDateString(locale(), { month: "short", ...parts });
 }
 
 export const dateTime = (at: number) =>

@@ -21,6 +21,10 @@ function split(tokens: Token[]): Block[] {
   return blocks;
 }
 
+/** A formula can have blank lines in it, and reads as paragraphs until its end arrives. */
+const opensFormula = (block: Block) =>
+  block.some(({ type, content }) => type === "inline" && /^\s*(\$\$|\\\[)/m.test(content));
+
 /**
  * Parses a text that grows at its end, at a cost that follows the new part.
  *
@@ -43,7 +47,7 @@ export class Growing {
     }
     const blocks = [...this.settled, ...fresh];
     const line = fresh.length > 2 && fresh.at(-2)?.[0]?.map?.[0];
-    if (line) {
+    if (line && !fresh.slice(0, -2).some(opensFormula)) {
       this.settled = blocks.slice(0, -2);
       this.settledText += `${rest.split("\n", line).join("\n")}\n`;
     }

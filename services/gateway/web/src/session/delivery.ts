@@ -1,7 +1,7 @@
 /** Empties the outbox: in order, one message at a time, whenever a session is connected. */
 
 import { effect, untracked } from "@preact/signals";
-import { isRefusal, Refusal } from "../lib/http.ts";
+import { Refusal } from "../lib/http.ts";
 import { report } from "../ui/toast.tsx";
 import { bind, forget, keep, type Outgoing, outbox } from "./outbox.ts";
 import { Session, type Target } from "./session.ts";
@@ -11,7 +11,7 @@ const RETRY_MS = 1000;
 /** Keys being sent by this tab, so that two views of one session do not both wait on one. */
 const sending = new Set<string>();
 
-export function belongsTo(item: Outgoing, target: Target): boolean {
+function belongsTo(item: Outgoing, target: Target): boolean {
   return (item.site ?? "") === (target.site ?? "") && item.file === target.file;
 }
 
@@ -22,25 +22,38 @@ export function unsent(session: Session): Outgoing[] {
   );
 }
 
+/**
+ * Settles once the server has the message. Its response can come much later than that: for an
+ * extension's command, only when the command has ended.
+ */
+function hand(session: Session, { key, message, images, behavior }: Outgoing): Promise<unknown> {
+  const command = { type: "prompt", message, images, streamingBehavior: behavior };
+  let stop = () => {};
+  const stored = new Promise<void>((resolve) => {
+    stop = session.state.subscribe(({ inbox }) => inbox.has(key) && resolve());
+  });
+  return Promise.race([stored, session.ask({ ...command, idempotencyKey: key })]).finally(stop);
+}
+
 async function deliver(session: Session, item: Outgoing, file: string) {
   if (!item.file) return bind(item.key, file);
-  const { key, message, images, behavior } = item;
-  const command = { type: "prompt", message, images, streamingBehavior: behavior };
   try {
-    await session.ask({ ...command, idempotencyKey: key });
+    await hand(session, item);
   } catch (error) {
-    if (isRefusal(error, "unavailable")) {
+    if (!(error instanceof Refusal)) throw error;
+    if (error.code === "unavailable") {
+      session.problem.value = error;
       return new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
-    if (!(error instanceof Refusal)) throw error;
     session.draw();
     // A message that the server stored before pi refused it is shown from the inbox.
-    if (!session.state.peek().inbox.has(key)) {
+    if (!session.state.peek().inbox.has(item.key)) {
       return keep({ ...item, refusal: { code: error.code, message: error.message } });
     }
   }
   session.draw();
-  await forget(key);
+  session.problem.value = null;
+  await forget(item.key);
 }
 
 /** Deliver for `session` until the returned function is called. */

@@ -40,7 +40,7 @@ export class Session {
   /** The branch has entries before `state.entries`. */
   readonly hasBefore = signal(false);
   readonly connection = signal<Connection>("connecting");
-  /** Why the connection is not live, if the server said. */
+  /** Why the connection is not live or a message is not getting through, if that is known. */
   readonly problem = signal<Refusal | null>(null);
   /** When the model was last heard from. */
   heardAt = 0;

@@ -1,13 +1,15 @@
 import { Folder, FolderOpen, Plus } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
 import { navigate, newSessionHref } from "../app/router.ts";
-import { epoch, retryLater, shortPath, siteParam, sites } from "../app/server.ts";
+import { epoch, retryLater, shortPath, siteName, siteParam } from "../app/server.ts";
 import { plain } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
 import { stored } from "../lib/stored.ts";
 import type { Project, SessionRow } from "../protocol/generated.ts";
+import { current } from "../session/current.ts";
+import { detailsOf } from "../session/details.ts";
 import { IconButton } from "../ui/Button.tsx";
-import { readRows, rows } from "./lists.ts";
+import { isOffline, readRows, rows } from "./lists.ts";
 import { nest } from "./nest.ts";
 import { SessionLink } from "./SessionLink.tsx";
 
@@ -24,7 +26,12 @@ const MORE_ROWS = 30;
 /** Only the user's own choices; other projects follow `openAtFirst`. */
 const opened = stored<Record<string, boolean>>("projects", {});
 
-export const newestFirst = (a: SessionRow, b: SessionRow) => b.updatedAt - a.updatedAt;
+/** Running sessions stand first, in a fixed order: by time they would swap at every step. */
+export function newestFirst(a: SessionRow, b: SessionRow) {
+  const running = ({ state }: SessionRow) => ["working", "waiting", "compacting"].includes(state);
+  if (running(a) && running(b)) return b.timestamp.localeCompare(a.timestamp);
+  return Number(running(b)) - Number(running(a)) || b.updatedAt - a.updatedAt;
+}
 
 interface Props {
   project: Project;
@@ -37,17 +44,22 @@ export function ProjectSection({ project, openAtFirst, now }: Props) {
   const id = `${site}:${cwd}`;
   const open = opened.value[id] ?? openAtFirst;
   const [limit, setLimit] = useState(FIRST_ROWS);
-  const host = sites.value.length > 1 ? sites.value.find(({ id }) => id === site) : undefined;
+  const host = siteName(site);
+  const offline = isOffline(site);
   const listed = (row: SessionRow) =>
     row.cwd === cwd && row.site === site && !row.pinned && !row.archived;
 
   useEffect(() => {
-    if (!open || host?.online === false) return;
+    if (!open || offline) return;
     // One more than is shown tells whether there are more.
     readRows({ cwd, site, limit: limit + 1, pinned: false }, listed).catch(retryLater);
-  }, [open, limit, epoch.value, project.sessionCount, project.archivedCount]);
+  }, [open, offline, limit, epoch.value, project.sessionCount, project.archivedCount]);
 
   const own = [...rows.value.values()].filter(listed).sort(newestFirst);
+  const shown = own.slice(0, limit);
+  // The open session is listed however old it is.
+  const viewed = current.value && detailsOf(current.value).row.value;
+  if (viewed && listed(viewed) && !shown.some(({ key }) => key === viewed.key)) shown.push(viewed);
   const name = plain(project.name);
   const toggle = () => {
     opened.value = { ...opened.value, [id]: !open };
@@ -58,11 +70,11 @@ export function ProjectSection({ project, openAtFirst, now }: Props) {
         <button type="button" aria-expanded={open} title={shortPath(cwd)} onClick={toggle}>
           {open ? <FolderOpen /> : <Folder />}
           <span class="clip">{name}</span>
-          {host && <span class="tag">{host.host}</span>}
-          {host?.online === false && <span class="tag warning">{t("offline")}</span>}
+          {host && <span class="tag">{host}</span>}
+          {offline && <span class="tag warning">{t("offline")}</span>}
           {!project.exists && <span class="tag">{t("gone")}</span>}
         </button>
-        {project.exists && (
+        {project.exists && !offline && (
           <IconButton
             class="small"
             icon={Plus}
@@ -73,7 +85,7 @@ export function ProjectSection({ project, openAtFirst, now }: Props) {
       </div>
       {open && (
         <ul>
-          {nest(own.slice(0, limit)).map(({ row, depth }) => (
+          {nest(shown).map(({ row, depth }) => (
             <SessionLink key={row.key} row={row} fork={depth > 0} now={now} />
           ))}
         </ul>

@@ -1,5 +1,6 @@
 import { CornerDownRight, Ellipsis } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { closeDrawer } from "../app/look.ts";
 import { route } from "../app/router.ts";
 import { touch } from "../lib/browser.ts";
 import { age, plain } from "../lib/format.ts";
@@ -35,7 +36,12 @@ export function SessionLink({ row, fork, now }: { row: SessionRow; fork?: boolea
   const mark = markOf(row);
   return (
     <li class="session-link" onPointerEnter={() => setNear(true)} onFocusIn={() => setNear(true)}>
-      <a href={rowHref(row)} aria-current={open ? "page" : undefined} title={title}>
+      <a
+        href={rowHref(row)}
+        aria-current={open ? "page" : undefined}
+        title={title}
+        onClick={closeDrawer}
+      >
         {fork && <CornerDownRight />}
         <span class={mark === "unread" ? "clip grow fresh" : "clip grow"}>{title}</span>
         {mark ? (

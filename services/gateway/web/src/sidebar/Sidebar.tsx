@@ -6,13 +6,13 @@ import { newChat, openProject, preferences, search } from "../app/actions.ts";
 import { closeDrawer, toggleSidebar } from "../app/look.ts";
 import { href, route } from "../app/router.ts";
 import { routes } from "../app/routes.ts";
-import { sites } from "../app/server.ts";
+import { siteName, sites } from "../app/server.ts";
 import { useNow } from "../lib/clock.ts";
 import { texts } from "../lib/i18n.ts";
 import { current } from "../session/current.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { Keys, Menu } from "../ui/Menu.tsx";
-import { projects, rows, scan } from "./lists.ts";
+import { isOffline, projects, rows, scan } from "./lists.ts";
 import { newestFirst, ProjectSection } from "./ProjectSection.tsx";
 import { SessionLink } from "./SessionLink.tsx";
 
@@ -86,10 +86,10 @@ function Lists() {
       )}
       {projects.value?.length === 0 && <p class="side-note">{t("none")}</p>}
       {sites.value.map(
-        ({ id, host, online }) =>
-          !online && (
+        ({ id, host }) =>
+          isOffline(id) && (
             <p key={id} class="side-note">
-              {t("offline", { host })}
+              {t("offline", { host: siteName(id) ?? host })}
             </p>
           ),
       )}

@@ -19,6 +19,7 @@ const t = texts({
   failed: ["{n} failed", "{n} 次失败"],
   files: ["{n} {n|file|files} changed", "修改了 {n} 个文件"],
   tokens: ["{n} tokens", "{n} 词元"],
+  cached: ["{n} more tokens read from the cache", "另有 {n} 词元读自缓存"],
   copy: ["Copy the answer", "复制回答"],
   error: ["The model's request failed", "模型请求失败"],
   aborted: ["Stopped", "已停止"],
@@ -48,7 +49,9 @@ function TotalsLine({ text, model, files, end, ...spent }: Totals) {
           +{files.length - SHOWN_FILES}
         </span>
       )}
-      <span title={dateTime(end)}>{dotted(model, tokens, spent.cost && cost(spent.cost))}</span>
+      <span title={dotted(dateTime(end), spent.cached && t("cached", { n: count(spent.cached) }))}>
+        {dotted(model, tokens, spent.cost && cost(spent.cost))}
+      </span>
     </div>
   );
 }

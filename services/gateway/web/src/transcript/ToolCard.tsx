@@ -177,6 +177,7 @@ export function ToolCard({ id, call, outcome, live }: Props) {
   const busy = live && running && !end;
   const failed = end?.isError ?? false;
   const { name, draft } = call;
+  const { cwd = "" } = session.target.value;
   const known = Object.hasOwn(KNOWN, name) ? (name as keyof typeof KNOWN) : null;
   const diff = useMemo(
     () =>
@@ -194,7 +195,7 @@ export function ToolCard({ id, call, outcome, live }: Props) {
       icon={known ? KNOWN[known] : SEARCHES.includes(name) ? FolderSearch : Wrench}
       busy={busy}
       name={known ? t(known) : plain(name)}
-      subject={within(subjectOf(call), session.target.value.cwd ?? "")}
+      subject={within(subjectOf(call), cwd).replace(`cd ${cwd} && `, "")}
     >
       {draft && draft.length > 1000 && <span>{bytes(draft.length)}</span>}
       {diff.length > 0 && !failed && (

@@ -12,7 +12,7 @@ import { useFollow } from "./follow.ts";
 import { land } from "./land.ts";
 import { Rail } from "./Rail.tsx";
 import { RowView } from "./RowView.tsx";
-import { answerRows, layOut, type Row } from "./rows.ts";
+import { answerRows, layOut, type Row, rowOf } from "./rows.ts";
 import { Tail, underway } from "./Tail.tsx";
 import { useView, type View } from "./view.ts";
 
@@ -107,14 +107,10 @@ function Scroller({ view }: { view: View }) {
     const place = view.wanted.value;
     if (!place) return;
     following.value = place === "bottom";
-    const id = typeof place === "object" ? place.id : "";
-    const index = Math.max(
-      0,
-      saved.value.findLastIndex((row) => row.ids.includes(id)),
-    );
+    const { id, words = "" } = typeof place === "object" ? place : { id: "" };
+    const index = rowOf(id, words, saved.value, view.entries.peek());
     const row = saved.value[index];
     if (id && row?.kind === "work" && !row.open) return view.setOpen(row.key, true);
-    const words = typeof place === "object" ? place.words : undefined;
     if (words && row && !view.opened.peek().get(row.key)) view.setOpen(row.key, true);
     const frame = requestAnimationFrame(() => {
       if (place !== "bottom") list.current?.scrollToIndex(index, { align: "start" });

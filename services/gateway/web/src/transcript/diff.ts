@@ -13,9 +13,14 @@ const DIFF_WITHIN_MS = 30;
 
 /** pi's own diff has a sign, a line number and the text on each line, and `...` for a gap. */
 function fromPi(diff: string): DiffLine[] {
-  return diff.split("\n").map((line) => {
+  // pi numbers unchanged lines as in the old file; a reader looks for them in the new one.
+  let growth = 0;
+  return diff.split("\n").map((line): DiffLine => {
     const [, sign, number, text = ""] = /^([-+ ]) *(\d+) ?(.*)$/s.exec(line) ?? [];
-    return sign ? { sign: sign as "+", number: Number(number), text } : { sign: "gap", text };
+    if (sign === " ") return { sign, number: Number(number) + growth, text };
+    if (sign !== "+" && sign !== "-") return { sign: "gap", text };
+    growth += sign === "+" ? 1 : -1;
+    return { sign, number: Number(number), text };
   });
 }
 

@@ -25,7 +25,9 @@ export interface Outcome {
 export interface Totals {
   text: string;
   model: string;
+  /** Without `cached`, which each step of a turn reads again. */
   tokens: number;
+  cached: number;
   cost: number;
   files: string[];
   /** When the last entry of the turn was written. */
@@ -220,10 +222,12 @@ function totalsRow(turn: readonly Entry[], rows: Row[]): Row[] {
   const answers = turn.map(messageOf).filter((message) => message?.role === "assistant");
   const last = rows.findLast(isStep);
   if (!answers.length || !last) return [];
+  const cached = answers.reduce((sum, { usage }) => sum + (usage?.cacheRead ?? 0), 0);
   const totals = {
     text: answers.map((answer) => textOf(answer.content)).findLast(Boolean) ?? "",
     model: answers.at(-1)?.model ?? "",
-    tokens: answers.reduce((sum, { usage }) => sum + tokensOf(usage), 0),
+    tokens: answers.reduce((sum, { usage }) => sum + tokensOf(usage), -cached),
+    cached,
     cost: answers.reduce((sum, { usage }) => sum + (usage?.cost?.total ?? 0), 0),
     files: changedFiles(rows),
     end: last.at,
@@ -249,4 +253,17 @@ export function layOut(entries: readonly Entry[], layout: Layout): Row[] {
   // The model that a session starts with is no change.
   const start = rows.findIndex((row) => row.kind !== "model");
   return start < 0 ? [] : rows.slice(start);
+}
+
+/** The index of the row for an entry or, if that shows nothing, for the nearest entry before it. */
+export function rowOf(id: string, words: string, rows: Row[], entries: readonly Entry[]): number {
+  // An answer is several rows, of which one has the words that were searched for.
+  const wanted = JSON.stringify(words).slice(1, -1);
+  const exact = rows.findIndex(
+    (row) => row.ids.includes(id) && JSON.stringify(row).includes(wanted),
+  );
+  if (exact >= 0) return exact;
+  const places = new Map(rows.flatMap((row, index) => row.ids.map((id) => [id, index] as const)));
+  const upToIt = entries.slice(0, entries.findIndex((entry) => entry.id === id) + 1);
+  return places.get(upToIt.findLast((entry) => places.has(entry.id))?.id ?? "") ?? 0;
 }

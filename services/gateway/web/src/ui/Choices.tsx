@@ -49,7 +49,7 @@ export function useChoices(choices: Choice[], query: string, choose: (choice: Ch
 
   const list = (label: string) =>
     choices.length > 0 && (
-      <div class="choices" id={id} role="listbox" aria-label={label} tabIndex={-1}>
+      <div class="choices" id={id} role="listbox" aria-label={label} tabIndex={0}>
         {choices.map((choice, index) => (
           <Fragment key={choice.id ?? choice.label}>
             {choice.group !== choices[index - 1]?.group && (

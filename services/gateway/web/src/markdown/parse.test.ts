@@ -1,0 +1,45 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { type Block, Growing } from "./parse.ts";
+
+const PIECES = [
+  ...["word ", "\n", "\n\n", "\r\n", "# ", "- ", "1. ", "  ", "    ", "> ", "```", "~~~", "**"],
+  ...["| a | b |\n", "|---|---|\n", "---\n", "===\n", "[x]", "[x]: https://example.com\n", "`"],
+  ...["$", "$$\n", "\\[\n", "\\]\n"],
+];
+
+const shape = (blocks: Block[]) =>
+  blocks.map((block) =>
+    block.map(({ type, content, hidden, children }) => [
+      type,
+      content,
+      hidden,
+      children?.map((child) => child.type),
+    ]),
+  );
+
+test("a text that arrives in pieces is parsed as it would be whole", () => {
+  const pieces = fc.array(fc.constantFrom(...PIECES), { maxLength: 60, size: "max" });
+  const sameAtEveryStep = fc.property(pieces, (parts) => {
+    const growing = new Growing();
+    let text = "";
+    for (const part of parts) {
+      text += part;
+      expect(shape(growing.parse(text))).toEqual(shape(new Growing().parse(text)));
+    }
+  });
+  fc.assert(sameAtEveryStep, { seed: 1, numRuns: 400 });
+}, 60_000);
+
+test("earlier blocks are not parsed again", () => {
+  const growing = new Growing();
+  const [first] = growing.parse("one\n\ntwo\n\nthree\n\nfour");
+  expect(growing.parse("one\n\ntwo\n\nthree\n\nfour and more")[0]).toBe(first);
+});
+
+test("a file's name is no link, and bold text may end in Chinese punctuation", () => {
+  const types = (text: string) =>
+    new Growing().parse(text)[0]?.[1]?.children?.map(({ type }) => type);
+  expect(types("see setup.py")).toEqual(["text"]);
+  expect(types("**注意：**这里")).toContain("strong_open");
+});

@@ -1,0 +1,103 @@
+import subprocess
+
+from playwright.sync_api import expect
+
+from tests.page.saved import Saved, text
+from tests.support.instance import PIBUS
+from tests.support.waiting import until_sync
+
+
+def test_sessions_appear_live_and_are_renamed_pinned_archived_and_undeleted(user, pibus, project):
+    file = Saved(pibus, project).turn(f"Chores {project.name}", "Done").write()
+    title = f"Chores {project.name}"
+
+    def choose(item):
+        user.sidebar.get_by_role("link", name=title).hover()
+        user.choose(f"Options for {title}", item)
+
+    choose("Rename")
+    title = f"Errands {project.name}"
+    user.page.get_by_role("textbox", name="Rename").fill(title)
+    user.page.keyboard.press("Enter")
+    link = user.sidebar.get_by_role("link", name=title)
+    choose("Pin")
+    expect(user.page.locator(".pinned")).to_contain_text(title)
+    choose("Archive")
+    expect(link).to_have_count(0)
+    user.choose("Settings", "Archive and trash")
+    user.page.get_by_role("listitem").filter(has_text=title).get_by_text("Unarchive").click()
+    user.page.keyboard.press("Escape")
+    link.click()
+    choose("Delete")
+    expect(link).to_have_count(0)
+    assert not file.exists()
+    user.page.get_by_role("status").get_by_text("Undo").last.click()
+    user.sees("Done")
+    assert user.file == str(file)
+
+
+def test_search_lands_on_a_hit_deep_inside_folded_work(user, pibus, project):
+    saved = Saved(pibus, project)
+    for n in range(400):
+        saved.say("user", text(f"Question {n}"))
+        saved.tool("bash", {"command": "grep 针眼 haystack" if n == 77 else "true"}, text("ok"))
+        saved.answer(text(f"Answer {n}"))
+    saved.write()
+    user.until(lambda: pibus.http.get("/api/search", params={"q": "针眼"}).json()["hits"])
+    user.page.keyboard.press("ControlOrMeta+k")
+    user.page.get_by_role("combobox").fill("针眼")
+    expect(user.page.get_by_role("option").locator("mark")).to_have_text("针眼")
+    user.page.keyboard.press("Enter")
+    expect(user.page.get_by_text("grep 针眼 haystack")).to_be_in_viewport()
+    user.page.wait_for_function("() => CSS.highlights.get('hit')?.size")
+    user.chat("Back at the end")
+    expect(user.answers.last).to_be_in_viewport()
+
+
+def test_the_tree_is_edited_switched_forked_and_cloned(pibus, project, visit, model):
+    saved = Saved(pibus, project).turn("The root", "Rooted").turn("Go left", "Went left")
+    user = visit(pibus).open(saved.write())
+    other = visit(pibus).open(saved.file)
+    user.prompts.last.hover()
+    user.button("Edit from here").last.click()
+    expect(user.composer).to_have_value("Go left")
+    expect(other.prompts).to_have_text(["The root"])
+    user.chat("Go right")
+    assert model.requests[-1].user_texts == ["The root", "Go right"]
+
+    user.button("Session tree").click()
+    user.page.get_by_role("complementary").get_by_text("Go left").click()
+    expect(user.prompts).to_have_text(["The root", "Go left"])
+    user.button("Switch to it").click()
+    expect(other.prompts).to_have_text(["The root", "Go left"])
+    user.chat("Further left")
+    assert model.requests[-1].user_texts == ["The root", "Go left", "Further left"]
+
+    user.choose("Session menu", "Clone")
+    user.until(lambda: user.file != str(saved.file))
+    expect(user.prompts).to_have_count(3)
+    user.prompts.nth(1).hover()
+    user.button("Fork").nth(1).click()
+    expect(user.composer).to_have_value("Go left")
+    expect(user.prompts).to_have_text(["The root"])
+    expect(other.prompts).to_have_count(3)
+
+
+def test_with_two_sites_projects_name_theirs_and_one_that_is_away_is_marked(start_pibus, visit):
+    pibus, far = start_pibus(), start_pibus(start=False)
+    Saved(pibus, pibus.project).turn("Said here", "Near").write()
+    Saved(far, far.project).turn("Said there", "Far off").write()
+    settings = {"NATS_URL": pibus.nats_url, "PIBUS_SITE": "far"}
+    with subprocess.Popen([PIBUS, "indexer"], env=far.env | settings) as indexer:
+        try:
+            until_sync(lambda: len(pibus.http.get("/api/projects").json()["projects"]) == 2)
+            user = visit(pibus)
+            user.page.goto(user.url)
+            expect(user.button("project far")).to_be_visible()
+            user.sidebar.get_by_role("link", name="Said there").click()
+            user.sees("Far off")
+            assert "site=far" in user.page.url
+        finally:
+            indexer.kill()
+    Saved(pibus, pibus.new_project()).turn("News", "Makes the page read its lists").write()
+    expect(user.button("project far offline")).to_be_visible()

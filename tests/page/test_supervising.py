@@ -1,0 +1,40 @@
+from playwright.sync_api import expect
+
+from tests.support.extension import install_extension
+from tests.support.model import Turn
+
+
+def test_an_extension_asks_once_on_every_device_and_shows_its_state(pibus, project, visit):
+    user = visit(pibus).start(install_extension(pibus, project))
+    user.chat("Hello")
+    user.send("/ask ")
+    user.expect_status("waiting")
+    user.page.reload()
+    other = visit(pibus).open(user.file)
+    expect(user.page.get_by_role("form", name="Which colour?")).to_be_visible()
+    other.button("blue").click()
+    for tab in (user, other):
+        tab.sees("Chose blue")
+        expect(tab.page.get_by_role("form")).to_have_count(0)
+
+    user.send("/show On duty")
+    expect(other.page.locator(".widget")).to_have_text("On duty")
+    expect(other.page.locator(".statuses")).to_have_text("On duty")
+    user.send("/note **Noted**")
+    expect(other.page.locator(".custom strong")).to_have_text("Noted")
+    user.send("/show ")
+    expect(other.page.locator(".widget, .statuses")).to_have_count(0)
+
+
+def test_in_approval_mode_a_command_runs_only_after_a_yes(user, model, project):
+    toggle = user.button("Ask before commands and edits")
+    expect(toggle).to_have_attribute("aria-pressed", "false")
+    toggle.click()
+    expect(toggle).to_have_attribute("aria-pressed", "true")
+    turns = [Turn(tools=[("bash", {"command": f"touch {name}"})]) for name in ("no", "yes")]
+    user.send(model.script(*turns, Turn(say="Finished")))
+    for name in ("no", "yes"):
+        expect(user.page.get_by_role("form")).to_contain_text(f"touch {name}")
+        user.button(name.title()).click()
+    user.sees("Finished")
+    assert [path.name for path in project.iterdir()] == ["yes"]

@@ -1,0 +1,149 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.page.saved import IMAGE, PNG, Saved
+from tests.support.model import PLAIN_MODEL, Gate, Turn
+
+_HAND_OVER = """(target, [type, name, kind, bytes]) => {
+  const data = new DataTransfer();
+  data.items.add(new File([new Uint8Array(bytes)], name, { type: kind }));
+  const options = { bubbles: true, dataTransfer: data, clipboardData: data };
+  target.dispatchEvent(new (type === "drop" ? DragEvent : ClipboardEvent)(type, options));
+}"""
+
+
+def test_a_queued_message_is_edited_and_removed_from_another_device(user, visit, pibus, model):
+    gate = Gate(at=1)
+    prompt = model.script(Turn(say="Busy now", gate=gate))
+    user.send(prompt)
+    user.sees("Busy")
+    for text in ("Keep this", "Drop this"):
+        user.composer.fill(text)
+        user.button("Follow-up").click()
+    other = visit(pibus).open(user.file)
+    expect(other.queue.get_by_role("listitem")).to_have_count(2)
+    other.button("Remove this message").last.click()
+    expect(other.queue.get_by_role("listitem")).to_have_count(1)
+    other.button("Edit this message").click()
+    other.page.get_by_role("dialog").get_by_role("textbox").fill("Changed")
+    other.button("Save").click()
+    expect(user.queue.get_by_role("listitem")).to_have_text(["Follow-upChanged"])
+    gate.release()
+    user.sees("Echo: Changed")
+    assert model.requests[-1].user_texts == [prompt, "Changed"]
+
+
+def test_pasted_dropped_and_picked_files_survive_a_reload_and_reach_the_model(user, model):
+    user.composer.evaluate(_HAND_OVER, ["paste", "dot.png", IMAGE["mimeType"], list(PNG)])
+    user.composer.evaluate(_HAND_OVER, ["drop", "笔记.txt", "", list("\ufeff你好".encode())])
+    user.page.locator("input[type=file]").set_input_files(
+        {"name": "app.bin", "mimeType": "application/octet-stream", "buffer": b"\xff\xfe\xfa"}
+    )
+    expect(user.page.get_by_text("app.bin is neither")).to_be_visible()
+    user.composer.fill("A draft")
+    expect(user.page.locator(".attachments li")).to_have_count(2)
+    user.page.reload()
+    expect(user.composer).to_have_value("A draft")
+    expect(user.page.locator(".attachments li")).to_have_count(2)
+    user.composer.press("Enter")
+    user.sees("Echo: A draft")
+    request = model.requests[-1]
+    assert 'A draft\n\n<file name="笔记.txt">\n你好\n</file>' in request.user_texts[0]
+    assert "data:image/png;base64" in json.dumps(request.messages[-1])
+    expect(user.prompts).to_have_text(["A draft"])
+    user.page.reload()
+    expect(user.page.get_by_alt_text("Enlarge the image")).to_be_visible()
+    expect(user.composer).to_have_value("")
+
+
+def test_slash_completes_templates_and_the_built_in_commands_work(pibus, project, visit, model):
+    (pibus.agent / "prompts").mkdir(exist_ok=True)
+    (pibus.agent / "prompts" / "review-it.md").write_text("Review $1 closely")
+    saved = Saved(pibus, project)
+    for n in range(3):
+        saved.turn(f"Question {n}", "Many words. " * 4000)
+    user = visit(pibus).open(saved.write())
+    user.composer.press_sequentially("/revi")
+    expect(user.page.get_by_role("option", name="/review-it")).to_be_visible()
+    user.composer.press("Tab")
+    user.page.keyboard.type("everything\n")
+    user.sees("Echo: Review everything closely")
+    user.expect_status("ready")
+
+    user.send("/name A better name")
+    expect(user.page).to_have_title("A better name · pibus")
+    user.send("/compact the tests")
+    user.sees("Earlier messages were summarized")
+    assert "the tests" in str(model.summaries[0].user_texts)
+    user.send("/fork")
+    user.page.get_by_role("option", name="Question 1").click()
+    expect(user.composer).to_have_value("Question 1")
+    assert user.file != str(saved.file)
+    user.send("/new")
+    expect(user.page.get_by_text("What shall we work on?")).to_be_visible()
+
+
+def test_the_chosen_model_and_thinking_level_are_used_and_their_cost_shown(user, model):
+    expect(user.button("Model: Scripted thinker")).to_be_visible()
+    user.choose("Thinking level: Medium", "High")
+    expect(user.button("Thinking level: High")).to_be_visible()
+    user.send(model.script(Turn(say="Thought", prompt_tokens=50_000)))
+    expect(user.page.locator(".meter")).to_contain_text("25%")
+    expect(user.page.locator(".meter")).to_contain_text("$0.15")
+    assert model.requests[-1].body["reasoning_effort"] == "high"
+    user.send("/model")
+    user.page.get_by_role("combobox").fill("plain")
+    expect(user.page.get_by_role("option")).to_have_count(1)
+    user.page.keyboard.press("Enter")
+    expect(user.button("Model: Scripted plain")).to_be_visible()
+    user.chat("Plainly")
+    assert model.requests[-1].body["model"] == PLAIN_MODEL
+
+
+def test_shell_commands_run_and_up_recalls_what_was_sent(user, model):
+    user.send("!echo shared-$((1 + 1))")
+    user.sees("shared-2")
+    user.send("!!echo private-$((1 + 2)); exit 4")
+    user.sees("exit 4")
+    user.sees("private-3")
+    user.expect_status("ready")
+    user.chat("What ran?")
+    assert "shared-2" in str(model.requests[-1].user_texts)
+    assert "private" not in str(model.requests[-1].user_texts)
+    expect(user.page.locator(".tool")).to_have_count(2)
+    for key, text in (
+        ("ArrowUp", "What ran?"),
+        ("ArrowUp", "!!echo private-$((1 + 2)); exit 4"),
+        ("ArrowDown", "What ran?"),
+        ("ArrowDown", ""),
+    ):
+        user.composer.press(key)
+        expect(user.composer).to_have_value(text)
+
+
+@pytest.mark.parametrize("key", [{"isComposing": True}, {"keyCode": 229}])
+def test_enter_that_belongs_to_an_input_method_sends_nothing(user, key):
+    user.composer.fill("ni hao")
+    user.composer.dispatch_event("keydown", {"key": "Enter", **key})
+    user.composer.press("Shift+Enter")
+    expect(user.composer).to_have_value("ni hao\n")
+
+
+def test_every_spelling_of_a_path_is_the_same_project(visit, pibus, project):
+    real = project / "我的 项目"
+    real.mkdir()
+    (project / "link").symlink_to(real)
+    home = Path(pibus.http.get("/api/config").json()["home"])
+    user = visit(pibus).start()
+    for spelling in (f"{real}/", f"{project}/link", f"~/{os.path.relpath(real, home)}"):
+        user.page.get_by_role("button", name="Project: ").click()
+        user.page.get_by_role("combobox").fill(spelling)
+        user.page.get_by_role("option", name=real.name).click()
+        expect(user.page.get_by_role("button", name="Project: ")).to_contain_text(
+            f"{project.name}/{real.name}"
+        )
+        user.start()
