@@ -24,10 +24,15 @@ class Run(msgspec.Struct):
 
     id: str
     pid: int
-    url: str
+    url: str | None
+    """None on a machine that has joined another's bus, and so has no gateway."""
     own_token: bool
     """The token is the home's, not one from AUTH_TOKEN."""
     services: list[ServiceState] = []
+
+    @property
+    def whereabouts(self) -> str:
+        return f"{f'at {self.url}' if self.url else 'joined to a bus'} (pid {self.pid})"
 
 
 class Home:
@@ -58,7 +63,7 @@ class Home:
             fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError):
             run = self.last_run()
-            where = f" at {run.url} (pid {run.pid})" if run else ""
+            where = f" {run.whereabouts}" if run else ""
             raise Failure(
                 f"pibus is already running on {self.path}{where}. "
                 "For a second instance, set PIBUS_HOME to another folder."

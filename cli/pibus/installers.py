@@ -16,12 +16,12 @@ _NOT_OFFERED = 3
 
 
 def node(folder: Path) -> None:
-    _from_conda_forge("nodejs 24.*", folder)
+    from_conda_forge("nodejs 24.*", folder)
 
 
 def nats_server(folder: Path) -> None:
     try:
-        _from_conda_forge("nats-server >=2.9.10", folder)
+        from_conda_forge("nats-server >=2.9.10", folder)
     except Failure as failure:
         if not (shutil.which("apt-get") and shutil.which("dpkg")):
             raise
@@ -38,7 +38,7 @@ def pi(folder: Path, node: Path, npm: Path) -> None:
     _run([*install, *quiet, package], folder, PATH=path)
 
 
-def _from_conda_forge(spec: str, folder: Path) -> None:
+def from_conda_forge(spec: str, folder: Path) -> None:
     # In a process of its own, or the solver's memory would stay with the supervisor.
     command = [sys.executable, "-P", "-m", __name__, spec, str(folder)]
     code = subprocess.run(command, stdout=sys.stderr, check=False).returncode

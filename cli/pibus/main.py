@@ -11,14 +11,21 @@ from pibus_runtime.settings import SettingError
 
 COMMANDS = {
     "compactor": "pibus.commands.services:compactor",
+    "diagnostics": "pibus.commands.diagnostics:diagnostics",
+    "doctor": "pibus.commands.doctor:doctor",
     "gateway": "pibus.commands.services:gateway",
     "indexer": "pibus.commands.services:indexer",
     "install": "pibus.commands.programs:install",
+    "join": "pibus.commands.join:join",
+    "nats-url": "pibus.commands.watch:nats_url",
     "pi": "pibus.commands.programs:pi",
+    "run": "pibus.commands.run:run",
     "runner": "pibus.commands.services:runner",
     "search": "pibus.commands.sessions:search",
+    "service": "pibus.commands.systemd:service",
     "sessions": "pibus.commands.sessions:sessions",
     "status": "pibus.commands.status:status",
+    "tail": "pibus.commands.watch:tail",
     "token": "pibus.commands.token:token",
 }
 """Each is a click command, imported only when it is used."""

@@ -13,6 +13,9 @@ from pibus.ports import free_port
 
 log = structlog.get_logger()
 
+OUTSIDE_ACCESS = ("NATS_CREDS", "NATS_CA", "NATS_CERT", "NATS_KEY")
+"""The `nats` client reads these too. Without NATS_URL they are meant for it, not for pibus."""
+
 _URL = re.compile(r"nats://([0-9a-f]{48})@127\.0\.0\.1:([23]\d{4})")
 _REPORT = re.compile(r"\[\d+\] \[(\w+)\] ?(.*)")
 

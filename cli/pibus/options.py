@@ -20,6 +20,7 @@ def _setting(flag: str, variable: str, text: str, **more: Any) -> Callable[[_Com
 host = _setting("--host", "HOST", "Where to listen.  [default: 127.0.0.1]", metavar="H")
 port = _setting("--port", "PORT", "The port to listen on.  [default: 3000]", metavar="P")
 cwd = _setting("--cwd", "PIBUS_CWD", "The default project.  [default: this folder]", metavar="DIR")
+site = _setting("--site", "PIBUS_SITE", "This machine's name in the page.", metavar="NAME")
 no_install = _setting(
     "--no-install", "PIBUS_NO_INSTALL", "Fail instead of installing a program.", is_flag=True
 )

@@ -31,17 +31,18 @@ _VERSION_SECONDS = 60
 
 
 class Programs:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, only_look: bool = False) -> None:
         cache = settings.pibus_cache or platformdirs.user_cache_dir("pibus")
         self.cache = Path(cache).expanduser().absolute()
         self._pi_bin = settings.pi_bin
-        self._may_install = not settings.pibus_no_install
+        self._forbidden = settings.pibus_no_install
+        self._only_look = only_look
 
     def nats_server(self) -> Path:
         for found in _find("nats-server", *os.get_exec_path(), *_NATS_FOLDERS):
             if self._version([str(found)], OLDEST_NATS) >= OLDEST_NATS:
                 return found
-        return self._own("nats-server", installers.nats_server) / "bin/nats-server"
+        return self.own("nats-server", installers.nats_server) / "bin/nats-server"
 
     def pi(self) -> list[str]:
         """The command that starts pi. It names Node, which so need not be on the agent's PATH."""
@@ -65,7 +66,7 @@ class Programs:
                 raise Failure(f"There is no npm beside {node} or on PATH.")
             installers.pi(folder, node, npm)
 
-        folder = self._own(f"pi-{installers.PI_VERSION}", install)
+        folder = self.own(f"pi-{installers.PI_VERSION}", install)
         return [str(node), str((folder / "node_modules/.bin/pi").resolve())]
 
     def _users_pi(self, program: Path) -> list[str] | None:
@@ -87,7 +88,7 @@ class Programs:
         for found in _find("node", *first, *os.get_exec_path()):
             if self._version([str(found)], OLDEST_NODE) >= OLDEST_NODE:
                 return found
-        return self._own("node-24", installers.node) / "bin/node"
+        return self.own("node-24", installers.node) / "bin/node"
 
     def _version(self, command: list[str], oldest: Version) -> Version:
         """Empty if the program gives none.
@@ -118,15 +119,16 @@ class Programs:
                 write_private(memo, _dotted(version).encode())
         return version
 
-    def _own(self, name: str, install: Callable[[Path], None]) -> Path:
+    def own(self, name: str, install: Callable[[Path], None]) -> Path:
         """The folder of pibus's copy. One without the mark is from an install cut short."""
         folder = self.cache / name
         mark = folder / ".installed.v1"
         if mark.exists():
             return folder
-        if not self._may_install:
+        if self._forbidden or self._only_look:
+            why = ", and --no-install forbids fetching it" * self._forbidden
             raise Failure(
-                f"pibus needs {name} and found none, and --no-install forbids fetching it. "
+                f"pibus needs {name} and found none{why}. "
                 "Install it yourself, or run `pibus install`."
             )
         self.cache.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -15,8 +15,8 @@ from pibus import leftovers
 from pibus.child import Child, Program
 from pibus.errors import Failure
 from pibus.home import Home, Run
-from pibus.nats_server import PrivateServer
-from pibus.welcome import address, welcome
+from pibus.nats_server import OUTSIDE_ACCESS, PrivateServer
+from pibus.welcome import JOINED, address, welcome
 from pibus_runtime.settings import Settings
 from pibus_runtime.tasks import wait_for
 
@@ -25,6 +25,9 @@ log = structlog.get_logger()
 _SLOW_SECONDS = 15.0
 _STOP_SECONDS = 5.0
 """From asking a process that has nothing to wait for to killing it."""
+_NOT_INHERITED = ("AUTH_TOKEN", "PI_AUTH_TOKEN", "PIBUS_HEALTH_PORT")
+"""The token is the gateway's alone, and the gateway reports every service's health."""
+_WITH_THE_DISK = ("runner", "indexer")
 
 
 @dataclass
@@ -46,19 +49,23 @@ class _Service:
 
 
 class Supervisor:
-    def __init__(self, settings: Settings, home: Home, pi: list[str], nats: Path | None) -> None:
-        """Without `nats`, the services use the server that the settings name."""
+    def __init__(
+        self, settings: Settings, home: Home, pi: list[str], nats: Path | None, joined: bool
+    ) -> None:
+        """Without `nats`, the services use the server that the settings name.
+
+        A `joined` machine runs only the services that need its disk, and listens on no port.
+        """
         self._settings = settings
         self._home = home
-        self._run = Run(
-            secrets.token_hex(8), os.getpid(), address(settings), not settings.auth_token
-        )
+        url = None if joined else address(settings)
+        self._run = Run(secrets.token_hex(8), os.getpid(), url, not settings.auth_token)
         self._stopping = asyncio.Event()
         self._hurry = asyncio.Event()
         self._failure: Exception | None = None
         self._welcomed = False
 
-        environ = {k: v for k, v in os.environ.items() if k not in ("AUTH_TOKEN", "PI_AUTH_TOKEN")}
+        environ = {k: v for k, v in os.environ.items() if k not in _NOT_INHERITED}
         environ |= {
             leftovers.MARK: self._run.id,
             "HOST": settings.host,
@@ -69,7 +76,7 @@ class Supervisor:
         programs: list[Program] = []
         if nats:
             server = PrivateServer(nats, home.path, environ)
-            environ = environ | {"NATS_URL": server.url}
+            environ = environ | {"NATS_URL": server.url} | dict.fromkeys(OUTSIDE_ACCESS, "")
             programs.append(server)
         programs += [
             # Read at each start: `pibus token --replace` works by ending the gateway.
@@ -78,6 +85,8 @@ class Supervisor:
             _Service("indexer", [], lambda: environ),
             _Service("compactor", [], lambda: environ),
         ]
+        if joined:
+            programs = [program for program in programs if program.name in _WITH_THE_DISK]
         self._children = {program.name: Child(program, self._changed) for program in programs}
         self._run.services = [child.state for child in self._children.values()]
 
@@ -114,7 +123,7 @@ class Supervisor:
             log.warning("`pibus status` is out of date", error=str(error))
         if not self._welcomed and all(state.ready for state in self._run.services):
             self._welcomed = True
-            print(welcome(self._settings, self._token()), flush=True)
+            print(welcome(self._settings, self._token()) if self._run.url else JOINED, flush=True)
 
     def _name_the_slow(self) -> None:
         if not self._welcomed:

@@ -6,6 +6,11 @@ from urllib.parse import urlencode
 
 from pibus_runtime.settings import Settings
 
+JOINED = """
+This machine has joined, and its projects are in the page.
+Whoever can sign in there, or reach the bus, can run commands here as you.
+"""
+
 _EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 

@@ -63,6 +63,19 @@ class StopRequest(Message):
     """Also erase the session's log."""
 
 
+class LoadQuery(Message):
+    cwd: str = ""
+    file: str = ""
+
+
+class Load(Message):
+    """`full`: every agent allowed is busy. `spare`: what of the query a spare pi is ready for."""
+
+    agents: int
+    full: bool
+    spare: Literal["session", "project"] | None
+
+
 class Presence(Message):
     """How many tabs one gateway has on each session. Repeated, so that it can expire."""
 
@@ -117,6 +130,10 @@ EXPORT = Method("site", "export", FileQuery, Download, "runner")
 """pi's HTML export of a session."""
 
 WAIT = Method("service", "wait", WaitQuery, Outcome, "runner")
+LOAD = Method("service", "load", LoadQuery, Load, "runner")
+"""Answered while the runner takes new sessions."""
+RESERVE_HERE = Method("service", "reserve", NewSession, SessionRef, "runner")
+OPEN_HERE = Method("service", "open", Command, Outcome, "runner")
 AGENTS = Method("service", "agents", Empty, AgentList, "runner")
 
 COMMAND = Method("session", "command", Command, Outcome, "runner")

@@ -6,6 +6,7 @@ stored message is therefore refused, and so is every append of an owner that has
 
 import asyncio
 import secrets
+import time
 from collections.abc import Callable
 from typing import NoReturn
 
@@ -17,6 +18,7 @@ from pibus_proto.fold import Present
 from pibus_proto.wire import encode
 from pibus_runtime.bus import BUS_ERRORS
 from pibus_runtime.log import COVERS, Log, Part, split
+from pibus_runtime.metrics import Histogram
 from pibus_runtime.streams import Conflict
 
 log = structlog.get_logger()
@@ -28,6 +30,7 @@ _PACE_SECONDS = 0.008
 """The least time between appends. An append costs nearly the same whatever it holds."""
 _RETRY_SECONDS = 0.05
 _SNAPSHOT_AFTER_BYTES = 128 * 2**10
+_PUBLISHING = Histogram("pibus_publish_seconds", "From sending a batch of events to its storing.")
 
 
 class Fenced(Exception):
@@ -103,7 +106,9 @@ class LogWriter:
                 await self._work.wait()
                 self._work.clear()
                 due = loop.time() + _PACE_SECONDS
+                began = time.perf_counter()  # the loop's clock counts whole milliseconds
                 await self._store_queued()
+                _PUBLISHING.observe(time.perf_counter() - began)
                 if self._unsnapped > max(_SNAPSHOT_AFTER_BYTES, 2 * self._snapshot_bytes):
                     await self.snapshot()
                 if not self._waiting and due > loop.time():

@@ -9,6 +9,7 @@ from pibus_proto import subjects
 from pibus_proto.wire import Message, encode
 from pibus_runtime.buckets import Bucket
 from pibus_runtime.bus import BUS_ERRORS, Bus
+from pibus_runtime.streams import MEMBERS_BUCKET, replicate
 from pibus_runtime.tasks import wait_for
 
 log = structlog.get_logger()
@@ -25,7 +26,7 @@ class Member(Message):
 
 
 def members(bus: Bus) -> Bucket[Member]:
-    return Bucket(bus, "pibus_members_v1", Member, bus.settings.pibus_lease_ms / 1000)
+    return Bucket(bus, MEMBERS_BUCKET, Member, bus.settings.pibus_lease_ms / 1000)
 
 
 async def stay_listed(bus: Bus, member: Member) -> None:
@@ -41,6 +42,7 @@ async def stay_listed(bus: Bus, member: Member) -> None:
             await bucket.put(member.id, member)
             if not listed:
                 await bus.publish(subjects.MEMBERS, encode(member))
+                await replicate(bus)
             listed = True
         except BUS_ERRORS as error:
             log.debug("not listed", error=repr(error))

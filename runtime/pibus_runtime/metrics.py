@@ -70,7 +70,7 @@ class Gauge(_Metric):
         if isinstance(found := self._read(), Mapping):
             yield from (Sample(self.name, {self._label: k}, n) for k, n in found.items())
         else:
-            yield Sample(self.name, {}, found)
+            yield Sample(self.name, {}, float(found))
 
 
 class Histogram(_Metric):

@@ -6,6 +6,7 @@ import secrets
 import signal
 import socket
 import sys
+import time
 from collections.abc import Awaitable, Callable
 
 import structlog
@@ -13,7 +14,8 @@ import uvloop
 
 from pibus_proto.errors import Refusal
 from pibus_proto.methods import READY, Empty
-from pibus_runtime import logs
+from pibus_proto.metrics_api import METRICS, Readings
+from pibus_runtime import logs, metrics
 from pibus_runtime.bus import BUS_ERRORS, Bus
 from pibus_runtime.members import Member, Role, members, stay_listed
 from pibus_runtime.settings import SettingError, Settings
@@ -36,20 +38,37 @@ class Service:
         """Take no new work and let what runs settle."""
         self.hurry = asyncio.Event()
         """Do not wait for anything to settle."""
+        self.place = settings.pibus_site or socket.gethostname()
+        """What users call this machine. A container's host name would tell them nothing."""
+        self._is_serving = False
+        metrics.Gauge(
+            "pibus_ready", "1 while the service takes work.", lambda: not self.hindrance()
+        )
+        metrics.Gauge("pibus_cpu_seconds", "CPU time since the start.", time.process_time)
+
+    def hindrance(self) -> str | None:
+        """Why the service takes no work, if it does not."""
+        if self.stopping.is_set():
+            return f"The {self.role} is stopping."
+        if not self.bus.nats.is_connected:
+            return "The NATS server cannot be reached."
+        return None if self._is_serving else f"The {self.role} is starting."
 
     def ready(self, site: str | None = None) -> None:
         """Say that requests are now served."""
-        member = Member(self.id, self.role, site, socket.gethostname(), os.getpid())
+        self._is_serving = True
+        member = Member(self.id, self.role, site, self.place, os.getpid())
         self.bus.tasks.spawn(self._stay_ready(member))
         log.info("ready")
 
     async def _stay_ready(self, member: Member) -> None:
         await self.bus.serve(READY, self.id, self._confirm_ready)
+        await self.bus.serve(METRICS, self.id, _read_metrics)
         await stay_listed(self.bus, member)
 
     async def _confirm_ready(self, _: Empty) -> Empty:
-        if self.stopping.is_set():
-            raise Refusal("unavailable", f"The {self.role} is stopping.")
+        if cause := self.hindrance():
+            raise Refusal("unavailable", cause)
         return Empty()
 
     def _signalled(self) -> None:
@@ -69,7 +88,22 @@ def run(role: Role, settings: Settings, serve: Callable[[Service], Awaitable[Non
     if not settings.nats_url:
         raise SettingError(f"NATS_URL is not set, and a {role} started on its own needs it")
     logs.configure(role, settings.pibus_log_level)
-    uvloop.run(_live(Service(role, settings), serve))
+    uvloop.run(_live_observed(Service(role, settings), serve))
+
+
+async def _read_metrics(_: Empty) -> Readings:
+    return metrics.read()
+
+
+async def _live_observed(service: Service, serve: Callable[[Service], Awaitable[None]]) -> None:
+    # A gateway has these routes on its own port, with the metrics behind the token.
+    if service.role == "gateway" or not service.settings.pibus_health_port:
+        await _live(service, serve)
+        return
+    from pibus_runtime import health
+
+    async with health.served(service.settings, service.hindrance, {"role": service.role}):
+        await _live(service, serve)
 
 
 async def _live(service: Service, serve: Callable[[Service], Awaitable[None]]) -> None:

@@ -24,6 +24,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     auth_token: str = ""
     allowed_origins: tuple[Annotated[str, Meta(pattern=r"^https?://[^/\s]+/?$")], ...] = ()
     allowed_hosts: tuple[str, ...] = ()
+    pibus_trusted_proxies: tuple[str, ...] = ()
+    pibus_health_port: Annotated[int, Meta(ge=0, le=65535)] = 0
     pibus_heartbeat_ms: Annotated[int, Meta(ge=100)] = 20_000
 
     pi_bin: str = ""
@@ -43,6 +45,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     pibus_log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     nats_url: tuple[str, ...] = ()
+    nats_creds: str = ""
+    nats_ca: str = ""
+    nats_cert: str = ""
+    nats_key: str = ""
+    pibus_keep_limits: bool = False
     pibus_replicas: Annotated[int, Meta(ge=1, le=5)] = 1
     pibus_log_max_age_hours: Positive = 168
     pibus_log_max_mib: Positive = 1024

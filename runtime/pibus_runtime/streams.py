@@ -10,6 +10,8 @@ from nats.js.errors import APIError, NotFoundError
 from pibus_proto.wire import Message
 from pibus_runtime.bus import Bus
 
+MEMBERS_BUCKET = "pibus_members_v1"
+
 _SECONDS = 5.0
 _NO_ROOM = 10047
 _WRONG_SEQUENCE = 10071
@@ -34,6 +36,21 @@ class _Ack(Message):
 _ack = msgspec.json.Decoder(_Ack)
 
 
+def _limits(config: api.StreamConfig) -> tuple[object, ...]:
+    return config.num_replicas, config.max_age or 0, config.max_bytes or -1
+
+
+async def replicate(bus: Bus) -> None:
+    """After PIBUS_REPLICAS is raised, copy also the buckets that no start provisions."""
+    if (copies := bus.settings.pibus_replicas) == 1 or bus.settings.pibus_keep_limits:
+        return
+    js = bus.nats.jetstream(timeout=_SECONDS)
+    for config in [info.config for info in await js.streams_info()]:
+        is_ours = (config.name or "").startswith(("pibus_", "KV_pibus_"))
+        if is_ours and (config.num_replicas or 1) < copies:
+            await js.update_stream(replace(config, num_replicas=copies))
+
+
 class Stream:
     def __init__(self, bus: Bus, config: api.StreamConfig) -> None:
         self.bus = bus
@@ -44,14 +61,20 @@ class Stream:
         )
 
     async def provision(self) -> None:
-        """Create the stream, or bring its limits in line with the settings."""
-        config = self._config
-        while True:
+        """Create the stream, or bring its limits in line with the settings.
+
+        One service that was left at the default must not cost a cluster its copies, so their
+        number is never lowered, and a new stream gets as many as the list of members has.
+        """
+        existing = await self._stored(self.name)
+        if existing and self.bus.settings.pibus_keep_limits:
+            return
+        model = existing or await self._stored(f"KV_{MEMBERS_BUCKET}") or self._config
+        copies = max(model.num_replicas or 1, self.bus.settings.pibus_replicas)
+        config = replace(self._config, num_replicas=copies)
+        while not (existing and _limits(existing) == _limits(config)):
             try:
-                try:
-                    await self.js.update_stream(config)
-                except NotFoundError:
-                    await self.js.add_stream(config)
+                await (self.js.update_stream if existing else self.js.add_stream)(config)
             except APIError as error:
                 # The server refuses a limit above its free disk.
                 if error.err_code != _NO_ROOM or (config.max_bytes or 0) <= _MIN_BYTES:
@@ -59,6 +82,12 @@ class Stream:
                 config = replace(config, max_bytes=(config.max_bytes or 0) // 2)
             else:
                 return
+
+    async def _stored(self, name: str) -> api.StreamConfig | None:
+        try:
+            return (await self.js.stream_info(name)).config
+        except NotFoundError:
+            return None
 
     async def append(
         self, subject: str, data: bytes, headers: dict[str, str], after: int | None = None

@@ -2,8 +2,9 @@
 
 import os
 import shutil
-import subprocess
 import sys
+
+from tests.support.tools import apt_install
 
 _NAMES = (
     "chromium",
@@ -26,10 +27,7 @@ def find_chromium():
 
 
 if __name__ == "__main__":
-    if not find_chromium() and os.geteuid() == 0 and shutil.which("apt-get"):
-        print("Installing Chromium with apt-get ...", flush=True)
-        environ = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
-        for step in (["update"], ["install", "--no-install-recommends", "chromium"]):
-            subprocess.run(["apt-get", "-qq", *step], env=environ, check=False)
+    if not find_chromium():
+        apt_install("chromium")
     if not find_chromium():
         sys.exit(_HOW)

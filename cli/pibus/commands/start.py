@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -12,25 +13,35 @@ from pibus.ports import gateway_port
 from pibus.programs import Programs
 from pibus.supervisor import Supervisor
 from pibus_runtime import logs
-from pibus_runtime.settings import load
+from pibus_runtime.settings import Settings, load
 from pibus_runtime.store import SessionStore
 
 
-def start() -> None:
-    settings = load(os.environ)
+def default_project(settings: Settings) -> Path:
     # Made here so that a bad PI_SESSIONS_DIR is one line, not one from each service.
     project = SessionStore(settings).default_cwd
     if not project.is_dir():
         raise Failure(f"--cwd (PIBUS_CWD): {project} is not a folder.")
+    return project
+
+
+def start(joined: bool = False) -> None:
+    settings = load(os.environ)
+    if settings.nats_url:
+        # Imported here: with a private server, the supervisor is spared the NATS client.
+        from pibus_runtime.access import connection_options
+
+        connection_options(settings)
+    project = default_project(settings)
     home = Home(settings)
     home.claim()
     if last := home.last_run():
         leftovers.sweep(last)
-    port = gateway_port(settings.host, settings.port)
+    port = settings.port if joined else gateway_port(settings.host, settings.port)
     settings = replace(settings, port=port, pibus_cwd=str(project))
 
     programs = Programs(settings)
     pi = programs.pi()
     nats = None if settings.nats_url else programs.nats_server()
     logs.configure("supervisor", settings.pibus_log_level)
-    asyncio.run(Supervisor(settings, home, pi, nats).run())
+    asyncio.run(Supervisor(settings, home, pi, nats, joined).run())

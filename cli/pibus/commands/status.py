@@ -20,7 +20,7 @@ def status(as_json: bool) -> None:
         report = {"running": bool(run), "home": str(home.path), "services": [], **facts}
         click.echo(msgspec.json.encode(report))
     elif run:
-        click.echo(f"pibus is running at {run.url} (pid {run.pid}) on {home.path}")
+        click.echo(f"pibus is running {run.whereabouts} on {home.path}")
         for service in run.services:
             state = "ready" if service.ready else "starting" if service.pid else "down"
             pid, restarts = service.pid or "-", service.restarts

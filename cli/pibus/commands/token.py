@@ -27,7 +27,7 @@ def token(replace: bool) -> None:
         return
     current = home.replace_token() if replace else home.token()
     # Looked up again: any gateway that is not on record by now has the new token.
-    if run := home.running():
+    if (run := home.running()) and run.url:
         if replace:
             leftovers.end(run, ["gateway"])
             click.echo("Every sign-in has ended. Runs go on.", err=True)

@@ -10,6 +10,7 @@ import structlog
 from nats.aio.subscription import Subscription
 
 from pibus_proto.errors import Refusal
+from pibus_proto.notices import AgentChanged
 from pibus_proto.records import ExitReason
 from pibus_proto.site_api import SessionRef
 from pibus_proto.wire import now_ms
@@ -47,7 +48,8 @@ class Pool:
         self.draining = False
         self._bus = service.bus
         self._serve = serve
-        self._around = Surroundings(service.bus, self._obtain_pi, self.adopt)
+        self.listeners: list[Callable[[AgentChanged], None]] = []
+        self._around = Surroundings(service.bus, self._obtain_pi, self.adopt, self.listeners)
         self._tasks = Tasks()
         self._changing: dict[str, asyncio.Task[None]] = {}
         """Sessions that are being opened or closed."""
@@ -87,8 +89,12 @@ class Pool:
             store = self.site.store
             ref = await self.reserve(store.project(place.cwd), store.session_file(place.file))
             async with self.use(ref) as session:
-                await self._make_room(session)
-                await session.adopt(pi)
+                try:
+                    await self._make_room(session)
+                except Refusal:
+                    await pi.stop()  # the session is made, and its first command finds a runner
+                else:
+                    await session.adopt(pi)
         return ref
 
     async def close(self, session: Session, reason: ExitReason, purge: bool = False) -> None:
@@ -115,6 +121,8 @@ class Pool:
         key, agent = session.ref.key, session.agent
         if agent is None:
             return None if session.busy else "idle"
+        if self.draining and not session.busy:
+            return "shutdown"  # so that another runner can have it while other runs settle
         if lifetime and now_ms() >= agent.started_at + lifetime:
             return "lifetime"
         if session.busy or self.tabs.count(key):

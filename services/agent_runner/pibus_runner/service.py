@@ -17,11 +17,12 @@ from pibus_proto.site_api import FileQuery, SessionRef
 from pibus_proto.wire import encode
 from pibus_runner.desk import Desk
 from pibus_runner.launcher import Launcher
-from pibus_runner.overview import agent_list
+from pibus_runner.overview import agent_list, load, measure
 from pibus_runner.ownership import OwnedElsewhere
 from pibus_runner.pool import Pool
 from pibus_runner.process import PiGone
 from pibus_runner.session import Session
+from pibus_runner.workspace.service import Workspace
 from pibus_runtime.bus import BUS_ERRORS
 from pibus_runtime.log_writer import Fenced
 from pibus_runtime.service import Service
@@ -53,6 +54,8 @@ class Runner:
         self.site = Site(self.bus, self.store)
         self.pool = Pool(service, self.site, Launcher(pi, self.store), self._serve_session)
         self.desk = Desk(service, self.pool)
+        self.workspace = Workspace(service, self.pool)
+        measure(self.pool)
         self._for_new_work: list[Subscription] = []
 
     async def start(self) -> None:
@@ -66,8 +69,12 @@ class Runner:
         await bus.serve(api.WAIT, runner, self.desk.wait)
         await bus.serve(api.AGENTS, runner, self._agents)
         self._for_new_work = [
+            *await self.workspace.serve(),
             await bus.serve(api.RESERVE, site, self._reserve),
             await bus.serve(api.OPEN, site, partial(self.desk.submit, forward=True)),
+            await bus.serve(api.RESERVE_HERE, runner, self._reserve),
+            await bus.serve(api.OPEN_HERE, runner, partial(self.desk.submit, forward=True)),
+            await bus.serve(api.LOAD, runner, self._load),
             await bus.serve(api.RECOVER, site, self._recover),
             await bus.serve(api.STOP, site, self._stop),
             await bus.serve(api.EXPORT, site, self._export),
@@ -93,6 +100,7 @@ class Runner:
                 await pool.shut_down()
         except TimeoutError:
             log.warning("the log is not complete; the next runner will record the interruption")
+        await self.workspace.notifier.finish()
 
     async def _serve_session(self, session: Session) -> list[Subscription]:
         bus, key = self.bus, session.ref.key
@@ -130,6 +138,9 @@ class Runner:
 
     async def _agents(self, _: Empty) -> api.AgentList:
         return agent_list(self.pool, self.service.id)
+
+    async def _load(self, query: api.LoadQuery) -> api.Load:
+        return load(self.pool, query)
 
     async def _reserve(self, request: api.NewSession) -> SessionRef:
         cwd = self.store.existing_project(request.cwd)

@@ -48,6 +48,10 @@ class Spares:
         if self._limit:
             self._spare_for(cwd)
 
+    def file_of(self, cwd: Path) -> Path | None:
+        """The path that the project's spare is on, if it has one."""
+        return spare.file if (spare := self._spares.get(cwd)) else None
+
     def reserve_file(self, cwd: Path) -> Path:
         """A path for a new session: if possible the one that the project's spare is on."""
         if not self._limit or (spare := self._spare_for(cwd)).file_is_reserved:

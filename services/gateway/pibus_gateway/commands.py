@@ -5,6 +5,7 @@ import secrets
 
 import msgspec
 
+from pibus_gateway.placement import Placement
 from pibus_proto import runner_api, subjects
 from pibus_proto.errors import Refusal
 from pibus_proto.runner_api import Command, Outcome, WaitQuery
@@ -19,8 +20,9 @@ _RETRY_SECONDS = 0.05
 
 
 class Commands:
-    def __init__(self, bus: Bus) -> None:
+    def __init__(self, bus: Bus, placement: Placement) -> None:
         self._bus = bus
+        self._placement = placement
 
     async def run(self, session: SessionRef, body: bytes) -> Outcome:
         command = self.make(session, body)
@@ -42,13 +44,18 @@ class Commands:
                 try:
                     return await self._bus.call(runner_api.COMMAND, command.session.key, command)
                 except NoResponder:
-                    return await self._bus.call(runner_api.OPEN, command.session.site, command)
+                    return await self._placement.open(command)
             except Refusal as refusal:
                 deadline = deadline or loop.time() + _PATIENCE_SECONDS
-                if refusal.code != "unavailable" or loop.time() > deadline:
+                if loop.time() > deadline or not await self._may_pass(refusal, command):
                     raise
                 command.repeated = True
                 await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _may_pass(self, refusal: Refusal, command: Command) -> bool:
+        if refusal.code == "capacity":
+            return await self._placement.has_room(command.session.site)
+        return refusal.code == "unavailable"
 
     async def finish(self, command: Command, outcome: Outcome) -> Outcome:
         """Wait for the response, for as long as the runner lives."""

@@ -3,6 +3,8 @@
 from pibus_gateway.auth import Auth
 from pibus_gateway.commands import Commands
 from pibus_gateway.feeds import Feeds
+from pibus_gateway.last_projects import LastProjects
+from pibus_gateway.placement import Placement
 from pibus_gateway.sites import Sites
 from pibus_runtime.service import Service
 
@@ -13,6 +15,8 @@ class Gateway:
         self.settings = service.settings
         self.bus = service.bus
         self.auth = Auth(service.settings.auth_token)
-        self.sites = Sites(service.bus)
-        self.commands = Commands(service.bus)
+        self.sites = Sites(service.bus, service.place)
+        self.last_projects = LastProjects(service.bus, self.sites)
+        self.placement = Placement(service.bus, self.sites)
+        self.commands = Commands(service.bus, self.placement)
         self.feeds = Feeds(service.bus, service.id)

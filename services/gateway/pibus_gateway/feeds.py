@@ -15,11 +15,13 @@ from pibus_proto.wire import encode
 from pibus_runtime.buckets import Bucket
 from pibus_runtime.bus import BUS_ERRORS, Bus
 from pibus_runtime.log import Log
+from pibus_runtime.metrics import Gauge, Histogram
 from pibus_runtime.tasks import wait_for
 
 log = structlog.get_logger()
 
 _PRESENCE_PACE_SECONDS = 0.02
+_CATCHING_UP = Histogram("pibus_catch_up_seconds", "From a tab's joining to its replay's end.")
 
 
 class Feeds:
@@ -34,6 +36,7 @@ class Feeds:
         """For a session with no tab: the last entry that its last tab got."""
         self._writes = asyncio.Lock()
         bus.on_reconnect.add(self._reconnected)
+        Gauge("pibus_tabs", "Open session sockets.", self._count_tabs, "state")
 
     @asynccontextmanager
     async def join(
@@ -48,8 +51,9 @@ class Feeds:
         tab, opened = feed.add(client), False
         self._changed.set()
         try:
-            await asyncio.shield(feed.subscribed)
-            await tab.open(after, await self._departure(key) if after is None else None)
+            with _CATCHING_UP.timed():
+                await asyncio.shield(feed.subscribed)
+                await tab.open(after, await self._departure(key) if after is None else None)
             opened = True
             if is_first:
                 self._bus.tasks.spawn(self._set_departure(key, None))
@@ -72,6 +76,10 @@ class Feeds:
             await self._bus.publish(subjects.PRESENCE, encode(Presence(self._gateway, tabs)))
             await asyncio.sleep(_PRESENCE_PACE_SECONDS)
             await wait_for(self._changed, self._bus.settings.pibus_lease_ms / 3000)
+
+    def _count_tabs(self) -> dict[str, int]:
+        behind = [tab.backlog is not None for feed in self.feeds.values() for tab in feed.tabs]
+        return {"in_step": behind.count(False), "behind": behind.count(True)}
 
     def _reconnected(self) -> None:
         self._changed.set()

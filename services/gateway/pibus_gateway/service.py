@@ -1,10 +1,6 @@
 """The gateway service: uvicorn around the guarded application."""
 
-import logging
-import socket
-from contextlib import AbstractContextManager, nullcontext
-
-import uvicorn
+from ipaddress import ip_network
 
 from pibus_gateway.app import create_app
 from pibus_gateway.context import Gateway
@@ -13,11 +9,7 @@ from pibus_gateway.wire import Wire
 from pibus_proto.wire import MAX_RECORD_BYTES
 from pibus_runtime.service import Service
 from pibus_runtime.settings import SettingError
-
-
-class _Server(uvicorn.Server):
-    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
-        return nullcontext()  # the service handles them
+from pibus_runtime.web import Server, listen
 
 
 async def serve(service: Service) -> None:
@@ -27,40 +19,30 @@ async def serve(service: Service) -> None:
     gateway = Gateway(service)
     service.bus.tasks.spawn(gateway.sites.follow())
     service.bus.tasks.spawn(gateway.feeds.report_presence())
-    # At its usual level uvicorn logs each socket's address, with whatever is in its query.
-    logging.getLogger("uvicorn").setLevel(logging.WARNING)
-    server = _Server(
-        uvicorn.Config(
-            Guard(create_app(gateway), settings, gateway.auth),
-            interface="asgi3",
-            lifespan="off",
-            http="httptools",
-            ws=Wire,
-            ws_max_size=MAX_RECORD_BYTES,
-            ws_per_message_deflate=False,
-            ws_ping_interval=settings.pibus_heartbeat_ms / 1000,
-            ws_ping_timeout=settings.pibus_heartbeat_ms / 1000,
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_graceful_shutdown=1,
-        )
+    service.bus.tasks.spawn(gateway.last_projects.follow())
+    server = Server(
+        Guard(create_app(gateway), settings, gateway.auth),
+        ws=Wire,
+        ws_max_size=MAX_RECORD_BYTES,
+        ws_per_message_deflate=False,
+        ws_ping_interval=settings.pibus_heartbeat_ms / 1000,
+        ws_ping_timeout=settings.pibus_heartbeat_ms / 1000,
+        proxy_headers=bool(settings.pibus_trusted_proxies),
+        forwarded_allow_ips=_networks(settings.pibus_trusted_proxies),
     )
 
     async def stop() -> None:
         await service.stopping.wait()
         server.should_exit = True
 
-    listener = _listen(settings.host, settings.port)
+    listener = listen(settings.host, settings.port, "PORT")
     service.bus.tasks.spawn(stop())
     service.ready()
     await server.serve([listener])
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _networks(proxies: tuple[str, ...]) -> list[str]:
     try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
-        raise SettingError(f"HOST and PORT: cannot listen on {host}:{port}: {error}") from None
+        return [str(ip_network(proxy, strict=False)) for proxy in proxies]
+    except ValueError as error:
+        raise SettingError(f"PIBUS_TRUSTED_PROXIES: {error}") from None

@@ -17,7 +17,7 @@ from pibus_runtime.tasks import wait_for
 log = structlog.get_logger()
 
 _START_SECONDS = 5.0
-_REMEMBERED_SECONDS = 30 * 86_400
+REMEMBERED_SECONDS = 30 * 86_400
 
 
 class SiteInfo(Message):
@@ -27,10 +27,12 @@ class SiteInfo(Message):
 
 
 class Sites:
-    def __init__(self, bus: Bus) -> None:
+    def __init__(self, bus: Bus, place: str) -> None:
+        """The site at `place` comes first, so that one that joins does not become the default."""
         self._bus = bus
+        self._place = place
         self._bucket = members(bus)
-        self._hosts = Bucket(bus, "pibus_sites_v1", str, _REMEMBERED_SECONDS)
+        self._hosts = Bucket(bus, "pibus_sites_v1", str, REMEMBERED_SECONDS)
         self._members: dict[str, Member] = {}
         self._arrived: dict[str, Member] = {}
         self._any_site = asyncio.Event()
@@ -68,7 +70,7 @@ class Sites:
         """Also the sites that were online in the last thirty days."""
         hosts = await self._hosts.items()
         hosts |= {member.site: member.host for member in self._members.values() if member.site}
-        return [SiteInfo(id_, host, id_ in self._online()) for id_, host in sorted(hosts.items())]
+        return [SiteInfo(id_, hosts[id_], id_ in self._online()) for id_ in self._in_order(hosts)]
 
     async def pick(self, site: str | None) -> str:
         """The site that was asked for, or else the first."""
@@ -93,7 +95,9 @@ class Sites:
     async def locate(self, file: str, site: str | None) -> SessionRef:
         if site or len(await self.all()) == 1:
             target = await self.pick(site)
-            return await self._bus.call_patiently(site_api.LOCATE, target, FileQuery(file))
+            # Several services answer this, so one that is frozen is not waited for.
+            query = FileQuery(file)
+            return await self._bus.call_patiently(site_api.LOCATE, target, query, timeout=0.5)
         asked = [self._bus.call(site_api.LOCATE, s, FileQuery(file)) for s in await self.all()]
         answers = await asyncio.gather(*asked, return_exceptions=True)
         found = answers[_the_one(answers, file)]
@@ -101,7 +105,10 @@ class Sites:
         return found
 
     def _online(self) -> list[str]:
-        return sorted({member.site for member in self._members.values() if member.site})
+        return self._in_order({m.site: m.host for m in self._members.values() if m.site})
+
+    def _in_order(self, hosts: dict[str, str]) -> list[str]:
+        return sorted(hosts, key=lambda site: (hosts[site] != self._place, site))
 
     def _joined(self, member: Member) -> None:
         self._members[member.id] = self._arrived[member.id] = member

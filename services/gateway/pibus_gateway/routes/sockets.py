@@ -10,7 +10,7 @@ from pibus_gateway.context import Gateway
 from pibus_gateway.conversation import Conversation, frames_from
 from pibus_gateway.tab import Client
 from pibus_gateway.wire import Wire
-from pibus_proto import runner_api, subjects
+from pibus_proto import subjects
 from pibus_proto.errors import Refusal
 from pibus_proto.records import Error, Pong
 from pibus_proto.site_api import SessionRef
@@ -66,7 +66,7 @@ async def _find(gateway: Gateway, file: str | None, cwd: str, site: str | None) 
     if file:
         return await gateway.sites.locate(file, site)
     target = await gateway.sites.of_folder(cwd, site)
-    return await gateway.bus.call_patiently(runner_api.RESERVE, target, runner_api.NewSession(cwd))
+    return await gateway.placement.reserve(target, cwd)
 
 
 async def _turn_away(socket: WebSocket[Any, Any, Any], client: Client, refusal: Refusal) -> None:

@@ -1,0 +1,3 @@
+from pibus.main import main
+
+main(prog_name="pibus")

@@ -1,0 +1,30 @@
+"""`pibus doctor`."""
+
+import os
+
+import click
+
+from pibus import options
+from pibus.checks import Checks
+from pibus.errors import Failure
+from pibus.terminal import inert
+from pibus_runtime import logs
+from pibus_runtime.settings import SettingError, load
+
+
+@click.command()
+@options.host
+@options.port
+@options.cwd
+def doctor() -> None:
+    """Check what pibus needs, and say how to mend each fault. Exits with 1 if there is one."""
+    logs.configure("cli", "error")
+    faults = 0
+    for name, check in Checks(load(os.environ)).all().items():
+        try:
+            mark, text = click.style("ok   ", fg="green"), check()
+        except (Failure, SettingError, OSError) as error:
+            mark, text = click.style("FAULT", fg="red"), str(error)
+            faults += 1
+        click.echo(f"{mark} {name:<9} {inert(text)}")
+    raise SystemExit(1 if faults else 0)

@@ -1,0 +1,154 @@
+"""`pibus run`: one prompt from the terminal, as a client of the gateway like any other."""
+
+import asyncio
+import os
+import secrets
+import signal
+import sys
+from contextlib import suppress
+from urllib.parse import urlencode, urlsplit
+
+import click
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.exceptions import InvalidStatus, WebSocketException
+
+from pibus import story
+from pibus.errors import Failure
+from pibus.home import Home
+from pibus.terminal import inert
+from pibus_proto.wire import encode
+from pibus_runtime.settings import load
+from pibus_runtime.store import resolve
+from pibus_runtime.tasks import Tasks
+
+_PATIENCE_SECONDS = 30.0
+"""How long a run is followed through an outage."""
+_RETRY_SECONDS = 0.2
+_EXIT_CODES = {"done": 0, "failed": 1, "aborted": 130}
+
+
+@click.command()
+@click.argument("prompt")
+@click.option("--cwd", metavar="DIR", help="The project.  [default: this folder]")
+@click.option("--url", metavar="URL", help="A gateway elsewhere. Needs AUTH_TOKEN.")
+@click.option("--site", metavar="ID", help="The site, where several have the project's path.")
+def run(prompt: str, cwd: str | None, url: str | None, site: str | None) -> None:
+    """Start a session with PROMPT and print the answer. A PROMPT of `-` is read from stdin.
+
+    Exits with 0 when the run is done, 1 when it failed and 130 when it was stopped. Ctrl-C stops
+    the run; a second one leaves it to the page.
+    """
+    given = sys.stdin.buffer.read() if prompt == "-" else os.fsencode(prompt)
+    try:
+        message = given.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise Failure(f"The prompt is not UTF-8: byte {error.start} is not valid.") from None
+    if not message.strip():
+        raise Failure("The prompt is empty.")
+    # A path is for the site to resolve if the site may be another machine.
+    project = cwd if url and cwd else str(resolve(cwd or "."))
+    answer = asyncio.run(_Run(*_gateway(url), message, {"cwd": project, "site": site}).follow())
+    if answer.cause:
+        click.echo(inert(answer.cause), err=True)
+    raise SystemExit(_EXIT_CODES[answer.outcome or "failed"])
+
+
+def _gateway(url: str | None) -> tuple[str, str]:
+    """Its address and its token. The home's token is sent only to the home's gateway."""
+    settings = load(os.environ)
+    if url is None:
+        home = Home(settings)
+        if (running := home.running()) is None:
+            raise Failure("pibus is not running. Start it with `pibus`, or name one with --url.")
+        if (url := running.url) is None:
+            raise Failure("This machine has no gateway. Name one with --url.")
+        if running.own_token:
+            return url, home.token()
+    if urlsplit(url).scheme not in ("http", "https"):
+        raise Failure("--url is the page's address, which starts with http:// or https://.")
+    if not settings.auth_token:
+        raise Failure("Set AUTH_TOKEN to the gateway's token.")
+    return url.rstrip("/"), settings.auth_token
+
+
+class _Run:
+    def __init__(self, url: str, token: str, message: str, query: dict[str, str | None]) -> None:
+        self._url = url
+        self._headers = {"Authorization": f"Bearer {token}"}
+        self._query = query
+        key = secrets.token_hex(12)  # so that it can be sent again after an outage
+        self._unanswered = {"prompt": {"type": "prompt", "message": message, "idempotencyKey": key}}
+        self._answer = story.Answer()
+        self._socket: ClientConnection | None = None
+        self._deadline = 0.0
+        self._tasks = Tasks()
+
+    async def follow(self) -> story.Answer:
+        loop = asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGINT, self._stop)
+        while self._answer.outcome is None:
+            try:
+                await self._listen()
+            except BrokenPipeError:
+                raise  # our reader has left
+            except (OSError, WebSocketException) as error:
+                is_refusal = isinstance(error, InvalidStatus) and error.response.status_code < 500
+                if is_refusal or loop.time() > self._deadline:
+                    raise Failure(f"The gateway at {self._url} cannot be used: {error}.") from None
+            if self._answer.outcome is None:
+                await asyncio.sleep(_RETRY_SECONDS)
+        if "stop" in self._unanswered:  # the run's end overtook the response
+            self._answer.abort()
+        return self._answer
+
+    async def _listen(self) -> None:
+        query = urlencode({name: value for name, value in self._query.items() if value})
+        address = f"ws{self._url.removeprefix('http')}/ws?{query}"
+        headers = self._headers
+        async with connect(address, additional_headers=headers, max_size=None, proxy=None) as link:
+            self._socket = link
+            async for frame in link:
+                await self._take(frame.encode() if isinstance(frame, str) else frame)
+                if self._answer.outcome is not None:
+                    return
+
+    async def _take(self, line: bytes) -> None:
+        record, answer, now = story.read(line), self._answer, asyncio.get_running_loop().time()
+        self._query["after"] = record.cursor or self._query.get("after")
+        if text := answer.add(line, record):
+            sys.stdout.write(inert(text) if sys.stdout.isatty() else text)
+            sys.stdout.flush()
+        if remark := story.remark(record):
+            click.secho(f"[{remark}]", dim=True, err=True)
+        match record.type:
+            case "error":
+                if record.code != "unavailable" or now > self._deadline:
+                    answer.fail(record.message)
+                return
+            case "backfill_start" if record.reset:
+                answer.fail("The run can no longer be followed from here. It is in the page.")
+            case "backfill_start" if "session" not in self._query:
+                self._query |= {"session": record.file, "site": record.site}
+                place = urlencode({"file": record.file, "site": record.site})
+                click.secho(f"{self._url}/#/session?{place}", dim=True, err=True)
+            case "backfill_end":
+                await self._send(*self._unanswered)
+            case "response" if self._unanswered.pop(record.id, None):
+                if not record.success:
+                    answer.fail(record.error)
+                elif record.id == "stop":
+                    answer.abort()
+                elif (record.data or {}).get("disposition") == "handled":
+                    answer.settle()  # an extension's command, which starts no run
+        self._deadline = now + _PATIENCE_SECONDS
+
+    async def _send(self, *ids: str) -> None:
+        for id_ in ids:
+            if self._socket is not None and (command := self._unanswered.get(id_)):
+                with suppress(WebSocketException):  # it is sent again on the next connection
+                    await self._socket.send(encode(command | {"id": id_}))
+
+    def _stop(self) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        self._unanswered["stop"] = {"type": "stop"}
+        self._tasks.spawn(self._send("stop"))

@@ -1,0 +1,67 @@
+"""Each site's projects as they last were, so that the list has them while the site is away."""
+
+import asyncio
+
+import msgspec
+import structlog
+
+from pibus_gateway.sites import REMEMBERED_SECONDS, Sites
+from pibus_proto import index_api as api
+from pibus_proto import subjects
+from pibus_proto.errors import Refusal
+from pibus_proto.methods import Empty
+from pibus_proto.wire import Message, encode
+from pibus_runtime.buckets import Bucket
+from pibus_runtime.bus import BUS_ERRORS, Bus
+from pibus_runtime.indexers import Indexers
+
+log = structlog.get_logger()
+
+_MOST_PROJECTS = 500  # the newest; a bucket's value is bounded
+_PACE_SECONDS = 3.0
+
+
+class _OfSite(Message):
+    site: str | None = None
+
+
+class LastProjects:
+    def __init__(self, bus: Bus, sites: Sites) -> None:
+        self._bus = bus
+        self._sites = sites
+        self._bucket = Bucket(bus, "pibus_projects_v1", list[api.Project], REMEMBERED_SECONDS)
+        self._changed = asyncio.Queue[str]()
+        self._due: set[str] = set()
+
+    async def everywhere(self) -> bytes:
+        """A `ProjectList` of all sites. Those that did not answer are in `scan.unreachable`."""
+        online = await self._sites.all()
+        live = await Indexers(self._bus, online).projects()
+        known = [site.id for site in await self._sites.known()]
+        if len(known) < 2:
+            return live
+        found = msgspec.json.decode(live, type=api.ProjectList)
+        found.scan.unreachable += [site for site in known if site not in online]
+        for site in found.scan.unreachable:
+            found.projects += await self._bucket.get(site) or []
+        found.projects.sort(key=lambda project: -project.updated_at)
+        return encode(found)
+
+    async def follow(self) -> None:
+        """Store a site's projects when it joins and when its sessions change, until cancelled."""
+        for subject in (subjects.MEMBERS, subjects.notice("sessions_changed")):
+            await self._bus.listen(subject, _OfSite, lambda about: self._note(about.site))
+        while site := await self._changed.get():
+            await asyncio.sleep(_PACE_SECONDS / len(self._due))
+            self._due.remove(site)
+            try:
+                found = await self._bus.call(api.PROJECTS, site, Empty())
+                if found.scan.stage != "titles":  # else some are still missing
+                    await self._bucket.put(site, found.projects[:_MOST_PROJECTS])
+            except (Refusal, *BUS_ERRORS) as error:
+                log.debug("a site's projects were not stored", site=site, error=repr(error))
+
+    def _note(self, site: str | None) -> None:
+        if site and site not in self._due:
+            self._due.add(site)
+            self._changed.put_nowait(site)
