@@ -77,8 +77,13 @@ class Agent:
         return not self.not_compacting.is_set()
 
     @property
+    def engaged(self) -> bool:
+        """At work that someone waits for."""
+        return bool(self.running or self.compacting or self.dialogs)
+
+    @property
     def working(self) -> bool:
-        return bool(self.running or self.compacting or self.dialogs or self.holds)
+        return self.engaged or bool(self.holds)
 
     def emit(self, record: Record) -> None:
         self._writer.append(encode(record))

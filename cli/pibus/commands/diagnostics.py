@@ -1,0 +1,48 @@
+"""`pibus diagnostics`."""
+
+import asyncio
+import os
+
+import click
+import msgspec
+
+from pibus.errors import Failure
+from pibus.home import Home
+from pibus_compactor.diagnostics import Diagnostics
+from pibus_proto import compaction as api
+from pibus_proto.compaction_text import describe
+from pibus_proto.errors import Refusal
+from pibus_runtime import logs
+from pibus_runtime.bus import BUS_ERRORS, Bus
+from pibus_runtime.settings import load
+
+_CONNECT_SECONDS = 5.0
+
+
+@click.command()
+@click.option("--session", metavar="ID", help="Only the session with this id.")
+@click.option("--last", type=click.IntRange(1, api.MOST_EVENTS), default=20, show_default=True)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def diagnostics(session: str | None, last: int, as_json: bool) -> None:
+    """Show the latest compaction events."""
+    found = asyncio.run(_find(api.EventQuery(session, last)))
+    click.echo(describe(found, as_json, with_session=session is None))
+
+
+async def _find(query: api.EventQuery) -> api.Events:
+    """Ask a running compactor, which also has the events that are kept in memory."""
+    settings = load(os.environ)
+    logs.configure("cli", "warning")
+    if not settings.nats_url and not Home(settings).running():
+        return await Diagnostics(settings.home).find(query)
+    urls = settings.nats_url or ((settings.home / "nats.url").read_text().strip(),)
+    bus = Bus(msgspec.structs.replace(settings, nats_url=urls))
+    try:
+        await asyncio.wait_for(bus.connect(), _CONNECT_SECONDS)
+        return await bus.call_patiently(api.DIAGNOSTICS, api.ANY_COMPACTOR, query)
+    except BUS_ERRORS:
+        raise Failure("The NATS server cannot be reached.") from None
+    except Refusal as refusal:
+        raise Failure(refusal.message) from None
+    finally:
+        await bus.close()

@@ -1,0 +1,281 @@
+// Carries out what the compactor decides (docs/compaction.md). Whenever a hook here does nothing,
+// pi's own compaction is still in place.
+import {
+  calculateContextTokens,
+  type ExtensionAPI,
+  type ExtensionContext,
+  getAgentDir,
+  type SessionBoundaryDraft,
+} from "@earendil-works/pi-coding-agent";
+import type { Channel } from "./channel.ts";
+import {
+  CHECKPOINT,
+  type Checkpoint,
+  estimate,
+  listedFiles,
+  type Message,
+  type Survey,
+  summaryMessage,
+  survey,
+} from "./checkpoints.ts";
+import { callsOf, type Plan, piSettings, summarize } from "./summary.ts";
+
+const DIAGNOSTICS = "pi-press-diagnostics";
+const OUTLINE_DELAY_MS = 10; // lets the request to the model go out first
+
+interface Config {
+  precomputeMode: "off" | "threshold" | "threshold-and-manual";
+  commitAt: "turn" | "settled";
+  taskTimeoutMs: number;
+  hookWaitTimeoutMs: number;
+  summaryReserveTokens: number;
+}
+
+export function compaction(pi: ExtensionAPI, channel: Channel): void {
+  let config: Config | undefined; // none while pi-press is loaded, and once the session has ended
+  let job: { done: Promise<void>; stop: AbortController } | undefined;
+  let native: { began: number; reason: string; requests: number } | undefined;
+  let applied: string | undefined; // the checkpoint that the last request was made with
+  let known: string | undefined; // the newest checkpoint of the last outline
+  let sent = 0; // the estimated size of the last request
+  let gauge: { estimated: number; counted: number } | undefined;
+  let decided = () => {};
+  let boundaries: (() => void)[] = [];
+
+  const note = (ctx: ExtensionContext, kind: string, reason?: string, numbers = {}) =>
+    channel.report(ctx, "compaction_event", { kind, reason, numbers });
+
+  /** The current model's limits, and contexts measured against them. */
+  function measure(ctx: ExtensionContext, now: Survey) {
+    const usage = ctx.getContextUsage();
+    const window = usage?.contextWindow ?? 0;
+    const settings = piSettings(pi, ctx).getCompactionSettings(ctx.model);
+    const reserve = Math.max(settings.reserveTokens, config?.summaryReserveTokens ?? 0);
+    const hardLimit = window - reserve - Math.max(4096, Math.ceil(window * 0.02));
+    // Estimates are far off for some languages, so they are set against the provider's last count.
+    const whole = now.view().estimated;
+    const last = gauge ?? { estimated: whole, counted: Math.max(whole, usage?.tokens ?? 0) };
+    const size = (checkpoint?: Checkpoint) => {
+      const { estimated } = now.view(checkpoint);
+      if (estimated >= last.estimated) return last.counted + estimated - last.estimated;
+      return Math.round((last.counted * (now.system + estimated)) / (now.system + last.estimated));
+    };
+    const fits = (checkpoint: Checkpoint) => size(checkpoint) <= hardLimit;
+    const on = config !== undefined && config.precomputeMode !== "off";
+    const usable = now.checkpoints.filter((c) => on && fits(c) && now.view(c).tail.length);
+    const due = usable.filter((c) => settings.enabled && now.view(c).tailTokens >= c.minTail);
+    // pi's threshold now counts the virtual context, so going back to the whole would overflow.
+    const inForce = now.checkpoints.find((c) => c.id === applied || due.includes(c));
+    return { window, settings, hardLimit, size, fits, usable, inForce };
+  }
+
+  function outline(ctx: ExtensionContext, urgent = false): void {
+    if (!config || !ctx.model) return;
+    const now = survey(ctx);
+    const { window, settings, hardLimit, size, fits } = measure(ctx, now);
+    const [newest] = now.checkpoints;
+    if (known && known !== now.period && !now.checkpoints.some(({ id }) => id === known)) {
+      note(ctx, "void");
+    }
+    known = newest?.id;
+    const { tail, estimated } = now.view(newest);
+    const scale = size(newest) / (now.system + estimated || 1);
+    channel.report(ctx, "compaction_outline", {
+      model: `${ctx.model.provider}/${ctx.model.id}`,
+      ...{ window, hardLimit, ...settings, urgent, running: !ctx.isIdle(), tokens: size(newest) },
+      basis: newest?.id ?? now.period,
+      checkpoint: newest && (newest.id === applied ? "applied" : fits(newest) ? "ready" : "unfit"),
+      summarizing: job !== undefined,
+      compactedAt: Date.parse(now.compaction?.timestamp ?? "") || 0,
+      rows: tail.map(({ entry, said, role }) => [
+        ...[entry.id, role, Math.round(estimate(said) * scale), Date.parse(entry.timestamp) || 0],
+        role === "assistant" ? said.flatMap(callsOf).length : 0,
+      ]),
+    });
+  }
+
+  function outlineSoon(_event: unknown, ctx: ExtensionContext): void {
+    setTimeout(() => {
+      try {
+        outline(ctx);
+      } catch (error) {
+        console.error("pibus: no outline for the compactor:", error); // uncaught, it would end pi
+      }
+    }, OUTLINE_DELAY_MS);
+  }
+
+  function commit(ctx: ExtensionContext, now: Survey, checkpoint: Checkpoint, waitedMs = 0) {
+    const { id, summary, readFiles, modifiedFiles, tookMs } = checkpoint;
+    const firstKeptEntryId = now.view(checkpoint).tail[0]?.entry.id;
+    if (!firstKeptEntryId) return undefined;
+    note(ctx, "committed", undefined, { waitedMs, savedMs: Math.max(0, tookMs - waitedMs) });
+    const pibus = { version: 1, checkpoint: id, tookMs, waitedMs };
+    return { summary, firstKeptEntryId, details: { readFiles, modifiedFiles, pibus } };
+  }
+
+  function draft(ctx: ExtensionContext, entries: SessionBoundaryDraft[], ending: boolean) {
+    if (entries.some(({ type }) => type === "compaction" || type === "context_edit")) return;
+    const now = survey(ctx);
+    const { inForce, fits } = measure(ctx, now);
+    // An applied checkpoint that has outgrown the limit is committed for pi to compact from there.
+    if (!inForce || (config?.commitAt === "settled" && !ending && fits(inForce))) return;
+    const made = commit(ctx, now, inForce);
+    return made && { entries: [...entries, { type: "compaction" as const, ...made }] };
+  }
+
+  /** pi copies the whole branch for each boundary handler, so ours exist only when needed. */
+  function watchBoundaries(needed: boolean): void {
+    for (const remove of boundaries.splice(0)) remove();
+    if (!needed) return;
+    boundaries = [
+      pi.on("turn_end", ({ entries, message, outcome }, ctx) => {
+        // pi does not recover from an overflow that is older than the last compaction.
+        const cutOff = message.role === "assistant" && message.stopReason === "length";
+        const aborted = outcome === "aborted" || !!ctx.signal?.aborted;
+        return aborted || !(outcome === "error" || cutOff)
+          ? draft(ctx, entries, aborted)
+          : undefined;
+      }),
+      pi.on("agent_before_settle", ({ entries }, ctx) => draft(ctx, entries, true)),
+    ];
+  }
+
+  let rival: boolean | undefined; // decided once: afterwards the command may be our own
+  pi.on("session_start", (_event, ctx) => {
+    rival ??= pi
+      .getCommands()
+      .some(({ name, source }) => source === "extension" && name.startsWith(DIAGNOSTICS));
+    const folders = [getAgentDir(), ...(ctx.isProjectTrusted() ? [`${ctx.cwd}/.pi`] : [])];
+    const session = ctx.sessionManager.getSessionId();
+    channel.report(ctx, "compaction_hello", { session, folders, rival });
+    if (rival) return;
+    pi.registerCommand(DIAGNOSTICS, {
+      description: "Recent compaction events: [--session ID] [--last 1..100] [--json]",
+      handler: async (text, ctx) => channel.report(ctx, "compaction_diagnostics", text),
+    });
+  });
+
+  channel.serve("compaction_configure", (args: Config, ctx) => {
+    config = args;
+    if (config.precomputeMode === "off") job?.stop.abort("cancelled");
+    const entries = ctx.sessionManager.getEntries();
+    watchBoundaries(entries.some((e) => e.type === "custom" && e.customType === CHECKPOINT));
+  });
+
+  // The one gate for plans: however many compactors send them, a stretch is summarized once.
+  channel.serve("compaction_decide", (plan: Plan | null, ctx) => {
+    decided();
+    const now = survey(ctx);
+    if (!config || job || native || plan?.basis !== (now.checkpoints[0]?.id ?? now.period)) return;
+    const stop = new AbortController();
+    const timer = setTimeout(() => stop.abort("timeout"), config.taskTimeoutMs);
+    const work = summarize(pi, ctx, now, plan, config.summaryReserveTokens, stop.signal);
+    const done = work.then(({ checkpoint, reason, ms, tokens }) => {
+      clearTimeout(timer);
+      job = undefined;
+      if (checkpoint) watchBoundaries(true);
+      note(ctx, checkpoint ? "ready" : "failed", reason, { ms, tokens });
+      outlineSoon(null, ctx);
+    });
+    job = { stop, done: done.catch((error) => console.error("pibus: summary:", error)) };
+    note(ctx, "started");
+    outlineSoon(null, ctx);
+  });
+
+  pi.on("context", ({ messages }, ctx) => {
+    outlineSoon(null, ctx);
+    const now = boundaries.length ? survey(ctx) : undefined;
+    const checkpoint = now && measure(ctx, now).inForce;
+    if (now && !now.checkpoints.length) watchBoundaries(false);
+    if (checkpoint && checkpoint.id !== applied) note(ctx, "applied");
+    applied = checkpoint?.id;
+    const rest = now && checkpoint && without(messages, now.view(checkpoint).covered);
+    const virtual = rest && [summaryMessage(checkpoint.summary), ...rest];
+    sent = estimate(virtual ?? messages);
+    return virtual && { messages: virtual };
+  });
+
+  pi.on("message_end", ({ message }) => {
+    if (message.role !== "assistant" || ["error", "aborted"].includes(message.stopReason)) return;
+    const counted = calculateContextTokens(message.usage);
+    if (counted) gauge = { estimated: sent + estimate([message]), counted };
+  });
+
+  pi.on("session_before_compact", async (event, ctx) => {
+    if (!config) return undefined;
+    const { preparation, reason, signal } = event;
+    const began = Date.now();
+    const manual = config.precomputeMode === "threshold-and-manual" && !event.customInstructions;
+    const reuses = config.precomputeMode !== "off" && (reason !== "manual" || manual);
+    const ready = () => measure(ctx, survey(ctx)).usable.length > 0;
+    if (reuses && reason !== "overflow" && !ready()) {
+      const aborted = new Promise((resolve) => signal.addEventListener("abort", resolve));
+      if (!job && reason === "threshold") {
+        await new Promise<void>((resolve) => {
+          decided = resolve;
+          setTimeout(resolve, config?.hookWaitTimeoutMs);
+          outline(ctx, true);
+        });
+      }
+      if (!signal.aborted) await Promise.race([job?.done, aborted]);
+      if (signal.aborted) return { cancel: true };
+    }
+
+    const now = survey(ctx);
+    const { usable, inForce } = measure(ctx, now);
+    // pi retries an overflow once, so that attempt gets no more than pi itself would keep.
+    const most = reason === "overflow" ? preparation.settings.keepRecentTokens : Infinity;
+    const checkpoint = usable.find((c) => reuses && now.view(c).tailTokens <= most);
+    const made = checkpoint && commit(ctx, now, checkpoint, Date.now() - began);
+    if (made) return { compaction: { ...made, tokensBefore: preparation.tokensBefore } };
+
+    job?.stop.abort("cancelled");
+    // What lies behind an applied checkpoint can be more than one request holds.
+    const start = inForce?.id === applied && reason !== "manual" ? inForce : undefined;
+    if (start) {
+      const { covered } = now.view(start);
+      preparation.messagesToSummarize = without(preparation.messagesToSummarize, covered);
+      preparation.turnPrefixMessages = without(preparation.turnPrefixMessages, covered);
+      preparation.previousSummary = start.summary;
+    }
+    const { read, edited } = listedFiles(ctx, start);
+    for (const path of read) preparation.fileOps.read.add(path);
+    for (const path of edited) preparation.fileOps.edited.add(path);
+    const parts = [preparation.messagesToSummarize, preparation.turnPrefixMessages];
+    const why = reason === "threshold" && now.checkpoints.length ? "hard_limit" : reason;
+    native = { began, reason: why, requests: parts.filter((part) => part.length).length };
+    return undefined;
+  });
+
+  for (const name of ["session_compact", "session_compact_failed"] as const) {
+    pi.on(name as "session_compact", ({ fromExtension }, ctx) => {
+      if (native) {
+        const requests = name === "session_compact" && !fromExtension ? native.requests : 0;
+        note(ctx, "native", native.reason, { waitedMs: Date.now() - native.began, requests });
+      }
+      native = undefined;
+      outlineSoon(null, ctx);
+    });
+  }
+  pi.on("agent_settled", outlineSoon);
+  pi.on("model_select", outlineSoon);
+  pi.on("session_tree", (event, ctx) => {
+    job?.stop.abort("void");
+    applied = undefined;
+    watchBoundaries(true);
+    outlineSoon(event, ctx);
+  });
+  pi.on("session_shutdown", async () => {
+    config = undefined;
+    job?.stop.abort("cancelled");
+    await job?.done;
+  });
+}
+
+/** Less the old summary and what the new one covers. What other extensions added stays. */
+function without(messages: Message[], covered: Message[]): Message[] {
+  const key = (m: Message) => `${m.role} ${m.timestamp} ${"toolCallId" in m ? m.toolCallId : ""}`;
+  const left = new Map<string, Message[]>();
+  for (const m of covered) left.set(key(m), [...(left.get(key(m)) ?? []), m]);
+  return messages.filter((m) => m.role !== "compactionSummary" && !left.get(key(m))?.pop());
+}
