@@ -28,6 +28,9 @@ BUFFER_BYTES = 32 * 2**20
 
 _PACE_SECONDS = 0.008
 """The least time between appends. An append costs nearly the same whatever it holds."""
+_PACE_SECONDS_PER_WRITER = 0.00025
+"""With many sessions streaming, each waits longer, which bounds the process's appends a second."""
+_SLOWEST_PACE_SECONDS = 0.05
 _RETRY_SECONDS = 0.05
 _SNAPSHOT_AFTER_BYTES = 128 * 2**10
 _PUBLISHING = Histogram("pibus_publish_seconds", "From sending a batch of events to its storing.")
@@ -42,6 +45,9 @@ class _Lost(Exception):
 
 
 class LogWriter:
+    _streaming = 0
+    """How many of this process's writers are appending or keeping the pace."""
+
     def __init__(self, store: Log, key: str, present: Present, sequence: int) -> None:
         self.present = present
         """The fold of what is stored, never of what is only buffered."""
@@ -100,22 +106,15 @@ class LogWriter:
 
     async def run(self) -> NoReturn:
         """Store what is queued until cancelled, or raise `Fenced`."""
-        loop = asyncio.get_running_loop()
         try:
             while True:
                 await self._work.wait()
                 self._work.clear()
-                due = loop.time() + _PACE_SECONDS
-                began = time.perf_counter()  # the loop's clock counts whole milliseconds
-                await self._store_queued()
-                _PUBLISHING.observe(time.perf_counter() - began)
-                if self._unsnapped > max(_SNAPSHOT_AFTER_BYTES, 2 * self._snapshot_bytes):
-                    await self.snapshot()
-                if not self._waiting and due > loop.time():
-                    self._urgent = loop.create_future()
-                    timer = loop.call_at(due, self._wake)
-                    await self._urgent
-                    timer.cancel()
+                LogWriter._streaming += 1
+                try:
+                    await self._store_at_pace()
+                finally:
+                    LogWriter._streaming -= 1
         finally:
             self.fenced = True
             for _, done in self._waiting:
@@ -145,6 +144,19 @@ class LogWriter:
     def _wake(self) -> None:
         if self._urgent is not None and not self._urgent.done():
             self._urgent.set_result(None)
+
+    async def _store_at_pace(self) -> None:
+        loop = asyncio.get_running_loop()
+        crowded = min(self._streaming * _PACE_SECONDS_PER_WRITER, _SLOWEST_PACE_SECONDS)
+        due = loop.time() + max(_PACE_SECONDS, crowded)
+        await self._store_queued()
+        if self._unsnapped > max(_SNAPSHOT_AFTER_BYTES, 2 * self._snapshot_bytes):
+            await self.snapshot()
+        if not self._waiting and due > loop.time():
+            self._urgent = loop.create_future()
+            timer = loop.call_at(due, self._wake)
+            await self._urgent
+            timer.cancel()
 
     async def _store_queued(self) -> None:
         lines, taken = b"\n".join(self._lines), self._buffered
