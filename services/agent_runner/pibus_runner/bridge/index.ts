@@ -1,0 +1,13 @@
+// The bridge: what pibus needs from inside pi and RPC does not offer. Decisions stay in Python.
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { approval } from "./approval.ts";
+import { openChannel } from "./channel.ts";
+import { compaction } from "./compaction.ts";
+import { session } from "./session.ts";
+
+export default function bridge(pi: ExtensionAPI): void {
+  const channel = openChannel(pi);
+  session(pi, channel);
+  approval(pi, channel);
+  compaction(pi, channel);
+}
