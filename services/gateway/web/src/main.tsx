@@ -9,6 +9,7 @@ import { allActions } from "./app/actions.ts";
 import { applyLook } from "./app/look.ts";
 import { watchServer } from "./app/server.ts";
 import { signedOut } from "./lib/http.ts";
+import { highlighter } from "./markdown/Code.tsx";
 import { followAddress } from "./session/current.ts";
 import { watchLists } from "./sidebar/lists.ts";
 import { logError } from "./ui/Guard.tsx";
@@ -31,3 +32,5 @@ followAddress();
 watchServer();
 watchLists();
 render(<App />, document.getElementById("app") as HTMLElement);
+// Nearly every answer has code, and loading this in the middle of one would make it stutter.
+setTimeout(highlighter, 1000);

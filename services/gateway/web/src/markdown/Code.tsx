@@ -4,7 +4,7 @@ import { onDemand } from "../lib/async.tsx";
 import { baseName } from "../lib/format.ts";
 import { CopyButton } from "../ui/Button.tsx";
 
-const highlighter = onDemand(() => import("./highlight.ts"));
+export const highlighter = onDemand(() => import("./highlight.ts"));
 
 /** Highlighting takes about a millisecond a kilobyte, and growing code repeats it each frame. */
 const MAX_HIGHLIGHTED = { finished: 30_000, growing: 4000 };
