@@ -1,4 +1,4 @@
-"""Which sessions want the user. A session's runner sets the mark, and any device can take it off."""
+"""Which sessions want the user. A session's runner sets the mark, and any device takes it off."""
 
 from collections.abc import Callable
 

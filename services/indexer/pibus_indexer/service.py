@@ -15,6 +15,7 @@ from pibus_proto.errors import Refusal
 from pibus_proto.methods import Empty
 from pibus_proto.notices import Activity, AgentChanged, FileChanged
 from pibus_proto.wire import encode
+from pibus_runtime.attention import AttentionMarks
 from pibus_runtime.bus import BUS_ERRORS, Bus
 from pibus_runtime.members import members
 from pibus_runtime.service import Service
@@ -92,7 +93,8 @@ async def _keep_informed(
 
 
 async def _states(bus: Bus, site: str) -> dict[str, Activity]:
-    states: dict[str, Activity] = {}
+    marks = await AttentionMarks(bus).of_site(site)
+    states: dict[str, Activity] = {m.file: m.reason for m in marks if m.reason == "interrupted"}
     for member in (await members(bus).items()).values():
         if member.role == "runner" and member.site == site:
             try:

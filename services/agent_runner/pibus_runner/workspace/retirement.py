@@ -64,7 +64,7 @@ class Retirement:
 
 async def _replace_when_idle(session: Session) -> None:
     stale = session.agent
-    while session.busy:  # noqa: ASYNC110 (several things make it busy, and no event says when)
+    while session.busy:  # several things make it so, and no event says when they are over
         await asyncio.sleep(_CHECK_SECONDS)
         stale = stale or session.agent
     if stale is None or stale is not session.agent:

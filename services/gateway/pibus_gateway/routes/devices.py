@@ -46,7 +46,7 @@ async def draft(
 async def save_draft(
     gateway: NamedDependency[Gateway], data: JSONBody[api.DraftUpdate]
 ) -> api.SharedDraft:
-    """Store a draft, unless another device has written since `base`. Answers with what is stored."""
+    """Store a draft, unless another device has written since `base`. Gives what is stored."""
     place = await _place(gateway, data.file, data.cwd, data.site)
     key, drafts = subjects.token(*place), _drafts(gateway)
     while True:
