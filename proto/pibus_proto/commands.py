@@ -1,6 +1,6 @@
 """The fields that pibus reads from a client's commands. pi gets the rest as the client wrote it."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta
@@ -16,7 +16,7 @@ MESSAGES = frozenset({"prompt", "steer", "follow_up"})
 
 class Envelope(Message):
     type: str
-    id: Any = msgspec.UNSET
+    id: str | int | float | msgspec.UnsetType | None = msgspec.UNSET
     idempotency_key: Annotated[str, Meta(min_length=1, max_length=200)] | None = None
 
 

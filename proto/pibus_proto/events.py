@@ -7,7 +7,7 @@ import msgspec
 
 from pibus_proto.wire import Message, decode
 
-DIALOG_METHODS = ("select", "confirm", "input", "editor")
+_DIALOG_METHODS = ("select", "confirm", "input", "editor")
 DELTA_TYPES = frozenset({"text_delta", "thinking_delta", "toolcall_delta"})
 
 _NULL = msgspec.Raw(b"null")
@@ -43,6 +43,10 @@ class Event(Message, gc=False):
     steering: tuple[Any, ...] = ()
     follow_up: tuple[Any, ...] = ()
     interrupted: bool = False
+
+    @property
+    def is_dialog(self) -> bool:
+        return self.type == "extension_ui_request" and self.method in _DIALOG_METHODS
 
 
 _event = msgspec.json.Decoder(Event)

@@ -17,7 +17,7 @@ from typing import Self
 import msgspec
 
 from pibus_proto.cursor import Cursor
-from pibus_proto.events import DELTA_TYPES, DIALOG_METHODS, Event, escaped_delta, peek
+from pibus_proto.events import DELTA_TYPES, Event, escaped_delta, peek
 from pibus_proto.records import InboxItem
 from pibus_proto.saved import MessageHead, message_head
 from pibus_proto.wire import encode
@@ -140,7 +140,11 @@ class Present:
     def apply(self, lines: bytes) -> None:
         """Fold the next records of the log, each with its cursor."""
         for line in lines.split(b"\n"):
-            event = peek(line)
+            try:
+                event = peek(line)
+            except msgspec.DecodeError:  # nested so deeply that only its writer could read it
+                self._advance(last_cursor(line))
+                continue
             block = event.assistant_message_event
             if block is not None and block.type in DELTA_TYPES:
                 self.position += 1
@@ -225,7 +229,7 @@ class Present:
         self.running = event.type == "agent_start"
 
     def _fold_interface(self, event: Event, line: bytes) -> None:
-        if event.method in DIALOG_METHODS:
+        if event.is_dialog:
             self._put(("dialog", event.id, ""), line)
         elif event.method in ("setStatus", "setWidget", "setTitle"):
             self._put(("process", event.method, str(event.status_key or event.widget_key)), line)

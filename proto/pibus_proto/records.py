@@ -39,6 +39,7 @@ class PiExit(Record, tag="pi_exit"):
     error: str | None
     reason: ExitReason
     interrupted: bool
+    leaf_id: str
     at: int
 
 

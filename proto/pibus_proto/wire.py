@@ -11,6 +11,7 @@ T = TypeVar("T")
 MAX_RECORD_BYTES = 128 * 2**20
 """The largest event or command. Model providers refuse requests far smaller than this."""
 
+_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 # Consumes every escape, so that the text `\\ud83d` (a backslash, then letters) is left alone.
 _ESCAPE = re.compile(
     rb"\\(?:ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2})|.)", re.IGNORECASE
@@ -26,6 +27,8 @@ encode = msgspec.json.Encoder().encode
 
 def mend(line: bytes) -> bytes:
     """Replace each lone surrogate escape, which pi writes and msgspec refuses, with U+FFFD."""
+    if not _SURROGATE.search(line):
+        return line
     return _ESCAPE.sub(lambda match: rb"\ufffd" if match[1] else match[0], line)
 
 

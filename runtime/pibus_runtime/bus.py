@@ -52,6 +52,10 @@ class Bus:
         self._waiting: set[asyncio.Timeout] = set()
         self._last_error = ""
 
+    @property
+    def is_clustered(self) -> bool:
+        return "cluster" in self.nats._server_info  # nats-py has no public way to this
+
     async def connect(self) -> None:
         """Wait for the server, for as long as that takes, and reconnect for ever."""
         await self.nats.connect(
@@ -214,7 +218,7 @@ def _as_refusal(error: Exception, method: Method[Any, Any]) -> Refusal:
     match error:
         case Refusal():
             return error
-        case msgspec.ValidationError():
+        case msgspec.ValidationError() | RecursionError():
             return Refusal("bad_request", f"The request is not valid: {error}.")
     if isinstance(error, BUS_ERRORS):
         return Refusal("unavailable", f"The bus failed: {error or 'it did not answer'}.")

@@ -7,6 +7,7 @@ import signal
 from contextlib import suppress
 from pathlib import Path
 
+import nats
 import psutil
 import pytest
 
@@ -243,3 +244,53 @@ async def test_a_second_signal_stops_at_once_and_the_run_is_interrupted(pibus, m
     assert reloaded.screen.interruption["reason"] == "shutdown"
     assert "".join(reloaded.screen.texts("assistant")) + reloaded.screen.partial_text == HALF
     assert reloaded.screen.waiting == [("queued", "returned")]
+
+
+async def test_a_partial_answer_is_not_given_to_a_conversation_that_has_moved_on(
+    pibus, model, open_tab
+):
+    tab = await open_tab(pibus, cwd=pibus.project)
+    await tab.run("one")
+    await half_an_answer(tab, model)
+    await kill(pibus, "pi", tab)
+    await tab.until(lambda: tab.screen.interruption)
+
+    second = (await tab.data("get_fork_messages"))["messages"][1]["entryId"]
+    await tab.data("navigate_tree", entryId=second)
+    await tab.run("something else")
+    assert model.requests[-1].user_texts == ["one", "something else"]
+
+
+async def test_a_store_that_refuses_writes_is_told_and_loses_nothing(pibus, model, open_tab):
+    """As on a full disk, appends fail while the server still answers."""
+    tab = await open_tab(pibus, cwd=pibus.project)
+    gate = await half_an_answer(tab, model)
+    bus = await nats.connect(pibus.nats_url)
+    config = (await bus.jetstream().stream_info("pibus_log_v1")).config
+    await bus.jetstream().update_stream(config.evolve(max_msg_size=1))
+    gate.release()
+    (status,) = await tab.until(lambda: tab.of_type("runner_status"))
+    assert "cannot be written" in status["reason"]
+
+    await bus.jetstream().update_stream(config)
+    await bus.close()
+    await tab.until(lambda: tab.screen.texts("assistant") == [Turn(words=10).text])
+    await tab.until(lambda: tab.of_type("runner_status")[-1]["online"])
+
+
+async def test_deleting_a_running_session_leaves_nothing_of_it_on_the_bus(pibus, model, open_tab):
+    tab = await open_tab(pibus, cwd=pibus.project)
+    await half_an_answer(tab, model)
+    await tab.drop()
+    bus = await nats.connect(pibus.nats_url)
+
+    async def stored():
+        streams = [("pibus_log_v1", ">"), ("KV_pibus_receipts_v1", ">")]
+        infos = [await bus.jetstream().stream_info(*stream) for stream in streams]
+        return [subject for info in infos for subject in info.state.subjects or ()]
+
+    assert len(await stored()) >= 2
+    pibus.http.delete("/api/session", params={"file": tab.file}).raise_for_status()
+    assert await stored() == []
+    assert pibus.http.get("/api/agents").json()["count"] == 0
+    await bus.close()

@@ -21,7 +21,6 @@ async def test_a_dialog_outlasts_its_tab_and_is_answered_once(pibus, tab, open_t
     await second.send("extension_ui_response", id=dialog, value="blue")
     await first.until(lambda: not first.screen.dialogs)
     await first.send("extension_ui_response", id=dialog, value="red")
-    await first.data("get_state")
     await first.until(lambda: first.screen.notices and not first.screen.inbox)
     assert [notice["message"] for notice in first.screen.notices] == ["Chose blue"]
 
@@ -86,3 +85,19 @@ async def test_approval_asks_before_a_command_and_outlives_the_agent(
     await tab.until(lambda: not tab.screen.running)
     assert [path.name for path in project.iterdir()] == ["yes"]
     assert tab.screen.latest["value", "approval"] is True
+
+
+async def test_an_extension_that_confirms_moves_asks_the_user_and_blocks_no_start(
+    pibus, project, open_tab
+):
+    (project / "guarded").touch()
+    await open_tab(pibus, cwd=install_extension(pibus, project))  # the spare is on this one's path
+    tab = await open_tab(pibus, cwd=project)
+    await tab.run("hello")
+
+    cloned = await tab.send("clone")
+    (dialog,) = await tab.until(lambda: tab.screen.dialogs)
+    await tab.send("extension_ui_response", id=dialog, confirmed=True)
+    file = (await tab.response(cloned))["data"]["sessionFile"]
+    await tab.run("again")
+    assert (tab.file, tab.screen.texts("user")) == (file, ["hello", "again"])

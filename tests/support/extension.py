@@ -3,6 +3,7 @@
 import json
 
 _SOURCE = """
+import { existsSync } from "node:fs";
 export default function (pi) {
   const command = (name, handler) => pi.registerCommand(name, { description: name, handler });
   command("ask", async (timeout, ctx) => {
@@ -20,6 +21,11 @@ export default function (pi) {
     pi.sendMessage({ customType: "note", content: text, display: true });
   });
   command("elsewhere", async (_, ctx) => void (await ctx.newSession()));
+  if (existsSync("guarded")) {
+    const confirm = async (_, ctx) => ({ cancel: !(await ctx.ui.confirm("Leave?", "")) });
+    pi.on("session_before_switch", confirm);
+    pi.on("session_before_fork", confirm);
+  }
   pi.registerTool({
     name: "blob",
     label: "Blob",

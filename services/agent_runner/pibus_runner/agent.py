@@ -9,13 +9,14 @@ from typing import Any, Literal
 import msgspec
 import structlog
 
-from pibus_proto.events import DIALOG_METHODS, Event, peek
-from pibus_proto.records import DialogsUpdate, Notice, Record, SessionState, StateUpdate
+from pibus_proto.events import Event, peek
+from pibus_proto.records import Notice, Record, SessionState, StateUpdate
 from pibus_proto.runner_api import LastPrompt
 from pibus_proto.saved import Saved
 from pibus_proto.wire import encode, now_ms, with_field
 from pibus_runner import responses
 from pibus_runner.bridging import Bridge, Place, report_in
+from pibus_runner.dialogs import Dialogs
 from pibus_runner.inbox import Inbox, Item
 from pibus_runner.other_writers import FileWatch
 from pibus_runner.process import Pi
@@ -31,6 +32,7 @@ _TIMED = frozenset(
     {"agent_start", "turn_start", "tool_execution_start", "compaction_start", "auto_retry_start"}
 )
 _RUN_ENDS: dict[str, RunEnd] = {"error": "failed", "aborted": "aborted"}
+_MAY_HOLD_SECRETS = ("baseUrl", "headers")
 _UNREADABLE = Notice("warning", "unreadable", "pi wrote an event that could not be read.")
 
 
@@ -44,14 +46,15 @@ class Hooks:
 
 
 class Agent:
-    def __init__(self, pi: Pi, place: Place, writer: LogWriter, inbox: Inbox, hooks: Hooks) -> None:
+    def __init__(
+        self, pi: Pi, place: Place, writer: LogWriter, inbox: Inbox, dialogs: Dialogs, hooks: Hooks
+    ) -> None:
         self.pi = pi
         self.bridge = Bridge(pi)
         self.shells = Shells(self.emit)
         self.running = False
         self.not_compacting = asyncio.Event()
         self.not_compacting.set()
-        self.dialogs: set[str] = set()
         self.holds: set[str] = set()
         """Names of other work, such as a summary, that keeps the agent from being idle."""
         self.queue: tuple[tuple[Any, ...], tuple[Any, ...]] = (), ()
@@ -66,6 +69,7 @@ class Agent:
         self._file = place.file
         self._writer = writer
         self._inbox = inbox
+        self._dialogs = dialogs
         self._hooks = hooks
         self._run_end: RunEnd = "done"
         self._state: SessionState | None = None
@@ -79,7 +83,7 @@ class Agent:
     @property
     def engaged(self) -> bool:
         """At work that someone waits for."""
-        return bool(self.running or self.compacting or self.dialogs)
+        return bool(self.running or self.compacting or self._dialogs)
 
     @property
     def working(self) -> bool:
@@ -93,22 +97,13 @@ class Agent:
 
         def compare(response: bytes) -> None:
             state = responses.data_of(response, SessionState)
+            for name in _MAY_HOLD_SECRETS:
+                (state.model or {}).pop(name, None)
             if state != self._state:
                 self._state = state
                 self.emit(state)
 
         return self.pi.ask(responses.command("get_state"), compare)
-
-    def answer_dialog(self, id_: object, answer: bytes) -> None:
-        """The first answer closes the dialog for everyone; later ones find it gone."""
-        if isinstance(id_, str) and id_ in self.dialogs:
-            self.pi.write(answer)
-            self.dialogs.remove(id_)
-            self.emit(DialogsUpdate(sorted(self.dialogs)))
-            self._hooks.changed(None)
-
-    def cancel_dialog(self, id_: str) -> None:
-        self.answer_dialog(id_, responses.command("extension_ui_response", id=id_, cancelled=True))
 
     def _event(self, line: bytes) -> None:
         try:
@@ -124,14 +119,13 @@ class Agent:
                 self._writer.append(line)
         elif report := report_in(line):
             self.bridge.receive(report)
+        elif event.is_dialog:
+            self._dialogs.open(self.pi, event, line)
         else:
-            is_dialog = event.type == "extension_ui_request" and event.method in DIALOG_METHODS
-            if is_dialog or event.type in _TIMED:
-                line = with_field(line, "at", now_ms())
-            self._writer.append(line)
-            self._follow(event, is_dialog)
+            self._writer.append(with_field(line, "at", now_ms()) if event.type in _TIMED else line)
+            self._follow(event)
 
-    def _follow(self, event: Event, is_dialog: bool) -> None:
+    def _follow(self, event: Event) -> None:
         self.active_at = now_ms()
         ended = None
         match event.type:
@@ -146,12 +140,6 @@ class Agent:
                 self.not_compacting.set()
             case "queue_update":
                 self._queue_changed(event)
-            case _ if is_dialog:
-                self.dialogs.add(event.id)
-                # pi lets a dialog time out without a word.
-                if isinstance(event.timeout, int | float) and event.timeout > 0:
-                    loop = asyncio.get_running_loop()
-                    loop.call_later(event.timeout / 1000, self.cancel_dialog, event.id)
         self._hooks.changed(ended)
 
     def _queue_changed(self, event: Event) -> None:

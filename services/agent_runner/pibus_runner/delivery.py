@@ -6,8 +6,9 @@ from typing import Any
 
 import msgspec
 
+from pibus_proto import fold
 from pibus_proto.errors import Refusal
-from pibus_proto.records import Behavior, UserPrompt
+from pibus_proto.records import Behavior, PiExit, UserPrompt
 from pibus_proto.runner_api import LastPrompt
 from pibus_proto.wire import Message, now_ms
 from pibus_runner import bridging, responses
@@ -189,9 +190,11 @@ async def _deliver(
     session: Session, agent: Agent, name: str, item: Item, acknowledged: bool
 ) -> bytes:
     async with session.delivery_turn:
-        if session.interrupted:
-            text = session.writer.present.partial_text()
-            await agent.bridge.call("keep_partial", object, {"text": text})
+        present = session.writer.present
+        if session.interrupted and (slot := present.slots.get(fold.INTERRUPTION)):
+            leaf = msgspec.json.decode(slot.line, type=PiExit).leaf_id
+            partial = {"text": present.partial_text(), "leaf": leaf}
+            await agent.bridge.call("keep_partial", object, partial)
         return await _give(session, agent, name, item, acknowledged)
 
 

@@ -5,8 +5,6 @@ caller waits with further requests, so a lost reply or a restart of the bus cost
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
 import structlog
 
@@ -20,7 +18,7 @@ from pibus_runner.pool import Pool
 from pibus_runner.process import PiGone
 from pibus_runner.receipts import Receipts, unknown_outcome
 from pibus_runner.session import Session
-from pibus_runtime.bus import BUS_ERRORS, NoResponder
+from pibus_runtime.bus import NoResponder
 from pibus_runtime.service import Service
 
 log = structlog.get_logger()
@@ -28,7 +26,8 @@ log = structlog.get_logger()
 _QUICK_SECONDS = 0.1
 _POLL_SECONDS = 3.0
 _KEPT_SECONDS = 30.0
-_WHILE_DRAINING = {"abort", "abort_bash", "abort_retry", "stop", "extension_ui_response"}
+_ENDS_WORK = {"abort", "abort_bash", "abort_retry", "stop", "extension_ui_response"}
+"""Taken during a drain, and carried out even if the store is full."""
 
 
 class Desk:
@@ -79,16 +78,18 @@ class Desk:
     async def _run(self, call: Call) -> Outcome:
         pool, key = self._pool, call.ref.key
         is_query = call.name.startswith("get_")
-        if not is_query and (receipt := await self._receipt(call)):
+        if not is_query and (receipt := await self.receipts.find(call)):
             return receipt
-        if pool.draining and not is_query and call.name not in _WHILE_DRAINING:
+        if pool.draining and not is_query and call.name not in _ENDS_WORK:
             raise Refusal("unavailable", "pibus is shutting down and takes no new work.")
         owned = pool.sessions.get(key)
         if owned is None and pool.is_owned_elsewhere(call.ref):
             raise OwnedElsewhere
-        has_agent = owned is not None and (owned.agent is not None or owned.starting)
+        has_agent = owned is not None and bool(owned.agent or owned.starting or owned.dialogs)
         if answer := await agentless.answer(call, pool, self._bus, has_agent):
-            return await self._remember(call, answer) if call.envelope.idempotency_key else answer
+            return (
+                await self.receipts.keep(call, answer) if call.envelope.idempotency_key else answer
+            )
         async with pool.use(call.ref) as session:
             if call.name in commands.MESSAGES:
                 answer = await self._message(call, session)
@@ -99,40 +100,25 @@ class Desk:
             await session.writer.stored()  # so that its events come before the response
             return answer
 
-    async def _receipt(self, call: Call) -> Outcome | None:
-        if call.envelope.idempotency_key or call.command.repeated:
-            return await self.receipts.bucket.get(call.command.id)
-        return None
-
     async def _message(self, call: Call, session: Session) -> Outcome:
         async def stored() -> None:
             # Until this is written, the inbox in the log is what knows the message.
-            await self._remember(call, outcome(delivery.acknowledgement(call.name)))
+            await self.receipts.keep(call, outcome(delivery.acknowledgement(call.name)))
             call.dispatched.set()
 
         answer = await handlers.message(call, session, stored)
         if responses.read(bytes(answer.response)).success:
-            return await self._remember(call, answer)
-        await self._persist(lambda: self.receipts.bucket.delete(call.command.id))
+            return await self.receipts.keep(call, answer)
+        await self.receipts.withdraw(call)
         return answer
 
     async def _once(self, call: Call, session: Session) -> Outcome:
-        await self._remember(call, unknown_outcome(call.name))
+        if call.name not in _ENDS_WORK:
+            await self.receipts.keep(call, unknown_outcome(call.name))
         try:
-            return await self._remember(call, await handlers.handle(call, session, self._pool))
+            return await self.receipts.keep(call, await handlers.handle(call, session, self._pool))
         except PiGone:
             raise
-        except Refusal:  # it took no effect, so it may be sent again
-            await self._persist(lambda: self.receipts.bucket.delete(call.command.id))
+        except Refusal:
+            await self.receipts.withdraw(call)
             raise
-
-    async def _remember(self, call: Call, answer: Outcome) -> Outcome:
-        await self._persist(lambda: self.receipts.keep(call.command.id, call.name, answer))
-        return answer
-
-    async def _persist(self, write: Callable[[], Awaitable[None]]) -> None:
-        """Like the log, wait out an outage: the command is already under way."""
-        while True:
-            with suppress(*BUS_ERRORS):
-                return await write()
-            await asyncio.sleep(0.1)

@@ -67,14 +67,11 @@ async def _bash(call: Call, session: Session, _: Pool) -> Outcome:
 
 
 async def _abort(call: Call, session: Session, _: Pool) -> Outcome:
-    if (agent := session.agent) is None:
-        return call.done()
-    response = agent.pi.ask(responses.command("abort"))
+    response = session.agent.pi.ask(responses.command("abort")) if session.agent else None
     # pi waits for an extension that waits for its dialog, and says nothing when one gives up.
-    for id_ in list(agent.dialogs):
-        agent.cancel_dialog(id_)
+    session.dialogs.cancel_all()
     call.dispatched.set()
-    return outcome(await response)
+    return call.done() if response is None else outcome(await response)
 
 
 async def _stop(call: Call, session: Session, pool: Pool) -> Outcome:
@@ -98,8 +95,7 @@ async def _clear_queue(call: Call, session: Session, _: Pool) -> Outcome:
 
 
 async def _answer_dialog(call: Call, session: Session, _: Pool) -> Outcome:
-    if session.agent is not None:
-        session.agent.answer_dialog(call.envelope.id, call.body)
+    session.dialogs.answer(call.envelope.id, call.body)
     return call.done()
 
 
@@ -136,10 +132,13 @@ async def _branch_off(call: Call, session: Session, pool: Pool) -> Outcome:
     pi = await pool.spares.take(cwd, file)
     async with stopped_on_error(pi):
         pi.early.clear()
+        pi.on_dialog = session.dialogs.open  # an extension may want the move confirmed
+        call.dispatched.set()
         data = responses.data_of(await pi.ask(call.body), dict[str, Any])
     if data.get("cancelled"):
         await pi.stop()
         return call.done(data)
+    pi.detach()
     return call.moved(await pool.adopt(pi), **data)
 
 

@@ -155,7 +155,9 @@ class Pool:
             await session.writer.run()
         except Fenced:
             log.warning("another runner has taken the session over", session=session.ref.key)
-            self._tasks.spawn(self.close(session, "moved"))
+        except Exception:
+            log.exception("the log's writer failed", session=session.ref.key)
+        self._tasks.spawn(self.close(session, "moved"))
 
     async def _close(self, session: Session, reason: ExitReason, purge: bool = False) -> None:
         key, writer = session.ref.key, session.writer

@@ -10,13 +10,16 @@ from pathlib import Path
 from typing import Self, cast
 
 from pibus_proto.errors import Refusal
+from pibus_proto.events import Event, peek
 from pibus_proto.records import Notice
 from pibus_proto.wire import MAX_RECORD_BYTES, encode, with_field
 from pibus_runner import environment
+from pibus_runner.responses import cancellation
 
 RESPONSE_PREFIX = b'{"id":"pibus-'
 """pi puts a response's id first, so responses are told from events without parsing."""
 
+_INTERFACE = b'{"type":"extension_ui_request"'
 _STDIN, _STDOUT = 0, 1
 _ERROR_BYTES = 2000
 _PATIENCE_SECONDS = 2.0
@@ -37,6 +40,8 @@ class Pi(asyncio.SubprocessProtocol):
         self.early: list[bytes] = []
         """The events that came while nobody listened."""
         self.on_line: Callable[[bytes], None] = self._unattended
+        self.on_dialog: Callable[[Pi, Event, bytes], None] = _decline
+        """Takes the dialogs that come while nobody listens, since pi waits for them."""
         self._transport: asyncio.SubprocessTransport
         self._pieces: list[bytes] = []
         self._size = 0
@@ -110,6 +115,7 @@ class Pi(asyncio.SubprocessProtocol):
 
     def detach(self) -> None:
         self.on_line = self._unattended
+        self.on_dialog = lambda pi, _, line: pi.early.append(line)
         self.pause(False)
 
     def pause(self, paused: bool) -> None:
@@ -170,6 +176,8 @@ class Pi(asyncio.SubprocessProtocol):
     def _unattended(self, line: bytes) -> None:
         if line.startswith(RESPONSE_PREFIX):
             self.answer(line)
+        elif line.startswith(_INTERFACE) and (event := peek(line)).is_dialog:
+            self.on_dialog(self, event, line)
         else:
             self.early.append(line)
 
@@ -183,6 +191,10 @@ class Pi(asyncio.SubprocessProtocol):
                 future.set_exception(PiGone(self.cause()))
                 future.exception()  # nobody has to be waiting for it
         self._pending.clear()
+
+
+def _decline(pi: Pi, event: Event, _: bytes) -> None:
+    pi.write(cancellation(event.id))
 
 
 def response_id(line: bytes) -> bytes:

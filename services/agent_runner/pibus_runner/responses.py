@@ -38,3 +38,7 @@ def command(type_: str, **fields: Any) -> bytes:
 
 def success(name: str, data: Any = None) -> bytes:
     return encode(Response(name, True, data))
+
+
+def cancellation(dialog: str) -> bytes:
+    return command("extension_ui_response", id=dialog, cancelled=True)

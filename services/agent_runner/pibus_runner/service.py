@@ -160,6 +160,7 @@ class Runner:
             await self.bus.call(api.RELEASE, ref.key, request)
         if request.purge:
             await self.site.reservations.delete(ref.key)
+            await self.desk.receipts.purge(ref.key)
         return Empty()
 
     async def _export(self, query: FileQuery) -> api.Download:

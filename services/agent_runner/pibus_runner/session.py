@@ -23,6 +23,8 @@ from pibus_proto.wire import encode, now_ms
 from pibus_runner import strays
 from pibus_runner.agent import Agent, Hooks, RunEnd
 from pibus_runner.bridging import Bridge, Place
+from pibus_runner.compaction import Relay
+from pibus_runner.dialogs import Dialogs
 from pibus_runner.inbox import Inbox
 from pibus_runner.launcher import stopped_on_error
 from pibus_runner.ownership import Ownership
@@ -58,6 +60,7 @@ class Surroundings:
     obtain_pi: Callable[["Session"], Awaitable[Pi]]
     adopt: Callable[[Pi], Awaitable[object]]
     """Give a pi that serves another file to that file's session."""
+    listeners: list[Callable[[AgentChanged], None]]
 
 
 class Session:
@@ -66,6 +69,7 @@ class Session:
         self.ref = ownership.ref
         self.writer = ownership.writer
         self.inbox = Inbox(self.writer.present, self.emit)
+        self.dialogs = Dialogs(self.writer.append, lambda: self._changed(None))
         self.agent: Agent | None = None
         self.tasks = Tasks()
         self.users = 0
@@ -88,7 +92,7 @@ class Session:
     def activity(self) -> Activity:
         if (agent := self.agent) is None or (self.interrupted and not agent.working):
             return "interrupted" if self.interrupted else "stopped"
-        if agent.dialogs:
+        if self.dialogs:
             return "waiting"
         return "compacting" if agent.compacting else "working" if agent.running else "idle"
 
@@ -141,11 +145,11 @@ class Session:
                 except PiGone:
                     return
             if agent is self.agent and (appended is None or appended - ours):
-                if agent.working and not self._stale:
+                if agent.engaged and not self._stale:
                     self.emit(_BOTH_WRITE)
                 self._stale = True
             ours -= appended or set()
-            if self._stale and not agent.working:
+            if self._stale and not agent.engaged:
                 await self.end_agent("moved", agent)
 
     async def _attach(self, pi: Pi) -> Agent:
@@ -157,9 +161,10 @@ class Session:
             await self.writer.skip_to(place.leaf)
             self.emit(PiStart(self.ref.file, self.ref.cwd, now_ms()))
             hooks = Hooks(self._changed, self._moved, self._broken)
-            agent = self.agent = Agent(pi, place, self.writer, self.inbox, hooks)
+            agent = self.agent = Agent(pi, place, self.writer, self.inbox, self.dialogs, hooks)
         self._stale = False
         self.writer.pause = pi.pause
+        Relay(agent, self._around.bus, self.tasks)
         agent.refresh_state()
         agent.stream.start()
         self.tasks.spawn(self._await_crash(agent))
@@ -187,7 +192,7 @@ class Session:
 
     def _let_go(self, agent: Agent) -> None:
         self.agent = None
-        agent.dialogs.clear()
+        self.dialogs.cancel_all()
         agent.not_compacting.set()
         self.ownership.note_pi("")
 
@@ -201,7 +206,8 @@ class Session:
             said = [entry.text() for entry in entries or () if entry.head.role == "user"]
             self.inbox.pi_ended(cause, None if entries is None else said)
         is_error = interrupted or reason in ("crash", "runner_lost", "lifetime")
-        self.emit(PiExit(code, cause if is_error else None, reason, interrupted, now_ms()))
+        error = cause if is_error else None
+        self.emit(PiExit(code, error, reason, interrupted, self.writer.leaf, now_ms()))
         self.interrupted |= interrupted
         self._changed("interrupted" if interrupted else None)
 
@@ -229,6 +235,8 @@ class Session:
             at = now_ms()
             notice = AgentChanged(ref.site, ref.key, ref.file, ref.cwd, self.activity, ended, at)
             bus.tasks.spawn(bus.announce(notice))
+            for listener in self._around.listeners:
+                listener(notice)
 
     def _broken(self, cause: str) -> None:
         self.tasks.spawn(self.end_agent("crash", self.agent, cause))

@@ -29,6 +29,11 @@ async def frames_from(socket: WebSocket[Any, Any, Any]) -> AsyncIterator[bytes]:
         yield event.get("bytes") or (event.get("text") or "").encode()
 
 
+def _one_line(frame: bytes) -> bytes:
+    """pi reads a command a line, and in JSON a raw line break is only ever white space."""
+    return mend(frame.strip().replace(b"\n", b" ").replace(b"\r", b" "))
+
+
 class Conversation:
     def __init__(self, gateway: Gateway, socket: WebSocket[Any, Any, Any], client: Client) -> None:
         self._gateway = gateway
@@ -72,14 +77,22 @@ class Conversation:
             return
         if envelope.type == "ping":
             self._client.tell(Pong())
+        elif envelope.type == "extension_ui_response":
+            # Not in turn: the command before it may be the one that waits for this answer.
+            self._gateway.bus.tasks.spawn(self._answer_dialog(_one_line(frame)))
         elif self._open >= MAX_OPEN_COMMANDS or self._queued_bytes > MAX_RECORD_BYTES:
             self._refuse(envelope, Refusal("too_many", "Too many commands are waiting."))
         else:
-            # pi reads a command a line, and in JSON a raw line break is only ever white space.
-            body = frame.strip().replace(b"\n", b" ").replace(b"\r", b" ")
+            body = _one_line(frame)
             self._open += 1
             self._queued_bytes += len(body)
-            self._queue.put_nowait((envelope, mend(body)))
+            self._queue.put_nowait((envelope, body))
+
+    async def _answer_dialog(self, body: bytes) -> None:
+        try:
+            await self._gateway.commands.run(self._feed.session, body)
+        except Refusal as refusal:
+            self._client.tell(Error(refusal.code, refusal.message))
 
     async def _dispatch(self, tasks: asyncio.TaskGroup) -> None:
         """What a client sent is carried out even if it leaves right afterwards."""
@@ -118,8 +131,7 @@ class Conversation:
         await self._tab.in_step()
         if outcome.follow is not None:
             await self._joined.aclose()
-        if envelope.type != "extension_ui_response":
-            self._respond(envelope, bytes(outcome.response))
+        self._respond(envelope, bytes(outcome.response))
         if outcome.follow is not None:
             await self._join(outcome.follow, None)
 

@@ -83,6 +83,7 @@ class Feed:
                 framed[client.lines] = frames([lines] if client.lines else lines.split(b"\n"))
             client.wire.write(framed[client.lines])
         if (ended := lines.rfind(_PI_EXIT)) >= 0 and lines.find(_PI_START, ended) < 0:
+            self._pi_is_alive = False
             self.refresh()  # from here on the file is what to follow
 
     async def _subscribe(self) -> None:

@@ -31,11 +31,17 @@ export function session(pi: ExtensionAPI, channel: Channel): void {
   });
 
   // Models are never sent an aborted message, so what was said goes in as a message of its own.
-  channel.serve("keep_partial", (args: { text: string }, ctx) => {
-    const last = ctx.sessionManager
-      .getBranch()
-      .findLast((entry) => entry.type === "message" || entry.type === "custom_message");
-    if (last?.type === "custom_message" && last.customType === INTERRUPTED) return;
+  channel.serve("keep_partial", (args: { text: string; leaf: string }, ctx) => {
+    const branch = ctx.sessionManager.getBranch();
+    const cut = branch.findIndex((entry) => entry.id === args.leaf);
+    const index = branch.findLastIndex(
+      (entry) =>
+        (entry.type === "message" && entry.message.role !== "bashExecution") ||
+        (entry.type === "custom_message" && entry.customType === INTERRUPTED),
+    );
+    // The conversation has moved on since, here, in a terminal or to another branch.
+    if (index > cut) return;
+    const last = branch[index];
     const message = last?.type === "message" ? last.message : undefined;
     const saved = message?.role === "assistant" && message.stopReason === "aborted";
     const text = saved ? textOf(message.content) : args.text;
