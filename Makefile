@@ -17,6 +17,7 @@ NPM = node=$$($(BIN)/pibus install --node) && PATH="$${node%/*}:$$PATH" npm --pr
 LAUNCH := exec env -u MAKEFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u MFLAGS -u ARGS
 
 .PHONY: run demo install dev chromium test test-installs faults lint format lock types screenshots
+.PHONY: tools asyncapi
 .DELETE_ON_ERROR:
 
 run: install
@@ -30,7 +31,7 @@ install: .venv/.installed $(PAGE)
 
 dev: install .venv/.installed-dev
 
-test: dev chromium
+test: dev chromium tools
 	$(NPM) test
 	$(BIN)/pytest -n $(WORKERS) $(ARGS)
 
@@ -54,6 +55,9 @@ format: dev
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
+asyncapi: .venv/.installed
+	$(BIN)/python proto/write_asyncapi.py
+
 types: .venv/.installed
 	$(BIN)/python $(WEB)/scripts/generate_types.py
 
@@ -62,6 +66,10 @@ screenshots: dev chromium
 
 chromium: dev
 	@$(BIN)/python -m tests.support.chromium
+
+# nginx, systemd-analyze, docker-compose and kubectl, which check the files in deploy/.
+tools: dev
+	@$(BIN)/python -m tests.support.tools
 
 # After a change of dependencies in pyproject.toml. `make lock ARGS=--upgrade` moves every pin.
 LOCK = $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \

@@ -7,7 +7,7 @@ import msgspec
 
 from pibus_proto.wire import Message, decode
 
-_DIALOG_METHODS = ("select", "confirm", "input", "editor")
+DIALOG_METHODS = ("select", "confirm", "input", "editor")
 DELTA_TYPES = frozenset({"text_delta", "thinking_delta", "toolcall_delta"})
 
 _NULL = msgspec.Raw(b"null")
@@ -46,7 +46,7 @@ class Event(Message, gc=False):
 
     @property
     def is_dialog(self) -> bool:
-        return self.type == "extension_ui_request" and self.method in _DIALOG_METHODS
+        return self.type == "extension_ui_request" and self.method in DIALOG_METHODS
 
 
 _event = msgspec.json.Decoder(Event)

@@ -1,0 +1,1 @@
+"""Black-box measurements. docs/performance.md has the figures and the method."""

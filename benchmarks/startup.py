@@ -1,0 +1,56 @@
+"""Starting, and doing nothing. Works on pibus and on pi-web-chat."""
+
+import statistics
+import time
+from contextlib import suppress
+
+import httpx
+
+from benchmarks.servers import cpu_seconds, memory_mb, own_processes, wait_until_quiet
+
+_POLL_SECONDS = 0.02
+_IDLE_SECONDS = 15
+
+
+def _start_to_list(server, store):
+    """Milliseconds from the command until every project's list is whole, with its counts."""
+    expected = len(store.files) + 1
+    with httpx.Client(base_url=server.url, headers=server.headers, trust_env=False) as http:
+
+        def listed(project):
+            page = http.get("/api/sessions", params={"cwd": str(project)}, timeout=600).json()
+            counted = [row for row in page.get("sessions", ()) if row["messageCount"]]
+            return len(counted) if page.get("scan", {}).get("stage") not in _EARLY else 0
+
+        started = time.perf_counter()
+        server.start(wait=False)
+        while True:
+            with suppress(httpx.TransportError):
+                if listed(store.projects[0]):
+                    elapsed = time.perf_counter() - started
+                    if sum(map(listed, store.projects)) == expected:
+                        return elapsed * 1000
+            time.sleep(_POLL_SECONDS)
+
+
+_EARLY = ("titles", "counts")
+
+
+def measure(server, store):
+    """Leaves the server running."""
+    figures = {"first_start_to_list": _start_to_list(server, store)}
+    restarts = []
+    for _ in range(3):
+        wait_until_quiet(server)
+        server.stop()
+        restarts.append(_start_to_list(server, store))
+    time.sleep(2)
+    wait_until_quiet(server)
+    processes = own_processes(server)
+    before = cpu_seconds(processes)
+    time.sleep(_IDLE_SECONDS)
+    return figures | {
+        "restart_to_list": statistics.median(restarts),
+        "idle_cpu_percent": (cpu_seconds(processes) - before) / _IDLE_SECONDS * 100,
+        "idle_memory_mb": memory_mb(processes),
+    }
