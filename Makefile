@@ -18,6 +18,7 @@ LAUNCH := exec env -u MAKEFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u MFLAGS -u ARGS
 
 .PHONY: run demo install dev chromium test test-installs faults lint format lock types screenshots
 .PHONY: tools asyncapi
+.PHONY: test-outside test-pi bench
 .DELETE_ON_ERROR:
 
 run: install
@@ -42,6 +43,23 @@ test-installs: dev chromium
 # A seeded run of 500 kills, freezes and dropped links. `make faults ARGS="--seed 2"` is another.
 faults: dev
 	$(BIN)/python -m tests.durability.faults $(ARGS)
+
+# Against what others wrote. PEER is a checkout of pi-web-chat.
+test-outside: dev chromium
+	PEER="$(PEER)" $(BIN)/pytest tests/outside/openapi.py tests/outside/peer_page.py $(ARGS)
+
+# The tests that depend on pi, on the oldest pi that pibus accepts and on the newest there is.
+PI_VERSIONS ?= 0.87.1 latest
+test-pi: dev
+	@set -e; for version in $(PI_VERSIONS); do \
+		folder="$$PWD/.venv/pi-$$version"; \
+		$(NPM) install --prefix "$$folder" --ignore-scripts @earendil-works/pi-coding-agent@$$version; \
+		PI_BIN="$$folder/node_modules/.bin/pi" $(BIN)/pytest -n $(WORKERS) \
+			tests/runner tests/durability tests/compactor tests/indexer $(ARGS); \
+	done
+
+bench: dev chromium
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: dev
 	$(BIN)/ruff check

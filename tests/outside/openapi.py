@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 import schemathesis
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from schemathesis.specs.openapi import checks
 
@@ -34,31 +34,37 @@ def server(tmp_path_factory, shared_model):
         yield pibus, asyncio.run(chat(pibus))
 
 
-@pytest.fixture(scope="module")
-def document(server):
-    pibus, _ = server
-    schema = schemathesis.openapi.from_dict(pibus.http.get("/schema/openapi.json").json())
-    schema.config.generation.update(modes=list(schemathesis.GenerationMode))
-    return schema
+def fuzz(operation, pibus, file):
+    cases = st.one_of(*(operation.as_strategy(mode) for mode in schemathesis.GenerationMode))
+
+    @given(cases, st.booleans())
+    @settings(
+        max_examples=60, derandomize=True, deadline=None, suppress_health_check=[*HealthCheck]
+    )
+    def request(case, aim):
+        # Half of the requests name the real session and project, to get past "not found".
+        real = {"file": file, "cwd": str(pibus.project)} if aim and case.method != "DELETE" else {}
+        if case.method != "GET":  # what writes stays in the throwaway folder and on this machine
+            real |= {"cwd": str(pibus.project), "parent": str(pibus.project)}
+            real |= {"endpoint": _NOWHERE, "baseUrl": _NOWHERE}
+        for fields in (case.query, case.body):
+            if isinstance(fields, dict):
+                fields.update({name: value for name, value in real.items() if name in fields})
+        case.headers.pop("Authorization", None)
+        case.call_and_validate(base_url=pibus.url, headers=pibus.headers, checks=CHECKS)
+
+    request()
 
 
-# Wrong tokens would lock the other requests out; tests/gateway/test_access.py covers that route.
-schema = schemathesis.pytest.from_fixture("document").exclude(path="/api/sign-in")
-
-
-@schema.parametrize()
-@schema.given(aim=st.booleans())
-@settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
-@pytest.mark.timeout(1200)
-def test_no_request_gets_a_server_error_or_an_undocumented_answer(case, aim, server):
+@pytest.mark.timeout(1800)
+def test_no_request_gets_a_server_error_or_an_undocumented_answer(server, subtests):
     pibus, file = server
-    # Half of the requests name the real session and project, to get past "not found".
-    real = {"file": file, "cwd": str(pibus.project)} if aim and case.method != "DELETE" else {}
-    if case.method != "GET":  # what writes stays in the throwaway folder and on this machine
-        real |= {"cwd": str(pibus.project), "parent": str(pibus.project)}
-        real |= {"endpoint": _NOWHERE, "baseUrl": _NOWHERE}
-    for given in (case.query, case.body):
-        if isinstance(given, dict):
-            given.update({name: value for name, value in real.items() if name in given})
-    case.headers.pop("Authorization", None)
-    case.call_and_validate(base_url=pibus.url, headers=pibus.headers, checks=CHECKS)
+    document = schemathesis.openapi.from_dict(pibus.http.get("/schema/openapi.json").json())
+    # Wrong tokens would lock the other requests out. tests/gateway covers that route.
+    operations = [
+        found.ok() for found in document.exclude(path="/api/sign-in").get_all_operations()
+    ]
+    assert len(operations) > 40
+    for operation in operations:
+        with subtests.test(operation.label):
+            fuzz(operation, pibus, file)
