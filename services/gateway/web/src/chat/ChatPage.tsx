@@ -141,8 +141,7 @@ function Chat({ session }: Props) {
         if (draftOf(session).text.value !== record.text) draftOf(session).restore(record.text);
       }
     };
-    session.listeners.add(listener);
-    return () => session.listeners.delete(listener);
+    return session.listen(listener);
   }, []);
 
   return (

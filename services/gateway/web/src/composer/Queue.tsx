@@ -6,6 +6,7 @@ import { plain } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
 import type { Image } from "../protocol/generated.ts";
 import { unsent } from "../session/delivery.ts";
+import { opensRun } from "../session/facts.ts";
 import { forget, keep, type Outgoing } from "../session/outbox.ts";
 import type { Session } from "../session/session.ts";
 import type { InboxMessage } from "../session/state.ts";
@@ -80,15 +81,14 @@ function fromOutbox(session: Session, item: Outgoing): Item {
 }
 
 export function Queue({ session }: { session: Session }) {
-  const { inbox } = session.state.value;
+  const state = session.state.value;
+  const { inbox } = state;
   const drawn = underway(session).map(({ key }) => key);
   const stored = [...inbox].sort(([, a], [, b]) => a.at - b.at);
   const items = [
     ...stored.flatMap(([key, item]) =>
       // pi is taking it up, so it is a prompt in the transcript or about to be one.
-      item.state === "accepted" && item.behavior === "prompt"
-        ? []
-        : [fromInbox(session, key, item)],
+      opensRun(state, item) ? [] : [fromInbox(session, key, item)],
     ),
     ...unsent(session).flatMap((item) => (inbox.has(item.key) ? [] : [fromOutbox(session, item)])),
   ].filter(({ key }) => !drawn.includes(key));

@@ -4,6 +4,8 @@ import { allActions } from "../app/actions.ts";
 import { randomId } from "../lib/browser.ts";
 import { serverNow } from "../lib/clock.ts";
 import type { Image } from "../protocol/generated.ts";
+import { detailsOf } from "../session/details.ts";
+import { isPrompt } from "../session/facts.ts";
 import { keep, type Outgoing } from "../session/outbox.ts";
 import type { Session } from "../session/session.ts";
 import { viewOf } from "../transcript/view.ts";
@@ -37,7 +39,8 @@ export async function submit(session: Session, behavior: Outgoing["behavior"]) {
       await session.ask({ type: "bash", command, excludeFromContext: bangs === "!!" });
     else {
       draft.attach([]);
-      view.sent.value = true;
+      const { busy, entries } = detailsOf(session);
+      if (!busy.value) view.sentAfter.value = { promptId: entries.value.findLast(isPrompt)?.id };
       await sendMessage(session, { ...compose(text, attachments), behavior });
     }
   } catch (error) {

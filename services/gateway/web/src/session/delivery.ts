@@ -30,7 +30,10 @@ function hand(session: Session, { key, message, images, behavior }: Outgoing): P
   const command = { type: "prompt", message, images, streamingBehavior: behavior };
   let stop = () => {};
   const stored = new Promise<void>((resolve) => {
-    stop = session.state.subscribe(({ inbox }) => inbox.has(key) && resolve());
+    stop = session.listen(
+      (record) => "messageId" in record && record.messageId === key && resolve(),
+    );
+    if (session.state.peek().inbox.has(key)) resolve();
   });
   return Promise.race([stored, session.ask({ ...command, idempotencyKey: key })]).finally(stop);
 }

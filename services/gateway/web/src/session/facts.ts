@@ -1,7 +1,7 @@
 /** What the page says about a session, worked out from its state. */
 
 import { type Entry, type Model, messageOf, type TokenUsage } from "../protocol/pi.ts";
-import type { State } from "./state.ts";
+import type { InboxMessage, State } from "./state.ts";
 
 export const isPrompt = (entry: Entry) => messageOf(entry)?.role === "user";
 
@@ -32,3 +32,7 @@ export function contextTokens(entries: readonly Entry[]): number | null {
 }
 
 export const modelKey = (model: Model) => `${model.provider}/${model.id}`;
+
+/** It was stored before the run began and is in no queue, so it is what the run answers. */
+export const opensRun = ({ runAt }: State, { state, at }: InboxMessage) =>
+  state === "accepted" && runAt !== null && at <= runAt;

@@ -29,23 +29,41 @@ const otherTabs = new BroadcastChannel(`${STORE_PREFIX}outbox`);
 
 export const outbox = signal<Outgoing[]>([]);
 
+let changes = 0;
+
 async function read() {
+  const startedAt = changes;
   const saved = await values<Outgoing | undefined>(store);
+  // A change made meanwhile is not in this answer, and will read again.
+  if (changes !== startedAt) return;
   outbox.value = saved.filter((item) => item !== undefined).sort((a, b) => a.at - b.at);
 }
 
-async function changed(write: Promise<void>) {
-  await write;
-  otherTabs.postMessage(null);
-  await read();
+/** Show `now` at once, because the disk can be slower than the model. */
+async function change(now: Outgoing[], write: Promise<void>) {
+  changes++;
+  outbox.value = now;
+  try {
+    await write;
+    otherTabs.postMessage(null);
+  } finally {
+    await read();
+  }
 }
 
 otherTabs.onmessage = read;
-export const outboxRead = read();
+read();
 
-export const keep = (item: Outgoing) => changed(set(item.key, item, store));
-export const forget = (key: string) => changed(del(key, store));
+const without = (key: string) => outbox.peek().filter((item) => item.key !== key);
+
+export const keep = (item: Outgoing) =>
+  change([...without(item.key), item], set(item.key, item, store));
+
+export const forget = (key: string) => change(without(key), del(key, store));
 
 /** One transaction, so that of two tabs that each opened a new session only one wins. */
 export const bind = (key: string, file: string) =>
-  changed(update<Outgoing | undefined>(key, (item) => item && { file, ...item }, store));
+  change(
+    outbox.peek(),
+    update<Outgoing | undefined>(key, (item) => item && { file, ...item }, store),
+  );

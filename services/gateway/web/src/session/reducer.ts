@@ -17,6 +17,7 @@ import {
 import { NO_PROCESS, type SessionNotice, type State, type ToolProgress } from "./state.ts";
 
 const MAX_NOTICES = 20;
+const NO_WORK = { partial: null, tools: new Map() };
 
 export function reduce(state: State, record: WireRecord): State {
   const next = changes(state, record);
@@ -52,11 +53,11 @@ function changes(state: State, record: WireRecord): Changes {
       return progress(state, record.toolCallId, { output, end: { isError, durationMs } });
     }
     case "agent_start":
-      return { running: true, partial: null, tools: new Map(), notices: [], interruption: null };
+      return { ...NO_WORK, running: true, runAt: record.at, notices: [], interruption: null };
     case "turn_start":
       return { turnAt: record.at };
     case "agent_settled":
-      return { running: false, partial: null, tools: new Map(), turnAt: null, retry: null };
+      return { ...NO_WORK, running: false, runAt: null, turnAt: null, retry: null };
     case "auto_retry_start": {
       const { attempt, maxAttempts, delayMs, errorMessage, at } = record;
       return { retry: { attempt, maxAttempts, delayMs, errorMessage, at } };

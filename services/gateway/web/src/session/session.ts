@@ -44,9 +44,8 @@ export class Session {
   readonly problem = signal<Refusal | null>(null);
   /** When the model was last heard from. */
   heardAt = 0;
-  /** Called with records that arrive live, and not in a replay. */
-  readonly listeners = new Set<(record: WireRecord) => void>();
 
+  private readonly listeners = new Set<(record: WireRecord) => void>();
   private latest = this.state.value;
   private cursor: string | null = null;
   private link: Link<WireRecord> | null = null;
@@ -63,6 +62,12 @@ export class Session {
     this.startedIn = target.file ? null : (target.cwd ?? "");
     if (target.file) this.read();
     else this.begin(null);
+  }
+
+  /** Hear the records that arrive live, and not in a replay, until the result is called. */
+  listen(listener: (record: WireRecord) => void): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
   }
 
   /** The parameters that name this session to an HTTP route. */

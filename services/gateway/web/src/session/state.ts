@@ -45,6 +45,7 @@ export interface State {
   /** An entry did not continue `entries`, so history has to be read again. */
   diverged: boolean;
   running: boolean;
+  runAt: number | null;
   turnAt: number | null;
   /** The answer being written, by content index. */
   partial: readonly (AnswerBlock | undefined)[] | null;
@@ -74,6 +75,7 @@ export interface State {
 /** What lives and dies with a pi process. */
 export const NO_PROCESS = {
   running: false,
+  runAt: null,
   turnAt: null,
   retry: null,
   summaryRetry: null,

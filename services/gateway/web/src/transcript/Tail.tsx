@@ -7,7 +7,7 @@ import { duration, plain } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
 import { type Content, messageOf, textOf } from "../protocol/pi.ts";
 import { unsent } from "../session/delivery.ts";
-import { isBusy, isPrompt, openInterruption } from "../session/facts.ts";
+import { isBusy, isPrompt, openInterruption, opensRun } from "../session/facts.ts";
 import type { Session } from "../session/session.ts";
 import type { State } from "../session/state.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
@@ -60,7 +60,7 @@ export function underway(session: Session): { key: string; content: Content }[] 
   });
   const local = unsent(session).filter((item) => !item.refusal && !state.inbox.has(item.key));
   // During a run only its own first prompt qualifies, which pi has not reported yet.
-  const opening = !isBusy(state) || (state.running && stored[0]?.behavior === "prompt");
+  const opening = !isBusy(state) || (stored[0] && opensRun(state, stored[0]));
   return (opening ? [...stored, ...local] : []).slice(0, 1).map(({ key, message, images }) => ({
     key,
     content: [{ type: "text", text: message }, ...images],
@@ -150,7 +150,8 @@ function Live({ session }: { session: Session }) {
             </Button>
           }
         >
-          {t(interruption.reason)} {plain(interruption.error ?? "")}
+          {t(interruption.reason)}{" "}
+          {interruption.reason === "crash" && plain(interruption.error ?? "")}
         </Callout>
       )}
       {active && heard && !state.dialogs.size && <Activity session={session} state={state} />}

@@ -45,13 +45,19 @@ function Scroller({ view }: { view: View }) {
   const scroller = useRef<HTMLDivElement>(null);
   const content = useRef<HTMLDivElement>(null);
   const list = useRef<VirtualizerHandle>(null);
-  const following = useFollow(scroller, content, () => !view.away.peek() && !view.wanted.peek());
+  const following = useFollow(
+    scroller,
+    content,
+    () => !view.away.peek() && (view.wanted.peek() ?? "bottom") === "bottom",
+  );
   const readingAt = useSignal(Number.POSITIVE_INFINITY);
 
-  const unfinished = useComputed(
-    () =>
-      !view.away.value && (session.state.value.running || !!openInterruption(session.state.value)),
-  );
+  const unfinished = useComputed(() => {
+    const state = session.state.value;
+    // A run starts before its prompt is an entry. The last turn is then still the one before.
+    const running = state.running && !underway(session).length;
+    return !view.away.value && (running || !!openInterruption(state));
+  });
   // Work folds when its run ends, but not under the eyes of someone who is reading further up.
   const held = useRef<string | null>(null);
   const liveFrom = useComputed(() => {
@@ -90,12 +96,13 @@ function Scroller({ view }: { view: View }) {
     }
   }
 
-  /** Leave room under the last prompt, so that it stands at the top while its answer grows. */
+  /** Leave room under the prompt just sent, so that it stands at the top while its answer grows. */
   function makeRoom() {
-    const index = view.sent.peek()
-      ? shown.current.findLastIndex((row) => row.kind === "prompt")
-      : -1;
-    if (!content.current || !list.current || index < 0 || view.away.peek()) return;
+    const sent = view.sentAfter.peek();
+    if (!sent || !content.current || !list.current || view.away.peek()) return;
+    const before = shown.current.findLastIndex((row) => row.ids[0] === (sent.promptId ?? null));
+    const index = shown.current.findIndex((row, i) => i > before && row.kind === "prompt");
+    if (index < 0) return;
     const height = list.current.getItemOffset(index) + list.current.viewportSize;
     content.current.style.minHeight = `${height}px`;
   }

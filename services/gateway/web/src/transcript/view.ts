@@ -20,8 +20,11 @@ export class View {
   readonly wanted = signal<Place | null>(null);
   /** Rows come and go as they scroll, so what is open is kept here, by row key. */
   readonly opened = signal<ReadonlyMap<string, boolean>>(new Map());
-  /** The user has sent something here, so the last prompt is given the whole height. */
-  readonly sent = signal(false);
+  /**
+   * The last prompt before the one that the user sent from here, which is then put at the top.
+   * Queued messages get no such place: they would push away an answer that nobody has read.
+   */
+  readonly sentAfter = signal<{ promptId?: string } | null>(null);
   readonly entries = computed<readonly Entry[]>(
     () => this.away.value?.entries ?? detailsOf(this.session).entries.value,
   );
