@@ -22,7 +22,7 @@ from pibus_runtime.bus import BUS_ERRORS, Bus
 
 log = structlog.get_logger()
 
-_SEEN_WITHIN_SECONDS = 2.0  # a page that shows the session has marked it as read by then
+_SEEN_WITHIN_SECONDS = 2.0
 _RETRY_SECONDS = 0.5
 _TITLE_SECONDS = 1.0
 _TITLE_CHARACTERS = 120
@@ -34,6 +34,11 @@ class _Removed(Message):
 
     site: str
     removed: list[str]
+
+
+async def _time_to_see() -> None:
+    """A page that shows the session marks it as read meanwhile, and so no phone buzzes."""
+    await asyncio.sleep(_SEEN_WITHIN_SECONDS)
 
 
 class Notifier:
@@ -90,7 +95,7 @@ class Notifier:
         return row.title[:_TITLE_CHARACTERS]
 
     async def _push_unless_seen(self, mark: Attention) -> None:
-        await asyncio.sleep(_SEEN_WITHIN_SECONDS)
+        await _time_to_see()
         if await self._marks.get(mark.key) == mark:
             await self._push.send(mark)
 

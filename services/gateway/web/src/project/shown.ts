@@ -1,0 +1,61 @@
+/** What the panels for changes and files share. */
+
+import "./project.css";
+import { type Signal, signal } from "@preact/signals";
+import { useEffect, useState } from "preact/hooks";
+import { epoch } from "../app/server.ts";
+import { useLoad } from "../lib/async.tsx";
+import { get, type Query } from "../lib/http.ts";
+import { detailsOf } from "../session/details.ts";
+import type { Session } from "../session/session.ts";
+import { projectOf } from "./mentions.ts";
+
+const REFRESH_AFTER_MS = 700;
+
+interface Position {
+  path: string;
+  isFolder: boolean;
+}
+
+const positions = new WeakMap<Session, Signal<Position>>();
+
+/** What the file viewer shows. */
+export function positionOf(session: Session) {
+  const position = positions.get(session) ?? signal({ path: "", isFolder: true });
+  positions.set(session, position);
+  return position;
+}
+
+/** Grows when files may have changed: the agent did something, or the user was in an editor. */
+export function useRevision(session: Session): [number, () => void] {
+  const [revision, setRevision] = useState(0);
+  const refresh = () => setRevision((n) => n + 1);
+  useEffect(() => {
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    let started = false;
+    const soon = () => {
+      if (!started) return;
+      timer ??= setTimeout(() => {
+        timer = undefined;
+        refresh();
+      }, REFRESH_AFTER_MS);
+    };
+    const stops = [detailsOf(session).entries.subscribe(soon), epoch.subscribe(soon)];
+    started = true;
+    addEventListener("focus", refresh);
+    return () => {
+      for (const stop of stops) stop();
+      removeEventListener("focus", refresh);
+      clearTimeout(timer);
+    };
+  }, []);
+  return [revision, refresh];
+}
+
+export function useProject<T>(session: Session, what: string, query: Query, revision: unknown) {
+  const project = projectOf(session);
+  return useLoad(
+    (abort) => get<T>(`api/project/${what}`, { ...project, ...query }, abort),
+    [project.cwd, JSON.stringify(query), revision],
+  );
+}

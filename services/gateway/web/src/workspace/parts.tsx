@@ -1,0 +1,69 @@
+import "./pages.css";
+import type { ComponentChildren } from "preact";
+import { TopBar } from "../app/TopBar.tsx";
+import type { Icon } from "../ui/Button.tsx";
+import { Callout } from "../ui/Callout.tsx";
+
+interface Titled {
+  title: string;
+  children: ComponentChildren;
+}
+
+export function Page({ title, error, children }: Titled & { error?: string }) {
+  return (
+    <>
+      <TopBar title={title} />
+      <div class="page-body">
+        <div class="column sections">
+          {error && <Callout tone="error">{error}</Callout>}
+          {children}
+        </div>
+      </div>
+    </>
+  );
+}
+
+export function Section({ title, beside, children }: Titled & { beside?: ComponentChildren }) {
+  return (
+    <section aria-label={title}>
+      <div class="section-head">
+        <h2>{title}</h2>
+        {beside}
+      </div>
+      {children}
+    </section>
+  );
+}
+
+export function Nothing({ icon: Icon, children }: { icon: Icon; children: ComponentChildren }) {
+  return (
+    <div class="nothing">
+      <Icon />
+      {children}
+    </div>
+  );
+}
+
+interface Choice<T> {
+  label: string;
+  options: [T, string][];
+  value: T;
+  onChange(value: T): void;
+}
+
+export function Segments<T>({ label, options, value, onChange }: Choice<T>) {
+  return (
+    <fieldset class="segments" aria-label={label}>
+      {options.map(([option, name]) => (
+        <button
+          key={name}
+          type="button"
+          aria-pressed={option === value}
+          onClick={() => onChange(option)}
+        >
+          {name}
+        </button>
+      ))}
+    </fieldset>
+  );
+}

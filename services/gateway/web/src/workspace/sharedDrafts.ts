@@ -1,0 +1,109 @@
+/** Keeps this browser's drafts in step with the server's, and so with other devices. */
+
+import { epoch, onNotice, retryLater } from "../app/server.ts";
+import { type DraftStore, localDrafts } from "../composer/drafts.ts";
+import { randomId } from "../lib/browser.ts";
+import { get, send } from "../lib/http.ts";
+import { STORE_PREFIX, stored } from "../lib/stored.ts";
+import type { SharedDraft } from "../protocol/generated.ts";
+import type { Target } from "../session/session.ts";
+
+const SAVE_AFTER_MS = 400;
+/** The server's limit. A longer draft stays in this browser. */
+const MAX_CHARACTERS = 80_000;
+
+/** `base` is the `at` of the server's draft that the local one continues. */
+interface Standing {
+  base: number;
+  unsaved: boolean;
+}
+
+const device = stored("device", "");
+device.value ||= randomId();
+
+const keyOf = ({ site = "", file, cwd }: Target) => `${STORE_PREFIX}sync:${site}:${file ?? cwd}`;
+const watchers = new Map<string, (text: string) => void>();
+const timers = new Map<string, ReturnType<typeof setTimeout>>();
+let turn = Promise.resolve();
+
+function localText(place: Target) {
+  let found = "";
+  localDrafts.watch(place, (text) => {
+    found = text;
+  })();
+  return found;
+}
+
+const standingOf = (place: Target): Standing =>
+  JSON.parse(localStorage.getItem(keyOf(place)) ?? "null") ?? { base: 0, unsaved: false };
+
+function note(place: Target, standing: Standing) {
+  if (standing.unsaved || localText(place)) {
+    localStorage.setItem(keyOf(place), JSON.stringify(standing));
+  } else localStorage.removeItem(keyOf(place));
+}
+
+function adopt(place: Target, text: string, standing: Standing) {
+  if (text !== localText(place)) {
+    localDrafts.save(place, text);
+    watchers.get(keyOf(place))?.(text);
+  }
+  note(place, standing);
+}
+
+/** Two devices wrote without knowing of each other. Neither loses a word. */
+function merged(theirs: string, ours: string) {
+  if (theirs.includes(ours)) return theirs;
+  return ours.includes(theirs) ? ours : `${theirs}\n\n${ours}`;
+}
+
+async function exchange(place: Target): Promise<void> {
+  const { base, unsaved } = standingOf(place);
+  const text = localText(place);
+  if (!unsaved) {
+    const shared = await get<SharedDraft>("api/draft", { ...place });
+    if (shared.at && !standingOf(place).unsaved && text === localText(place)) {
+      adopt(place, shared.text, { base: shared.at, unsaved: false });
+    }
+  } else if (text.length <= MAX_CHARACTERS) {
+    const update = { ...place, text, base, device: device.value };
+    const shared = await send<SharedDraft>("PUT", "api/draft", update);
+    const now = localText(place);
+    if (shared.device === device.value) note(place, { base: shared.at, unsaved: now !== text });
+    else {
+      const both = merged(shared.text, now);
+      adopt(place, both, { base: shared.at, unsaved: both !== shared.text });
+      await exchange(place);
+    }
+  }
+}
+
+/** One exchange at a time, so that no answer overtakes another. */
+function sync(place: Target) {
+  clearTimeout(timers.get(keyOf(place)));
+  timers.delete(keyOf(place));
+  turn = turn.then(() => exchange(place)).catch(retryLater);
+}
+
+export const sharedDrafts: DraftStore = {
+  watch(place, show) {
+    watchers.set(keyOf(place), show);
+    const stops = [
+      epoch.subscribe(() => sync(place)),
+      onNotice((notice) => {
+        const isOurs = notice.type === "draft_changed" && notice.path === (place.file ?? place.cwd);
+        if (isOurs && notice.device !== device.value) sync(place);
+      }),
+    ];
+    return () => {
+      if (watchers.get(keyOf(place)) === show) watchers.delete(keyOf(place));
+      for (const stop of stops) stop();
+    };
+  },
+  save(place, text) {
+    const key = keyOf(place);
+    note(place, { ...standingOf(place), unsaved: true });
+    if (!text) sync(place);
+    else if (!timers.has(key)) timers.set(key, setTimeout(sync, SAVE_AFTER_MS, place));
+  },
+};

@@ -1,0 +1,1 @@
+from tests.page.conftest import browser, user, visit  # noqa: F401
