@@ -1,10 +1,11 @@
 """Schemathesis on the gateway's OpenAPI document. Run by `make test-outside`."""
 
 import asyncio
+from urllib.parse import urlencode
 
 import pytest
 import schemathesis
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 from schemathesis.specs.openapi import checks
 
@@ -17,6 +18,7 @@ CHECKS = [
     checks.content_type_conformance,
     checks.response_schema_conformance,
 ]
+_URL_BYTES = 60_000  # the HTTP parser turns away more than 64 KiB, in plain text
 _NOWHERE = "http://127.0.0.1:9/"
 
 
@@ -50,6 +52,7 @@ def fuzz(operation, pibus, file):
         for fields in (case.query, case.body):
             if isinstance(fields, dict):
                 fields.update({name: value for name, value in real.items() if name in fields})
+        assume(len(urlencode(case.query or {})) < _URL_BYTES)
         case.headers.pop("Authorization", None)
         case.call_and_validate(base_url=pibus.url, headers=pibus.headers, checks=CHECKS)
 
