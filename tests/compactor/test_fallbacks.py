@@ -64,6 +64,18 @@ async def test_a_checkpoint_above_the_hard_limit_is_left_to_pi(begin):
     session.assert_nothing_lost()
 
 
+async def test_the_hard_limit_is_that_of_the_current_model(begin):
+    tight = {f"{scripted.PROVIDER}/{scripted.PLAIN_MODEL}": {"reserveTokens": 193_000}}
+    session = await begin(pi={"modelOverrides": tight})
+    await session.make_ready()
+    await session.tab.data("set_model", provider=scripted.PROVIDER, modelId=scripted.PLAIN_MODEL)
+    await session.reaches("unfit")
+    await session.run()
+
+    assert session.origins == ["pi"]
+    session.assert_nothing_lost()
+
+
 async def test_an_applied_checkpoint_that_outgrows_the_limit_is_where_pi_starts(begin, model):
     session = await begin(commitAt="settled")
     write = Turn(tools=[("write", {"path": "early.py", "content": "x"})])
@@ -138,4 +150,4 @@ async def test_compactors_may_freeze_restart_and_be_two(begin, start_pibus, mode
     session.assert_nothing_lost()
 
     await asyncio.to_thread(pibus.stop)
-    assert "ready  ms=" in pibus.run("diagnostics").stdout
+    assert "committed  waitedMs=" in pibus.run("diagnostics").stdout

@@ -4,19 +4,15 @@ import asyncio
 import os
 
 import click
-import msgspec
 
+from pibus import reach
 from pibus.errors import Failure
-from pibus.home import Home
 from pibus_compactor.diagnostics import Diagnostics
 from pibus_proto import compaction as api
 from pibus_proto.compaction_text import describe
 from pibus_proto.errors import Refusal
 from pibus_runtime import logs
-from pibus_runtime.bus import BUS_ERRORS, Bus
 from pibus_runtime.settings import load
-
-_CONNECT_SECONDS = 5.0
 
 
 @click.command()
@@ -31,18 +27,12 @@ def diagnostics(session: str | None, last: int, as_json: bool) -> None:
 
 async def _find(query: api.EventQuery) -> api.Events:
     """Ask a running compactor, which also has the events that are kept in memory."""
-    settings = load(os.environ)
+    settings = reach.with_bus(load(os.environ))
     logs.configure("cli", "warning")
-    if not settings.nats_url and not Home(settings).running():
+    if not settings.nats_url:
         return await Diagnostics(settings.home).find(query)
-    urls = settings.nats_url or ((settings.home / "nats.url").read_text().strip(),)
-    bus = Bus(msgspec.structs.replace(settings, nats_url=urls))
-    try:
-        await asyncio.wait_for(bus.connect(), _CONNECT_SECONDS)
-        return await bus.call_patiently(api.DIAGNOSTICS, api.ANY_COMPACTOR, query)
-    except BUS_ERRORS:
-        raise Failure("The NATS server cannot be reached.") from None
-    except Refusal as refusal:
-        raise Failure(refusal.message) from None
-    finally:
-        await bus.close()
+    async with reach.connected(settings) as bus:
+        try:
+            return await bus.call_patiently(api.DIAGNOSTICS, api.ANY_COMPACTOR, query)
+        except Refusal as refusal:
+            raise Failure(refusal.message) from None

@@ -49,6 +49,7 @@ class Relay:
         self._events: deque[Event] = deque(maxlen=_UNSENT_EVENTS)
         self._model = self._summary_model = ""
         self._outline: Outline | None = None
+        self._why: Event | None = None
         self._newer = asyncio.Event()
         self._consulting: asyncio.Task[None] | None = None
         agent.bridge.listeners |= {
@@ -100,6 +101,8 @@ class Relay:
             case "started":
                 self._summary_model = model
                 self._agent.holds.add(_HOLD)
+                if self._why is not None:
+                    self._keep(self._why, model)
             case "ready" | "failed":
                 model = self._summary_model
                 self._agent.holds.discard(_HOLD)
@@ -119,9 +122,9 @@ class Relay:
         pauses = iter(_RETRY_SECONDS)
         while (outline := self._outline) and not self._agent.pi.ended.is_set():
             self._newer.clear()
+            outline.summarizing |= _HOLD in self._agent.holds  # it may be older than the start
             decision = await self._ask(outline)
-            if decision is not None and decision.why is not None:
-                self._keep(decision.why, outline.model)
+            self._why = decision.why if decision else None
             threshold = outline.window - outline.reserve_tokens
             offline = CompactionStatus("offline", outline.window, 0, threshold)
             self._show(decision.status if decision else offline)

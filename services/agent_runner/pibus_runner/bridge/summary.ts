@@ -119,13 +119,13 @@ export function callsOf(message: Message): { name: string; arguments?: { path?: 
 function mayWrite(ctx: ExtensionContext): boolean {
   const [path, last] = [ctx.sessionManager.getSessionFile(), ctx.sessionManager.getLeafEntry()];
   if (!ctx.isIdle() || !path || !last) return true;
-  const ours = Buffer.from(`${JSON.stringify(last)}\n`);
-  const end = Buffer.alloc(ours.length);
+  const end = Buffer.alloc(2 * Buffer.byteLength(JSON.stringify(last)));
   const file = openSync(path, "r");
   try {
-    readSync(file, end, 0, end.length, Math.max(0, fstatSync(file).size - end.length));
+    const size = readSync(file, end, 0, end.length, Math.max(0, fstatSync(file).size - end.length));
+    const lastLine = end.toString("utf8", 0, size).trimEnd().split("\n").at(-1);
+    return !!lastLine?.includes(`"id":"${last.id}"`);
   } finally {
     closeSync(file);
   }
-  return end.equals(ours);
 }
