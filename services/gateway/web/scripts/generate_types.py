@@ -13,6 +13,8 @@ SOURCES = [
     "records",
     "notices",
     "index_api",
+    "workspace_api",
+    "compaction.CompactionStatus",
     "runner_api.AgentList",
     "site_api.SiteConfig",
 ]

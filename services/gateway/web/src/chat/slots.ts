@@ -3,6 +3,8 @@
 import { signal } from "@preact/signals";
 import { GitBranch } from "lucide-preact";
 import type { ComponentType } from "preact";
+import { CompactionBadge } from "../compaction/Badge.tsx";
+import { contextPanel } from "../compaction/panel.ts";
 import { lazy } from "../lib/async.tsx";
 import { texts } from "../lib/i18n.ts";
 import type { Session } from "../session/session.ts";
@@ -30,13 +32,14 @@ export const panels: Panel[] = [
     label: () => t("tree"),
     content: lazy(async () => (await import("../finding/Tree.tsx")).Tree),
   },
+  contextPanel,
 ];
 
 /** The `id` of the open panel. */
 export const openPanel = signal<string | null>(null);
 
 /** In the header, before the panels' buttons. */
-export const headerParts: SessionPart[] = [ContextMeter];
+export const headerParts: SessionPart[] = [CompactionBadge, ContextMeter];
 
 /** Above the composer. A part that draws nothing can still run effects for the open session. */
 export const dockParts: SessionPart[] = [];

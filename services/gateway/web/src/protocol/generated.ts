@@ -40,6 +40,27 @@ export interface AgentList {
   agents: Array<AgentInfo>;
 }
 
+export interface Attention {
+  site: string;
+  key: string;
+  file: string;
+  cwd: string;
+  title: string;
+  reason: "done" | "failed" | "interrupted" | "waiting";
+  at: number;
+  unread: boolean;
+}
+
+export interface AttentionChanged {
+  type: "attention_changed";
+  key: string;
+  attention: Attention | null;
+}
+
+export interface AttentionList {
+  sessions: Array<Attention>;
+}
+
 export interface BackfillEnd {
   type: "backfill_end";
   streaming: boolean;
@@ -58,9 +79,51 @@ export interface BackfillStart {
   leafId: string | null;
 }
 
+export interface Change {
+  path: string;
+  kind: "added" | "conflicted" | "deleted" | "modified" | "renamed" | "untracked";
+  renamedFrom: string | null;
+  added: number | null;
+  removed: number | null;
+}
+
+export interface Changes {
+  branch: string | null;
+  files: Array<Change>;
+  total: number;
+}
+
+export interface CompactionStatus {
+  phase: "applied" | "failed" | "off" | "offline" | "pi_press" | "ready" | "summarizing" | "unfit" | "watching";
+  window: number;
+  startAt: number;
+  piThreshold: number;
+}
+
+export interface ConfigChanged {
+  type: "config_changed";
+  site: string;
+}
+
 export interface DialogsUpdate {
   type: "dialogs_update";
   open: Array<string>;
+}
+
+export interface DraftChanged {
+  type: "draft_changed";
+  site: string;
+  path: string;
+  device: string;
+}
+
+export interface DraftUpdate {
+  text: string;
+  device: string;
+  base: number;
+  file: string | null;
+  cwd: string;
+  site: string | null;
 }
 
 export interface EntryQuery {
@@ -85,6 +148,34 @@ export interface ExportQuery {
 export interface FileChanged {
   type: "file_changed";
   file: string;
+}
+
+export interface FileContent {
+  kind: "binary" | "image" | "text";
+  content: string;
+  size: number;
+  truncated: boolean;
+}
+
+export interface FileMatches {
+  paths: Array<string>;
+}
+
+export interface FileSearch {
+  cwd: string;
+  q: string;
+  limit: number;
+}
+
+export interface FolderEntry {
+  name: string;
+  isFolder: boolean;
+}
+
+export interface FolderListing {
+  path: string;
+  entries: Array<FolderEntry>;
+  truncated: boolean;
 }
 
 export interface History {
@@ -210,6 +301,29 @@ export interface ModelName {
   name: string;
 }
 
+export interface NewEndpoint {
+  provider: string;
+  baseUrl: string;
+  models: Array<string>;
+  key: string;
+  contextWindow: number | null;
+  images: boolean;
+  reasoning: boolean;
+  site: string | null;
+}
+
+export interface NewFolder {
+  parent: string;
+  name: string;
+  site: string | null;
+}
+
+export interface NewKey {
+  provider: string;
+  key: string;
+  site: string | null;
+}
+
 export interface Notice {
   type: "notice";
   level: "error" | "info" | "warning";
@@ -235,12 +349,25 @@ export interface OutlineQuery {
   leaf: string | null;
 }
 
+export interface Patch {
+  lines: Array<PatchLine>;
+  binary: boolean;
+  truncated: boolean;
+}
+
+export interface PatchLine {
+  sign: " " | "+" | "-" | "gap";
+  number: number | null;
+  text: string;
+}
+
 export interface PiExit {
   type: "pi_exit";
   code: number | null;
   error: string | null;
   reason: "crash" | "idle" | "lifetime" | "moved" | "runner_lost" | "shutdown" | "stopped";
   interrupted: boolean;
+  leafId: string;
   at: number;
 }
 
@@ -275,6 +402,50 @@ export interface ProjectList {
   projects: Array<Project>;
 }
 
+export interface ProjectPath {
+  cwd: string;
+  path: string;
+}
+
+export interface Provider {
+  id: string;
+  name: string;
+  credential: "key" | "subscription" | null;
+  baseUrl: string | null;
+  declared: boolean;
+  models: Array<string>;
+}
+
+export interface ProviderName {
+  provider: string;
+}
+
+export interface Providers {
+  providers: Array<Provider>;
+  offered: { [key: string]: string };
+  problems: Array<string>;
+}
+
+export interface PushEndpoint {
+  endpoint: string;
+}
+
+export interface PushKey {
+  key: string;
+}
+
+export interface PushKeys {
+  p256dh: string;
+  auth: string;
+}
+
+export interface PushTarget {
+  endpoint: string;
+  keys: PushKeys;
+  language: "en" | "zh";
+  site: string | null;
+}
+
 export interface Rename {
   file: string;
   name: string;
@@ -305,6 +476,10 @@ export interface RunnerStatus {
   reason: string | null;
 }
 
+export interface SavedPath {
+  path: string;
+}
+
 export interface Scan {
   stage: "counts" | "done" | "search" | "titles";
   done: number;
@@ -326,6 +501,12 @@ export interface SearchQuery {
   words: boolean;
   limit: number;
   cursor: string | null;
+}
+
+export interface Seen {
+  key: string;
+  at: number;
+  site: string | null;
 }
 
 export interface SessionList {
@@ -387,6 +568,12 @@ export interface SessionsChanged {
   sessions: Array<SessionRow>;
   removed: Array<string>;
   reload: boolean;
+}
+
+export interface SharedDraft {
+  text: string;
+  device: string;
+  at: number;
 }
 
 export interface ShellEnd {
@@ -472,12 +659,31 @@ export interface TreeQuery {
   brief: boolean;
 }
 
+export interface Trust {
+  cwd: string;
+  resources: Array<string>;
+  trusted: boolean;
+  decided: boolean;
+  decidedFor: string | null;
+}
+
+export interface TrustDecision {
+  cwd: string;
+  trusted: boolean;
+  site: string | null;
+}
+
 export interface Turn {
   id: string;
   kind: "compaction" | "prompt";
   index: number;
   text: string;
   at: number;
+}
+
+export interface Upload {
+  name: string;
+  data: string;
 }
 
 export interface Usage {
@@ -547,4 +753,7 @@ export type BusNotice =
   | SessionsChanged
   | ScanProgress
   | MarksChanged
-  | TrashChanged;
+  | TrashChanged
+  | ConfigChanged
+  | AttentionChanged
+  | DraftChanged;
