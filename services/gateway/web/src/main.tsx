@@ -14,6 +14,7 @@ import { followAddress } from "./session/current.ts";
 import { watchLists } from "./sidebar/lists.ts";
 import { logError } from "./ui/Guard.tsx";
 import { perform } from "./ui/Menu.tsx";
+import { registerWorkspace } from "./workspace/register.ts";
 
 addEventListener("error", ({ error }) => error && logError(error));
 addEventListener("unhandledrejection", ({ reason }) => logError(reason));
@@ -31,6 +32,7 @@ applyLook();
 followAddress();
 watchServer();
 watchLists();
+registerWorkspace();
 render(<App />, document.getElementById("app") as HTMLElement);
 // Nearly every answer has code, and loading this in the middle of one would make it stutter.
 setTimeout(highlighter, 1000);

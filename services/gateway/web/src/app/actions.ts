@@ -20,6 +20,7 @@ import { language, texts } from "../lib/i18n.ts";
 import { current } from "../session/current.ts";
 import { openDialog } from "../ui/Dialog.tsx";
 import type { Action } from "../ui/Menu.tsx";
+import { notificationsAction, stopNotifying } from "../workspace/notifications.ts";
 import { theme, toggleSidebar } from "./look.ts";
 import { href, navigate, newSessionHref } from "./router.ts";
 import { routes } from "./routes.ts";
@@ -89,13 +90,14 @@ export function preferences(): Action[] {
         language.value = language.value === "en" ? "zh" : "en";
       },
     },
+    notificationsAction(),
     { label: t("put"), icon: Archive, run: () => openDialog(Shelf, {}) },
     { label: t("keys"), icon: Keyboard, keys: "Mod+/", run: () => openDialog(Shortcuts, {}) },
     {
       label: t("out"),
       icon: LogOut,
       divided: true,
-      run: () => post("api/sign-out").then(() => location.reload()),
+      run: () => stopNotifying().finally(() => post("api/sign-out").then(() => location.reload())),
     },
   ];
 }

@@ -21,6 +21,7 @@ import { lazy } from "../lib/async.tsx";
 import { copyText, download } from "../lib/browser.ts";
 import { address, post } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
+import { trustAction } from "../project/Trust.tsx";
 import { messageOf, textOf } from "../protocol/pi.ts";
 import { detailsOf } from "../session/details.ts";
 import type { Session } from "../session/session.ts";
@@ -91,6 +92,7 @@ export function menuActions(session: Session): Action[] {
       slash: "session",
       run: () => openDialog(Details, { session }),
     },
+    trustAction(session),
   ];
   if (empty.value) return always;
   const alive = row.value && !["stopped", "interrupted"].includes(row.value.state);

@@ -1,13 +1,10 @@
 import { bytes } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
+import { MAX_UPLOAD_BYTES, upload } from "../project/upload.ts";
 import type { Image } from "../protocol/generated.ts";
 
 const t = texts({
   large: ["{name} is larger than {size}.", "{name} 超过了 {size}。"],
-  binary: [
-    "{name} is neither a PNG, JPEG, GIF or WebP image nor UTF-8 text. Put it in the project and name its path.",
-    "{name} 既不是 PNG、JPEG、GIF 或 WebP 图片，也不是 UTF-8 文本。请把它放进项目并给出路径。",
-  ],
   many: ["A message can carry {size} of attachments.", "一条消息最多可附带 {size}。"],
 });
 
@@ -34,18 +31,18 @@ export function base64(file: Blob): Promise<string> {
 export async function readAttachment(file: File, others: Attachment[]): Promise<Attachment> {
   const { name, type: mimeType, size } = file;
   const isImage = IMAGE_TYPES.includes(mimeType);
-  const limit = isImage ? MAX_IMAGE_BYTES : MAX_TEXT_BYTES;
+  const limit = isImage ? MAX_IMAGE_BYTES : MAX_UPLOAD_BYTES;
   if (size > limit) throw new Error(t("large", { name, size: bytes(limit) }));
   if (others.reduce((sum, item) => sum + sizeOf(item), size) > MAX_TOTAL_BYTES) {
     throw new Error(t("many", { size: bytes(MAX_TOTAL_BYTES) }));
   }
   if (isImage) return { name, image: { type: "image", mimeType, data: await base64(file) } };
   const content = new Uint8Array(await file.arrayBuffer());
-  if (content.includes(0)) throw new Error(t("binary", { name }));
+  if (size > MAX_TEXT_BYTES || content.includes(0)) return upload(file);
   try {
     return { name, text: new TextDecoder("utf-8", { fatal: true }).decode(content) };
-  } catch (cause) {
-    throw new Error(t("binary", { name }), { cause });
+  } catch {
+    return upload(file); // It is not UTF-8.
   }
 }
 

@@ -37,7 +37,7 @@ export const localDrafts: DraftStore = {
   },
 };
 
-const stores: DraftStore[] = [localDrafts];
+export const stores: DraftStore[] = [localDrafts];
 
 const attachmentStore = createStore(`${STORE_PREFIX}drafts`, "attachments");
 

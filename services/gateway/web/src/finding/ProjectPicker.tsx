@@ -1,10 +1,11 @@
-import { Folder, FolderPlus } from "lucide-preact";
+import { Folder, FolderOpen, FolderSearch } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { config, shortPath, siteName, siteParam, sites } from "../app/server.ts";
 import { useLoad } from "../lib/async.tsx";
 import { baseName, plain } from "../lib/format.ts";
 import { get } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
+import { useFolders } from "../project/browse.ts";
 import { projects } from "../sidebar/lists.ts";
 import { matching } from "../ui/Choices.tsx";
 import { Picker } from "../ui/Picker.tsx";
@@ -12,6 +13,8 @@ import { Picker } from "../ui/Picker.tsx";
 const t = texts({
   title: ["Choose a project", "选择项目"],
   placeholder: ["Search projects, or type a folder's path", "搜索项目，或输入文件夹路径"],
+  browse: ["Browse folders…", "浏览文件夹…"],
+  open: ["Open {name}", "打开 {name}"],
   nothing: [
     "No project matches. A path starts with / or ~.",
     "没有匹配的项目。路径以 / 或 ~ 开头。",
@@ -55,21 +58,27 @@ export function ProjectPicker({ onPick }: { onPick(place: Place): unknown }) {
   const choices = [...places].map(([id, place]) => {
     const { cwd, site } = place;
     const host = siteName(site);
+    const name = plain(baseName(cwd));
+    const isTyped = named.some((other) => other.site + other.cwd === id);
     return {
       id,
-      icon: named.includes(place) ? FolderPlus : Folder,
-      label: plain(baseName(cwd)),
+      icon: isTyped ? FolderOpen : Folder,
+      label: isTyped ? t("open", { name }) : name,
       note: plain(host ? `${host}: ${cwd}` : shortPath(cwd)),
       run: () => onPick({ cwd, site: siteParam(site) }),
     };
   });
+  const folders = useFolders(path, setQuery, onPick);
+  const browse = { icon: FolderSearch, label: t("browse"), stay: true, run: () => setQuery("~/") };
+  // Until the typed path is checked, Enter must not fall on a folder that only resembles it.
+  const more = !query ? [browse] : typed.value?.path === path ? folders : [];
   return (
     <Picker
       title={t("title")}
       placeholder={t("placeholder")}
       query={query}
       onQuery={setQuery}
-      choices={choices}
+      choices={[...choices, ...more]}
       pending={typed.pending && path !== ""}
       empty={typed.error ?? typed.value?.error ?? t("nothing")}
     />

@@ -89,6 +89,9 @@ function detail(session: Session) {
       models.value = answer.models;
       return answer.models;
     },
+    forgetCommands() {
+      commands = undefined;
+    },
     loadCommands() {
       commands ??= session.ask<{ commands: SlashCommand[] }>({ type: "get_commands" }).then(
         (answer) => answer.commands,
