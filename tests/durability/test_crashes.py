@@ -13,9 +13,8 @@ import pytest
 
 from pibus.leftovers import alive
 from tests.support.model import Gate, Turn
+from tests.support.runs import HALF, WHOLE, half_an_answer
 from tests.support.waiting import until
-
-HALF = "".join(f"w{n} " for n in range(5))
 
 
 @pytest.fixture
@@ -26,13 +25,6 @@ def pibus(start_pibus):
 def pi_pid(pibus):
     (agent,) = pibus.http.get("/api/agents").json()["agents"]
     return agent["pid"]
-
-
-async def half_an_answer(tab, model, **turn):
-    gate = Gate(at=5)
-    await tab.data("prompt", message=model.script(Turn(**{"words": 10} | turn, gate=gate)))
-    await tab.until(lambda: tab.screen.partial_text == HALF)
-    return gate
 
 
 async def back(pibus, tab):
@@ -69,9 +61,7 @@ async def test_a_run_is_untouched_when_any_other_service_is_killed(pibus, model,
         await until(gate.reached)
         gate.release()
         await kill(pibus, victim, tab)
-        assert (tab.screen.partial_text and Turn(words=2000).text).startswith(
-            tab.screen.partial_text
-        )
+        assert Turn(words=2000).text.startswith(tab.screen.partial_text)
 
     await tab.until(lambda: tab.screen.texts("assistant") == [Turn(words=2000).text])
     assert len(model.requests) == 1
@@ -112,10 +102,10 @@ async def test_an_interrupted_answer_and_its_queue_are_kept_and_continued(
     assert tab.screen.interruption["reason"] == ("crash" if victim == "pi" else "runner_lost")
     reloaded = await open_tab(pibus, file=tab.file)
     await tab.until(lambda: tab.screen == reloaded.screen)
-    assert "".join(tab.screen.texts("assistant")) + tab.screen.partial_text == HALF
+    assert tab.screen.said == HALF
     assert tab.screen.waiting == [("and then", "returned")]
     await reloaded.data("follow_up", message="and then", idempotencyKey="k")
-    assert len(model.requests) == 1
+    assert len(model.requests) == 2
 
     await reloaded.data("resume")
     await tab.until(lambda: "Echo: and then" in tab.screen.texts("assistant"))
@@ -171,12 +161,12 @@ async def test_a_frozen_runner_keeps_its_session_from_a_second_pi(
     await tab.until(lambda: tab.of_type("runner_status"))  # which takes longer than the lease
     sent = await tab.send("prompt", message="next", streamingBehavior="followUp")
     late = await open_tab(pibus, file=tab.file)
-    assert late.screen.texts("assistant") == [Turn(words=10).text]  # from the file
+    assert late.screen.texts("assistant") == ["", WHOLE]  # from the file
     assert psutil.Process(second.process.pid).children() == []
 
     os.kill(frozen, signal.SIGCONT)
     assert (await tab.response(sent))["success"]
-    await tab.until(lambda: tab.screen.texts("assistant") == [Turn(words=10).text, "Echo: next"])
+    await tab.until(lambda: tab.screen.texts("assistant") == ["", WHOLE, "Echo: next"])
     assert len(tab.of_type("pi_start")) == 1
 
 
@@ -196,13 +186,13 @@ async def test_a_run_goes_on_when_the_store_is_lost_or_damaged(pibus, model, ope
     await kill(pibus, "nats", tab)
 
     gates[0].release()
-    await tab.until(lambda: tab.screen.partial_text == Turn(words=10).text)
+    await tab.until(lambda: tab.screen.partial_text == WHOLE)
     await kill(pibus, "pi", tab)
     await tab.until(lambda: tab.screen.interruption)
     await kill(pibus, "runner", tab)
     late = await open_tab(pibus, file=tab.file)
     assert late.screen == tab.screen
-    assert late.screen.partial_text == Turn(words=10).text
+    assert late.screen.partial_text == WHOLE
 
 
 async def test_a_trimmed_log_resets_an_old_cursor(start_pibus, model, open_tab):
@@ -229,8 +219,8 @@ async def test_a_signal_waits_for_runs_and_takes_no_new_work(pibus, model, open_
 
     gate.release()
     assert await asyncio.to_thread(pibus.process.wait) == 0
-    assert Turn(words=10).text in Path(tab.file).read_text()
-    assert len(model.requests) == 1
+    assert WHOLE in Path(tab.file).read_text()
+    assert len(model.requests) == 2
     assert not Path(other.file).exists()
 
 
@@ -242,7 +232,7 @@ async def test_a_second_signal_stops_at_once_and_the_run_is_interrupted(pibus, m
 
     reloaded = await open_tab(pibus, file=tab.file)
     assert reloaded.screen.interruption["reason"] == "shutdown"
-    assert "".join(reloaded.screen.texts("assistant")) + reloaded.screen.partial_text == HALF
+    assert reloaded.screen.said == HALF
     assert reloaded.screen.waiting == [("queued", "returned")]
 
 
@@ -274,7 +264,7 @@ async def test_a_store_that_refuses_writes_is_told_and_loses_nothing(pibus, mode
 
     await bus.jetstream().update_stream(config)
     await bus.close()
-    await tab.until(lambda: tab.screen.texts("assistant") == [Turn(words=10).text])
+    await tab.until(lambda: tab.screen.texts("assistant") == ["", WHOLE])
     await tab.until(lambda: tab.of_type("runner_status")[-1]["online"])
 
 

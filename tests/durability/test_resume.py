@@ -118,8 +118,8 @@ async def test_any_text_stays_whole(pibus, project, model, open_tab):
     await tab.until(lambda: len(tab.screen.partial_text) == len(model.requests[0].sent))
     late = await open_tab(pibus, file=tab.file)
     assert late.screen.partial_text == tab.screen.partial_text == model.requests[0].sent
+    await late.data("stop")
     assert late.screen.texts("user")[0].startswith(text)
-    await tab.data("stop")
 
 
 async def test_half_an_emoji_stops_nothing(pibus, project, model, open_tab):
@@ -142,7 +142,8 @@ async def test_a_command_of_64_mb_and_an_event_of_5_mb_cross_the_bus(
     assert len(away.screen.messages("toolResult")[0]["details"]["blob"].encode()) == 5 * 2**20
 
     # An extension's command takes the text without adding it to the session.
-    await tab.data("prompt", message="/elsewhere " + "x" * 64 * 2**20)
+    sent = await tab.send("prompt", message="/elsewhere " + "x" * 64 * 2**20)
+    assert (await tab.response(sent, timeout=100))["success"]  # pi 0.87 is slow to read it
     (prompt,) = await away.until(lambda: away.of_type("remote_user_prompt"))
     assert len(prompt["message"]) == len("/elsewhere ") + 64 * 2**20
 

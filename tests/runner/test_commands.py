@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.support.model import MODEL, PLAIN_MODEL, PROVIDER, Gate, Turn
 from tests.support.programs import pi_command
+from tests.support.runs import WHOLE, half_an_answer
 from tests.support.waiting import until
 
 PIXEL = (
@@ -18,14 +19,6 @@ IMAGE = {"type": "image", "data": PIXEL, "mimeType": "image/png"}
 
 def file_entries(file):
     return [json.loads(line) for line in Path(file).read_text().split("\n")[1:-1]]
-
-
-async def held_run(tab, model, **turn):
-    """Start an answer and hold it after five words."""
-    gate = Gate(at=5)
-    await tab.data("prompt", message=model.script(Turn(words=10, gate=gate, **turn)))
-    await tab.until(lambda: tab.screen.partial_text == "w0 w1 w2 w3 w4 ")
-    return gate
 
 
 async def test_a_run_streams_in_pis_own_shape_and_ends_as_the_file(pibus, project, model, open_tab):
@@ -66,7 +59,7 @@ async def test_terminal_pi_continues_a_web_session_and_the_other_way_round(
 
 async def test_users_are_told_when_another_pi_writes_during_a_run(pibus, project, model, open_tab):
     tab = await open_tab(pibus, cwd=project)
-    gate = await held_run(tab, model)
+    gate = await half_an_answer(tab, model)
     entry = {"type": "custom", "id": "outsider", "parentId": tab.screen.entries[-1]["id"]}
     with Path(tab.file).open("a") as file:
         file.write(json.dumps(entry | {"timestamp": "2027-01-01T00:00:00.000Z"}) + "\n")
@@ -74,7 +67,7 @@ async def test_users_are_told_when_another_pi_writes_during_a_run(pibus, project
     await tab.until(lambda: tab.screen.notices)
     assert tab.screen.notices[0]["code"] == "write_conflict"
     gate.release()
-    await tab.until(lambda: tab.screen.texts("assistant") == [model.requests[-1].sent])
+    await tab.until(lambda: tab.screen.said == WHOLE and not tab.screen.running)
 
 
 async def test_a_response_goes_to_the_asking_tab_with_its_own_id(pibus, project, open_tab):
@@ -101,7 +94,7 @@ async def test_only_other_tabs_get_remote_user_prompt(pibus, project, open_tab):
 
 async def test_steering_and_follow_ups_arrive_in_order(pibus, project, model, open_tab):
     tab = await open_tab(pibus, cwd=project)
-    gate = await held_run(tab, model)
+    gate = await half_an_answer(tab, model)
     await tab.send("follow_up", message="later")
     await tab.send("steer", message="same")
     await tab.data("prompt", message="same", streamingBehavior="steer")
@@ -115,7 +108,7 @@ async def test_steering_and_follow_ups_arrive_in_order(pibus, project, model, op
 
 async def test_a_prompt_that_pi_refuses_stays_with_its_sender(pibus, project, model, open_tab):
     tab = await open_tab(pibus, cwd=project)
-    gate = await held_run(tab, model)
+    gate = await half_an_answer(tab, model)
     response = await tab.ask("prompt", message="too early", idempotencyKey="k")
     assert not response["success"]
     assert "already processing" in response["error"]
@@ -129,21 +122,21 @@ async def test_a_prompt_that_pi_refuses_stays_with_its_sender(pibus, project, mo
 
 async def test_stop_hands_queued_messages_back_with_their_images(pibus, project, model, open_tab):
     tab = await open_tab(pibus, cwd=project)
-    await held_run(tab, model)
+    await half_an_answer(tab, model)
     await tab.data("steer", message="look", images=[IMAGE], idempotencyKey="mine")
 
     data = await tab.data("stop")
     assert data["messages"] == [{"messageId": "mine", "message": "look", "images": [IMAGE]}]
     assert not tab.screen.running
     assert tab.screen.waiting == [("look", "returned")]
-    assert len(model.requests) == 1
+    assert "look" not in str([request.user_texts for request in model.requests])
     await tab.data("remove_messages", messageIds=["mine"])
     assert tab.screen.inbox == []
 
 
 async def test_one_queued_message_can_be_edited_or_removed(pibus, project, model, open_tab):
     tab = await open_tab(pibus, cwd=project)
-    gate = await held_run(tab, model)
+    gate = await half_an_answer(tab, model)
     for text in ("a", "b", "c"):
         await tab.data("follow_up", message=text, idempotencyKey=text, images=[IMAGE])
     await tab.data("edit_message", messageId="b", message="B")
@@ -179,7 +172,7 @@ async def test_moving_to_another_session_leaves_other_tabs_and_the_run_alone(
     watcher = await open_tab(pibus, cwd=project)
     await watcher.run("one")
     await watcher.run("two")
-    gate = await held_run(watcher, model)
+    gate = await half_an_answer(watcher, model)
     mover = await open_tab(pibus, file=watcher.file)
     two = (await mover.data("get_fork_messages"))["messages"][1]["entryId"]
 
@@ -267,7 +260,7 @@ async def test_a_shell_command_during_a_run_is_shown_until_the_file_has_it(
     pibus, project, model, open_tab
 ):
     tab = await open_tab(pibus, cwd=project)
-    gate = await held_run(tab, model)
+    gate = await half_an_answer(tab, model)
     await tab.data("bash", command="echo out; exit 3")
     late = await open_tab(pibus, file=tab.file)
     (shell,) = late.screen.shells.values()

@@ -36,6 +36,11 @@ class Screen:
         return [text_of(message) for message in self.messages(role)]
 
     @property
+    def said(self):
+        """All that the model has said, the partial answer included."""
+        return "".join(self.texts("assistant")) + self.partial_text
+
+    @property
     def partial_text(self):
         blocks = (self.partial or {}).values()
         return "".join(block["text"] for block in blocks if block["kind"] == "text")
