@@ -43,5 +43,9 @@ def notice(kind: str) -> str:
     return f"pibus.notice.{kind}"
 
 
+def turn(stream: str) -> str:
+    return f"pibus_rpc.turn.{stream}"
+
+
 def request(scope: str, target: str, method: str) -> str:
     return f"pibus_rpc.{scope}.{target}.{method}"

@@ -162,6 +162,7 @@ class LogWriter:
         lines, taken = b"\n".join(self._lines), self._buffered
         after, self._after = self._after, Cursor(self._epoch, self._position, self.leaf)
         self._lines = []
+        began = time.perf_counter()  # the loop's clock counts whole milliseconds
         while True:
             try:
                 for part, piece in split(self._epoch, after, lines):
@@ -170,6 +171,7 @@ class LogWriter:
             except _Lost:
                 log.warning("the log lost records; going on from a snapshot", session=self._key)
                 await self.snapshot()
+        _PUBLISHING.observe(time.perf_counter() - began)
         self.present.apply(lines)
         self._unsnapped += len(lines)
         self._buffered -= taken
@@ -193,7 +195,8 @@ class LogWriter:
                 if self.trouble is None:
                     log.warning("the log cannot be written", session=self._key, error=str(error))
                 cause = getattr(error, "description", None) or "the NATS server does not store it"
-                self.trouble = f"The log cannot be written: {cause}. Is the disk full?"
+                hint = "a node down" if self._stream.bus.is_clustered else "the disk full"
+                self.trouble = f"The log cannot be written: {cause}. Is {hint}?"
                 await asyncio.sleep(_RETRY_SECONDS)
             else:
                 self._sequence, self.trouble = sequence, None

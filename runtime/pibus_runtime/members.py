@@ -9,7 +9,7 @@ from pibus_proto import subjects
 from pibus_proto.wire import Message, encode
 from pibus_runtime.buckets import Bucket
 from pibus_runtime.bus import BUS_ERRORS, Bus
-from pibus_runtime.streams import MEMBERS_BUCKET, replicate
+from pibus_runtime.streams import MEMBERS_BUCKET
 from pibus_runtime.tasks import wait_for
 
 log = structlog.get_logger()
@@ -42,7 +42,6 @@ async def stay_listed(bus: Bus, member: Member) -> None:
             await bucket.put(member.id, member)
             if not listed:
                 await bus.publish(subjects.MEMBERS, encode(member))
-                await replicate(bus)
             listed = True
         except BUS_ERRORS as error:
             log.debug("not listed", error=repr(error))

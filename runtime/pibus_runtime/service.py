@@ -19,6 +19,7 @@ from pibus_runtime import logs, metrics
 from pibus_runtime.bus import BUS_ERRORS, Bus
 from pibus_runtime.members import Member, Role, members, stay_listed
 from pibus_runtime.settings import SettingError, Settings
+from pibus_runtime.streams import provision_all
 
 log = structlog.get_logger()
 
@@ -59,6 +60,7 @@ class Service:
         self._is_serving = True
         member = Member(self.id, self.role, site, self.place, os.getpid())
         self.bus.tasks.spawn(self._stay_ready(member))
+        self.bus.tasks.spawn(provision_all(self.bus))
         log.info("ready")
 
     async def _stay_ready(self, member: Member) -> None:

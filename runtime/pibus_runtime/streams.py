@@ -1,18 +1,35 @@
 """JetStream storage: made on first use, and made again if the server has lost it."""
 
+import asyncio
+import itertools
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 import msgspec
 import nats.errors
+import structlog
 from nats.js import api
-from nats.js.errors import APIError, NotFoundError
+from nats.js.errors import APIError, NotFoundError, ServiceUnavailableError
 
 from pibus_proto.wire import Message
-from pibus_runtime.bus import Bus
+from pibus_runtime.bus import BUS_ERRORS, Bus
+from pibus_runtime.turns import turn
+
+T = TypeVar("T")
+log = structlog.get_logger()
 
 MEMBERS_BUCKET = "pibus_members_v1"
 
 _SECONDS = 5.0
+_ELECTION_SECONDS = 10.0
+"""Nodes notice within nine seconds that a leader is gone."""
+_RETRY_SECONDS = 0.05
+_CHANGE_SECONDS = 2.0
+_MOST_TURNS = 20
+_QUIET_ATTEMPTS = 3
 _NO_ROOM = 10047
 _WRONG_SEQUENCE = 10071
 _MIN_BYTES = 2**20
@@ -40,15 +57,25 @@ def _limits(config: api.StreamConfig) -> tuple[object, ...]:
     return config.num_replicas, config.max_age or 0, config.max_bytes or -1
 
 
-async def replicate(bus: Bus) -> None:
-    """After PIBUS_REPLICAS is raised, copy also the buckets that no start provisions."""
-    if (copies := bus.settings.pibus_replicas) == 1 or bus.settings.pibus_keep_limits:
-        return
-    js = bus.nats.jetstream(timeout=_SECONDS)
-    for config in [info.config for info in await js.streams_info()]:
-        is_ours = (config.name or "").startswith(("pibus_", "KV_pibus_"))
-        if is_ours and (config.num_replicas or 1) < copies:
-            await js.update_stream(replace(config, num_replicas=copies))
+_declared: dict[str, "Stream"] = {}
+"""Those that this process has used or means to."""
+
+
+async def provision_all(bus: Bus) -> None:
+    """In a cluster, make this service's streams now: with a node down, none can be made."""
+
+    async def persist(stream: Stream) -> None:
+        for attempt in itertools.count():
+            try:
+                await stream.provision()
+                return
+            except BUS_ERRORS as error:
+                tell = log.warning if attempt == _QUIET_ATTEMPTS else log.debug
+                tell("a stream is not provisioned yet", stream=stream.name, error=str(error))
+                await asyncio.sleep(1)
+
+    if bus.settings.pibus_replicas > 1:
+        await asyncio.gather(*map(persist, _declared.values()))
 
 
 class Stream:
@@ -59,22 +86,42 @@ class Stream:
         self._config = replace(
             config, num_replicas=bus.settings.pibus_replicas, storage=api.StorageType.FILE
         )
+        _declared[self.name] = self
 
     async def provision(self) -> None:
-        """Create the stream, or bring its limits in line with the settings.
+        """Create the stream, or bring its limits in line with the settings."""
+        for _ in range(_MOST_TURNS):
+            if (change := await self._needed_change()) is None:
+                return
+            if not self.bus.is_clustered:
+                await change()
+                return
+            async with turn(self.bus, self.name) as is_ours:
+                if is_ours and (change := await self._needed_change()):
+                    with suppress(TimeoutError):  # the reply is often lost; the next look tells
+                        await asyncio.wait_for(change(), _CHANGE_SECONDS)
+                        return
+        raise TimeoutError
 
-        One service that was left at the default must not cost a cluster its copies, so their
-        number is never lowered, and a new stream gets as many as the list of members has.
+    async def _needed_change(self) -> Callable[[], Awaitable[None]] | None:
+        """One service that was left at the default must not cost a cluster its copies.
+
+        So their number is never lowered, and a new stream gets as many as the list of members has.
         """
         existing = await self._stored(self.name)
         if existing and self.bus.settings.pibus_keep_limits:
-            return
+            return None
         model = existing or await self._stored(f"KV_{MEMBERS_BUCKET}") or self._config
         copies = max(model.num_replicas or 1, self.bus.settings.pibus_replicas)
         config = replace(self._config, num_replicas=copies)
-        while not (existing and _limits(existing) == _limits(config)):
+        if existing and _limits(existing) == _limits(config):
+            return None
+        return partial(self._change, config, exists=existing is not None)
+
+    async def _change(self, config: api.StreamConfig, exists: bool) -> None:
+        while True:
             try:
-                await (self.js.update_stream if existing else self.js.add_stream)(config)
+                await (self.js.update_stream if exists else self.js.add_stream)(config)
             except APIError as error:
                 # The server refuses a limit above its free disk.
                 if error.err_code != _NO_ROOM or (config.max_bytes or 0) <= _MIN_BYTES:
@@ -83,9 +130,25 @@ class Stream:
             else:
                 return
 
+    async def _from_leader(self, ask: Callable[[], Awaitable[T]]) -> T:
+        """A request that may be repeated. A cluster drops those that come during an election."""
+        if not self.bus.is_clustered:
+            return await ask()
+        loop, patience = asyncio.get_running_loop(), 0.25
+        deadline = loop.time() + _ELECTION_SECONDS
+        while True:
+            try:
+                async with asyncio.timeout(patience):
+                    return await ask()
+            except (TimeoutError, ServiceUnavailableError):
+                if loop.time() > deadline or not self.bus.nats.is_connected:
+                    raise
+                patience = min(patience * 2, _SECONDS / 2)
+                await asyncio.sleep(patience / 10)
+
     async def _stored(self, name: str) -> api.StreamConfig | None:
         try:
-            return (await self.js.stream_info(name)).config
+            return (await self._from_leader(partial(self.js.stream_info, name))).config
         except NotFoundError:
             return None
 
@@ -95,13 +158,17 @@ class Stream:
         """Store a message and return its sequence. With `after`, only right after that one."""
         if after is not None:
             headers = {**headers, "Nats-Expected-Last-Subject-Sequence": str(after)}
-        try:
-            reply = await self.bus.request(subject, data, _SECONDS, headers or None)
-        except nats.errors.NoRespondersError:
-            if not self.bus.nats.is_connected:
-                raise
-            await self.provision()
-            reply = await self.bus.request(subject, data, _SECONDS, headers or None)
+        deadline = None
+        while True:
+            try:
+                reply = await self.bus.request(subject, data, _SECONDS, headers or None)
+                break
+            except nats.errors.NoRespondersError:  # the stream is missing, or has no leader yet
+                now = asyncio.get_running_loop().time()
+                if not self.bus.nats.is_connected or now > (deadline or now):
+                    raise
+                await (asyncio.sleep(_RETRY_SECONDS) if deadline else self.provision())
+                deadline = deadline or now + _ELECTION_SECONDS
         ack = _ack.decode(reply.data)
         if ack.error is None:
             return ack.seq
@@ -112,7 +179,7 @@ class Stream:
     async def last(self, subject: str) -> api.RawStreamMsg | None:
         """Ask the stream's leader: a direct get could come from a replica that lags."""
         try:
-            return await self.js.get_last_msg(self.name, subject)
+            return await self._from_leader(partial(self.js.get_last_msg, self.name, subject))
         except NotFoundError:
             return None
 
@@ -120,8 +187,9 @@ class Stream:
         """The subject's messages with sequences from `first` to `last`, less any now trimmed."""
         found: list[api.RawStreamMsg] = []
         while first <= last:
+            ask = partial(self.js.get_msg, self.name, max(first, 1), subject, next=True)
             try:
-                message = await self.js.get_msg(self.name, max(first, 1), subject, next=True)
+                message = await self._from_leader(ask)
             except NotFoundError:
                 break
             found.append(message)
@@ -130,7 +198,7 @@ class Stream:
 
     async def subjects(self, pattern: str) -> list[str]:
         try:
-            info = await self.js.stream_info(self.name, subjects_filter=pattern)
+            info = await self._from_leader(partial(self.js.stream_info, self.name, pattern))
         except NotFoundError:
             return []
         return list(info.state.subjects or ())
