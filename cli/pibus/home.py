@@ -28,6 +28,7 @@ class Run(msgspec.Struct):
     """None on a machine that has joined another's bus, and so has no gateway."""
     own_token: bool
     """The token is the home's, not one from AUTH_TOKEN."""
+    site: str
     services: list[ServiceState] = []
 
     @property

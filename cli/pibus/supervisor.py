@@ -18,6 +18,7 @@ from pibus.home import Home, Run
 from pibus.nats_server import OUTSIDE_ACCESS, PrivateServer
 from pibus.welcome import JOINED, address, welcome
 from pibus_runtime.settings import Settings
+from pibus_runtime.store import SessionStore
 from pibus_runtime.tasks import wait_for
 
 log = structlog.get_logger()
@@ -59,7 +60,8 @@ class Supervisor:
         self._settings = settings
         self._home = home
         url = None if joined else address(settings)
-        self._run = Run(secrets.token_hex(8), os.getpid(), url, not settings.auth_token)
+        site = SessionStore(settings).site
+        self._run = Run(secrets.token_hex(8), os.getpid(), url, not settings.auth_token, site)
         self._stopping = asyncio.Event()
         self._hurry = asyncio.Event()
         self._failure: Exception | None = None

@@ -31,7 +31,7 @@ class Command(Message):
 class Outcome(Message):
     """A response without an id, and the session that the asking socket follows from now on."""
 
-    response: msgspec.Raw = msgspec.Raw(b"null")
+    response: msgspec.Raw = msgspec.field(default_factory=lambda: msgspec.Raw(b"null"))
     follow: SessionRef | None = None
     pending_at: str | None = None
     """There is no response yet: the command is under way, and this runner answers `WAIT`."""

@@ -47,28 +47,31 @@ def run(prompt: str, cwd: str | None, url: str | None, site: str | None) -> None
         raise Failure("The prompt is empty.")
     # A path is for the site to resolve if the site may be another machine.
     project = cwd if url and cwd else str(resolve(cwd or "."))
-    answer = asyncio.run(_Run(*_gateway(url), message, {"cwd": project, "site": site}).follow())
+    url, token, own_site = _gateway(url)
+    query = {"cwd": project, "site": site or own_site}
+    answer = asyncio.run(_Run(url, token, message, query).follow())
     if answer.cause:
         click.echo(inert(answer.cause), err=True)
     raise SystemExit(_EXIT_CODES[answer.outcome or "failed"])
 
 
-def _gateway(url: str | None) -> tuple[str, str]:
-    """Its address and its token. The home's token is sent only to the home's gateway."""
-    settings = load(os.environ)
+def _gateway(url: str | None) -> tuple[str, str, str | None]:
+    """Its address, its token and this machine's site. The home's token goes to no other."""
+    settings, site = load(os.environ), None
     if url is None:
         home = Home(settings)
         if (running := home.running()) is None:
             raise Failure("pibus is not running. Start it with `pibus`, or name one with --url.")
         if (url := running.url) is None:
             raise Failure("This machine has no gateway. Name one with --url.")
+        site = running.site
         if running.own_token:
-            return url, home.token()
+            return url, home.token(), site
     if urlsplit(url).scheme not in ("http", "https"):
         raise Failure("--url is the page's address, which starts with http:// or https://.")
     if not settings.auth_token:
         raise Failure("Set AUTH_TOKEN to the gateway's token.")
-    return url.rstrip("/"), settings.auth_token
+    return url.rstrip("/"), settings.auth_token, site
 
 
 class _Run:

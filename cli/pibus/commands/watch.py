@@ -10,13 +10,13 @@ import click
 
 from pibus import reach, story
 from pibus.errors import Failure
+from pibus.home import Home
 from pibus.log_reader import LogReader
 from pibus_proto import subjects
-from pibus_proto.errors import Refusal
 from pibus_proto.wire import with_field
 from pibus_runtime import logs
 from pibus_runtime.settings import Settings, load
-from pibus_runtime.store import SessionStore
+from pibus_runtime.store import SessionStore, resolve
 
 _KEY = re.compile(r"[0-9a-f]{20}")
 _AGO = re.compile(r"(\d{1,5})([smhd])")
@@ -80,8 +80,7 @@ def _settings() -> Settings:
 def _key(settings: Settings, session: str) -> str:
     if _KEY.fullmatch(session):
         return session
-    store = SessionStore(settings)
-    try:
-        return store.key(store.session_file(session))
-    except Refusal as refusal:
-        raise Failure(f"{session!r} is neither a session's key nor its file. {refusal}") from None
+    if (file := resolve(session)).suffix != ".jsonl":
+        raise Failure(f"{session!r} is neither a session's key nor a .jsonl file.")
+    run = Home(settings).running()
+    return subjects.session_key(run.site if run else SessionStore(settings).site, str(file))
