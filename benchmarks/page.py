@@ -82,7 +82,8 @@ def large_session(user, file):
     """`file` is the newest session, so that the sidebar shows it."""
     times = []
     for _ in range(_ROUNDS):
-        user.start()
+        # A new chat starts a spare pi, which must not be starting during the click.
+        user.start().button("Model: Scripted thinker").wait_for()
         link = user.sidebar.locator(f'a[href*="{Path(file).name}"]')
         times.append(link.evaluate(_CLICK_TO_READABLE))
         user.page.wait_for_load_state("networkidle")

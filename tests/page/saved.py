@@ -2,12 +2,26 @@
 
 import base64
 import json
+import random
+import struct
 import uuid
+import zlib
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 PNG = (Path(__file__).parents[2] / "services/gateway/web/public/icon-192.png").read_bytes()
 IMAGE = {"type": "image", "mimeType": "image/png", "data": base64.b64encode(PNG).decode()}
+
+
+def noise(side):
+    """A PNG that does not compress: three bytes a pixel."""
+
+    def chunk(body):
+        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+
+    pixels = b"".join(b"\0" + random.Random(row).randbytes(side * 3) for row in range(side))
+    head = b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0)
+    return PNG[:8] + b"".join(map(chunk, (head, b"IDAT" + zlib.compress(pixels), b"IEND")))
 
 
 def text(words):

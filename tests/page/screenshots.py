@@ -11,25 +11,22 @@ from tests.support.instance import Instance
 from tests.support.model import Gate, Model, Turn
 
 _SOURCE = """\
-def delays(attempts, base=0.5, cap=30):
-    \"\"\"Seconds to wait before each retry.\"\"\"
-    return [base * 2**n for n in range(attempts)]
+from random import uniform
+
+
+def delays(tries, base=0.5, cap=30):
+    for n in range(tries):
+        yield base * 2**n
 """
 _TESTS = """\
 from retry import delays
 
-assert delays(3) == [0.5, 1, 2]
-print("\\033[32mok\\033[0m  delays double")
-assert max(delays(12)) == 30, "the cap is ignored"
+assert max(delays(12)) <= 30
 print("\\033[32mok\\033[0m  delays stop at the cap")
 """
 _ANSWER = """\
-`delays` accepted a `cap` and never applied it, so the twelfth retry waited 17 minutes.
-
-| Attempt | Before | After |
-|---|--:|--:|
-| 6 | 16 s | 16 s |
-| 12 | 1,024 s | **30 s** |
+`delays` accepted a `cap` and never applied it, so the twelfth retry waited 17 minutes. \
+It now waits **30 seconds** at most.
 """
 _EARLIER = {
     "website": ["Make the pricing page responsive", "Translate the docs into Chinese"],
@@ -45,13 +42,12 @@ def _edit(old, new):
 
 def _turns(gate):
     check = ("bash", {"command": "python3 -B test_retry.py"})
-    jitter = "\n\ndef jittered(delay):\n    return delay * uniform(0.5, 1)\n"
     return [
         Turn(think="The retry schedule is the suspect.", tools=[("read", {"path": "retry.py"})]),
         Turn(tools=[_edit("base * 2**n", "min(cap, base * 2**n)")], delay=2),
         Turn(tools=[check]),
         Turn(say=_ANSWER, prompt_tokens=21_000),
-        Turn(tools=[_edit("def delays", f"from random import uniform\n{jitter}\n\ndef delays")]),
+        Turn(tools=[_edit("yield min", "yield uniform(0.5, 1) * min")]),
         Turn(tools=[check], prompt_tokens=46_000),
         Turn(say="Each wait is now between half and all of its delay, so a crowd of", gate=gate),
     ]
@@ -73,16 +69,16 @@ def take(folder):
             turns = iter(_turns(gate))
             model.unscripted = lambda _: next(turns)
             desk.start(project).send(_PROMPT)
-            desk.sees("1,024")
+            desk.sees("at most")
             desk.expect_status("ready")
             desk.send(_NEXT)
             desk.sees("a crowd of")
             desk.send("Then update the changelog", "Alt+Enter")
             expect(desk.queue).to_contain_text("Follow-up")
-            desk.page.reload()
             dark = browser.new_context(**PHONE, device_scale_factor=2, color_scheme="dark")
             phone = User(dark, pibus).sign_in().open(desk.file)
             for device, user in (("desktop", desk), ("phone", phone)):
+                user.page.reload()
                 user.sees("a crowd of")
                 user.page.wait_for_load_state("networkidle")
                 user.page.screenshot(path=folder / f"{device}.png", animations="disabled")

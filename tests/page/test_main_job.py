@@ -77,7 +77,11 @@ def test_a_newcomer_signs_in_over_plain_http_and_is_told_to_add_a_model(start_pi
     token.press("Enter")
     expect(user.page.get_by_text("No model is set up yet")).to_be_visible()
     user.send("Not to be lost")
+    expect(user.queue).to_contain_text("No API key")
+
+    pibus.run("token", "--replace")
+    token.fill(pibus.token)
+    token.press("Enter")
     expect(user.queue).to_contain_text("Not to be lost")
-    expect(user.queue.get_by_role("button", name="Send again")).to_be_visible()
     user.choose("Settings", "Sign out")
     expect(token).to_be_visible()

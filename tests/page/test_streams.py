@@ -4,6 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.page.proxy import Proxy
+from tests.page.saved import noise
+from tests.support.extension import install_extension
 from tests.support.model import Gate, Turn
 from tests.support.waiting import until_sync
 
@@ -89,3 +91,23 @@ def test_a_new_chat_begun_offline_is_delivered_after_the_user_has_left_it(remote
     remote.sidebar.get_by_role("link", name="Begun offline").click()
     expect(remote.answers).to_have_text(["Echo: Begun offline"])
     assert len(model.requests) == 1
+
+
+def test_a_huge_event_and_a_large_image_arrive_whole_live_and_on_replay(
+    pibus, project, visit, model
+):
+    install_extension(pibus, project)
+    (project / "noise.png").write_bytes(noise(side=840))
+    gate = Gate(at=1)
+    calls = [("blob", {"bytes": 5_000_000}), ("read", {"path": "noise.png"})]
+    user = visit(pibus).start(project)
+    user.send(model.script(Turn(tools=calls), Turn(say="Both seen", gate=gate)))
+    for _ in ("live", "after a reload"):
+        user.sees("Both")
+        expect(user.page.get_by_alt_text("Enlarge the image")).to_have_js_property(
+            "naturalWidth", 840
+        )
+        expect(user.page.locator(".tool")).to_have_count(2)
+        user.page.reload()
+    gate.release()
+    user.sees("Both seen")

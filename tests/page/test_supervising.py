@@ -3,6 +3,15 @@ from playwright.sync_api import expect
 from tests.support.extension import install_extension
 from tests.support.model import Turn
 
+_FORM = """
+export default (pi) => pi.registerCommand("form", {
+  async handler(_, { ui }) {
+    const name = await ui.input("Your name?");
+    ui.setEditorText(await ui.editor("Your letter?", `Dear ${name}`));
+  },
+});
+"""
+
 
 def test_an_extension_asks_once_on_every_device_and_shows_its_state(pibus, project, visit):
     user = visit(pibus).start(install_extension(pibus, project))
@@ -38,3 +47,17 @@ def test_in_approval_mode_a_command_runs_only_after_a_yes(user, model, project):
         user.button(name.title()).click()
     user.sees("Finished")
     assert [path.name for path in project.iterdir()] == ["yes"]
+
+
+def test_typed_answers_reach_an_extension_and_its_text_the_composer(pibus, project, visit):
+    install_extension(pibus, project)
+    (project / ".pi/extensions/form.js").write_text(_FORM)
+    user = visit(pibus).start(project)
+    user.send("/form ")
+    user.page.get_by_role("textbox", name="Your name?").fill("Ada")
+    user.button("Submit").click()
+    editor = user.page.get_by_role("textbox", name="Your letter?")
+    expect(editor).to_have_value("Dear Ada")
+    editor.fill("Dear Ada,\nhello")
+    user.button("Submit").click()
+    expect(user.composer).to_have_value("Dear Ada,\nhello")

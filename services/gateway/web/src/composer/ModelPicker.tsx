@@ -21,13 +21,14 @@ const t = texts({
   title: ["Choose a model", "选择模型"],
   current: ["Model: {name}", "模型：{name}"],
   default: ["Default model", "默认模型"],
+  missing: ["No model", "没有模型"],
   search: ["Search models", "搜索模型"],
   nothing: ["No model matches.", "没有匹配的模型。"],
   context: ["{n} context", "{n} 上下文"],
   none: ["No model is set up yet", "尚未配置模型"],
   how: [
-    "Run “pibus pi” in a terminal and type /login, or start pibus with an API key such as ANTHROPIC_API_KEY in its environment.",
-    "在终端运行“pibus pi”并输入 /login，或在启动 pibus 时通过环境变量提供 API 密钥（如 ANTHROPIC_API_KEY）。",
+    "Add an API key or an endpoint. For a subscription, run “pibus pi” in a terminal and type /login.",
+    "添加 API 密钥或端点。如使用订阅，请在终端运行“pibus pi”并输入 /login。",
   ],
   add: ["Add a model", "添加模型"],
   level: ["Thinking level: {name}", "思考级别：{name}"],
@@ -105,7 +106,9 @@ export function ModelControls({ session }: { session: Session }) {
   const { model, thinkingLevel = "off" } = settings.value;
   const [levels, setLevels] = useState<readonly string[]>(LEVELS.slice(0, 5));
   const listed = model && models.value?.find((other) => modelKey(other) === modelKey(model));
-  const name = listed?.name ?? model?.name ?? model?.id ?? t("default");
+  // Without credentials, pi reports a placeholder.
+  const own = model?.provider === "unknown" ? t("missing") : (model?.name ?? model?.id);
+  const name = listed?.name ?? own ?? t("default");
   const readLevels = () =>
     session
       .ask<{ levels: string[] }>({ type: "get_available_thinking_levels" })

@@ -29,6 +29,8 @@ const otherTabs = new BroadcastChannel(`${STORE_PREFIX}outbox`);
 
 export const outbox = signal<Outgoing[]>([]);
 
+const inOrder = (items: Outgoing[]) => items.sort((a, b) => a.at - b.at);
+
 let changes = 0;
 
 async function read() {
@@ -36,7 +38,7 @@ async function read() {
   const saved = await values<Outgoing | undefined>(store);
   // A change made meanwhile is not in this answer, and will read again.
   if (changes !== startedAt) return;
-  outbox.value = saved.filter((item) => item !== undefined).sort((a, b) => a.at - b.at);
+  outbox.value = inOrder(saved.filter((item) => item !== undefined));
 }
 
 /** Show `now` at once, because the disk can be slower than the model. */
@@ -57,7 +59,7 @@ read();
 const without = (key: string) => outbox.peek().filter((item) => item.key !== key);
 
 export const keep = (item: Outgoing) =>
-  change([...without(item.key), item], set(item.key, item, store));
+  change(inOrder([...without(item.key), item]), set(item.key, item, store));
 
 export const forget = (key: string) => change(without(key), del(key, store));
 

@@ -40,7 +40,9 @@ function between(before: string, after: string): DiffLine[] {
 
 /** What the edit did if pi has said so, else what it asks for. Old sessions have one edit a call. */
 export function editLines(given: Json, details: Json | null | undefined): DiffLine[] {
-  if (typeof details?.diff === "string") return fromPi(details.diff);
+  if (typeof details?.diff === "string") {
+    return fromPi(details.diff).filter(({ sign }, i, all) => sign !== "gap" || (i && all[i + 1]));
+  }
   const edits: Json[] = Array.isArray(given.edits) ? given.edits : [given];
   return edits.flatMap((edit, index) => [
     ...(index ? [{ sign: "gap" as const, text: "" }] : []),
