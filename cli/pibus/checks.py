@@ -100,7 +100,7 @@ class Checks:
             return asyncio.run(ask())
         except Failure as failure:
             if not self._settings.nats_url:
-                raise Failure(f"{failure} Restart pibus.") from None
+                raise Failure(f"{failure} The log of pibus has more; restart it.") from None
             raise Failure(f"{failure} Check NATS_URL, NATS_CREDS and NATS_CA.") from None
 
     def _port(self) -> str:

@@ -29,6 +29,8 @@ class Run(msgspec.Struct):
     own_token: bool
     """The token is the home's, not one from AUTH_TOKEN."""
     site: str
+    bus: dict[str, str] = {}
+    """The variables by which its services reach NATS. They hold a credential."""
     services: list[ServiceState] = []
 
     @property

@@ -9,6 +9,8 @@ from pibus.errors import Failure
 # Below the range from which systems number outgoing connections: one of those could take the
 # port while its server restarts.
 _QUIET_PORTS = range(20_000, 32_768)
+_given: set[int] = set()
+"""A port looks free until its server has started, so none is drawn twice."""
 
 
 def probe(host: str, port: int) -> None:
@@ -18,7 +20,7 @@ def probe(host: str, port: int) -> None:
 
 
 def free_port(host: str = "127.0.0.1", preferred: int | None = None) -> int:
-    candidates = random.SystemRandom().sample(_QUIET_PORTS, 100)
+    candidates = [p for p in random.SystemRandom().sample(_QUIET_PORTS, 100) if p not in _given]
     for port in [preferred, *candidates] if preferred else candidates:
         try:
             probe(host, port)
@@ -26,6 +28,7 @@ def free_port(host: str = "127.0.0.1", preferred: int | None = None) -> int:
             if error.errno != errno.EADDRINUSE:
                 raise
         else:
+            _given.add(port)
             return port
     raise Failure(f"No free port was found on {host}.")
 

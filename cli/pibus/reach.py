@@ -10,19 +10,18 @@ from pibus.errors import Failure
 from pibus.home import Home
 from pibus.nats_server import OUTSIDE_ACCESS
 from pibus_runtime.bus import BUS_ERRORS, Bus
-from pibus_runtime.settings import Settings
+from pibus_runtime.settings import Settings, load
 
 _CONNECT_SECONDS = 5.0
 
 
 def with_bus(settings: Settings) -> Settings:
-    """The settings with the private server's address, if they name none and pibus runs."""
+    """The settings with the running pibus's bus, if they name none."""
     if settings.nats_url or not (run := Home(settings).running()):
         return settings
-    if "nats" not in [service.name for service in run.services]:
-        raise Failure("This pibus uses an outside NATS server. Set NATS_URL as it is set there.")
-    url = (settings.home / "nats.url").read_text().strip()
-    return replace(settings, nats_url=(url,), **{name.lower(): "" for name in OUTSIDE_ACCESS})
+    theirs = load(run.bus)
+    fields = [name.lower() for name in ("NATS_URL", *OUTSIDE_ACCESS)]
+    return replace(settings, **{field: getattr(theirs, field) for field in fields})
 
 
 @asynccontextmanager

@@ -18,7 +18,7 @@ from pibus.home import Home, Run
 from pibus.nats_server import OUTSIDE_ACCESS, PrivateServer
 from pibus.welcome import JOINED, address, welcome
 from pibus_runtime.settings import Settings
-from pibus_runtime.store import SessionStore
+from pibus_runtime.store import SessionStore, resolve
 from pibus_runtime.tasks import wait_for
 
 log = structlog.get_logger()
@@ -80,6 +80,9 @@ class Supervisor:
             server = PrivateServer(nats, home.path, environ)
             environ = environ | {"NATS_URL": server.url} | dict.fromkeys(OUTSIDE_ACCESS, "")
             programs.append(server)
+        files = {name: environ.get(name, "").strip() for name in OUTSIDE_ACCESS}
+        self._run.bus = {name: str(resolve(path)) for name, path in files.items() if path}
+        self._run.bus["NATS_URL"] = environ["NATS_URL"]
         programs += [
             # Read at each start: `pibus token --replace` works by ending the gateway.
             _Service("gateway", [], lambda: environ | {"AUTH_TOKEN": self._token()}),

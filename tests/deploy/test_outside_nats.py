@@ -77,6 +77,8 @@ async def test_a_workstation_joins_and_its_projects_outlast_it(guarded, fleet, o
     laptop = fleet.start("join", "--site", "laptop")
     await until(lambda: fleet.check() and "has joined" in laptop.output)
     assert set(laptop.services()) == {"runner", "indexer"}
+    in_a_plain_shell = await asyncio.to_thread(laptop.run, "doctor", env=dict.fromkeys(access, ""))
+    assert in_a_plain_shell.returncode == 0, in_a_plain_shell.stdout
     sockets = [each for process in laptop.processes() for each in process.net_connections()]
     assert psutil.CONN_LISTEN not in [each.status for each in sockets]
     assert node.streams()["pibus_log_v1"]["config"]["max_age"] == 1000 * 3600 * 10**9
@@ -97,6 +99,8 @@ async def test_a_workstation_joins_and_its_projects_outlast_it(guarded, fleet, o
         await until(partial(Bucket(bus, "pibus_projects_v1", list).get, "laptop"))
     assert await asyncio.to_thread(laptop.stop) == 0
     await until(lambda: [site["online"] for site in get("/api/sites")["sites"]] == [True, False])
+    assert server.http.get("/api/config", params={"site": "laptop"}).status_code == 503
+    assert server.http.get("/api/config", params={"site": "unheard-of"}).status_code == 404
     projects = get("/api/projects")
     assert projects["scan"]["unreachable"] == ["laptop"]
     assert [p["cwd"] for p in projects["projects"]] == [str(laptop.project), str(server.project)]

@@ -34,15 +34,20 @@ async def test_two_runners_share_the_work_and_one_takes_over_from_the_other(
     gateway, first = fleet.start("gateway"), fleet.start("runner")
     second = fleet.start("runner", beside=first)
     fleet.start("indexer", beside=first)
-    await asyncio.to_thread(fleet.wait_ready, gateway, ["gateway", "runner", "runner", "indexer"])
+    gateways = [gateway, fleet.start("gateway")]
+    for each in gateways:
+        await asyncio.to_thread(fleet.wait_ready, each, ["gateway", "runner"] * 2 + ["indexer"])
 
-    # Four prompts at once fill both runners. None is refused until then.
-    tabs = [await open_tab(gateway, cwd=first.project) for _ in range(5)]
+    # Four prompts at once fill both runners, though neither gateway sees the other's choices.
+    tabs = [await open_tab(gateways[n % 2], cwd=first.project) for n in range(5)]
     *tabs, refused = tabs
     gates = {tab: Gate() for tab in tabs}
     prompts = [model.script(Turn(say="Done", gate=gates[tab])) for tab in tabs]
     await asyncio.gather(*(t.data("prompt", message=p) for t, p in zip(tabs, prompts, strict=True)))
     assert (await refused.ask("prompt", message="me too"))["code"] == "capacity"
+    await until(gates[tabs[0]].reached)
+    cloner = await open_tab(gateway, file=tabs[0].file)
+    assert (await cloner.data("clone"))["sessionFile"] != tabs[0].file  # it needs no agent yet
 
     def pids_of(runner):
         return {process.pid for process in runner.processes()}

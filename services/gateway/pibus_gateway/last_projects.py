@@ -35,10 +35,14 @@ class LastProjects:
 
     async def everywhere(self) -> bytes:
         """A `ProjectList` of all sites. Those that did not answer are in `scan.unreachable`."""
-        online = await self._sites.all()
-        live = await Indexers(self._bus, online).projects()
+        try:
+            online = await self._sites.all()
+        except Refusal:
+            online, live = [], encode(api.ProjectList(api.Scan("done", 0, 0), []))
+        else:
+            live = await Indexers(self._bus, online).projects()
         known = [site.id for site in await self._sites.known()]
-        if len(known) < 2:
+        if len(online) == len(known) == 1:
             return live
         found = msgspec.json.decode(live, type=api.ProjectList)
         found.scan.unreachable += [site for site in known if site not in online]

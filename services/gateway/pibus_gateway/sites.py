@@ -76,6 +76,8 @@ class Sites:
         """The site that was asked for, or else the first."""
         online = await self.all()
         if site and site not in online:
+            if away := next((each for each in await self.known() if each.id == site), None):
+                raise Refusal("unavailable", f"The site {away.host} is offline.")  # so: try again
             raise Refusal("not_found", f"No site {site!r} is online.")
         return site or online[0]
 
