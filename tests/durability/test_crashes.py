@@ -173,6 +173,7 @@ async def test_a_frozen_runner_keeps_its_session_from_a_second_pi(
 @pytest.mark.parametrize("damage", ["lost", "cut short"])
 async def test_a_run_goes_on_when_the_store_is_lost_or_damaged(pibus, model, open_tab, damage):
     tab = await open_tab(pibus, cwd=pibus.project)
+    await tab.run("hello")
     gates = [Gate(at=5), Gate(at=10)]
     await tab.data("prompt", message=model.script(Turn(words=10, rate=50, gate=gates)))
     await tab.until(lambda: tab.screen.partial_text == HALF)

@@ -142,8 +142,7 @@ async def test_a_command_of_64_mb_and_an_event_of_5_mb_cross_the_bus(
     assert len(away.screen.messages("toolResult")[0]["details"]["blob"].encode()) == 5 * 2**20
 
     # An extension's command takes the text without adding it to the session.
-    sent = await tab.send("prompt", message="/elsewhere " + "x" * 64 * 2**20)
-    assert (await tab.response(sent, timeout=100))["success"]  # pi 0.87 is slow to read it
+    await tab.data("prompt", message="/elsewhere " + "x" * 64 * 2**20)
     (prompt,) = await away.until(lambda: away.of_type("remote_user_prompt"))
     assert len(prompt["message"]) == len("/elsewhere ") + 64 * 2**20
 

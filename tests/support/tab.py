@@ -76,11 +76,11 @@ class Tab:
         await self.socket.send(json.dumps({"type": kind, "id": id_, **fields}))
         return id_
 
-    async def response(self, id_, timeout=SECONDS):
+    async def response(self, id_):
         def found():
             return next((r for r in self.of_type("response") if r.get("id") == id_), None)
 
-        return await self.until(found, timeout)
+        return await self.until(found)
 
     async def ask(self, kind, **fields):
         return await self.response(await self.send(kind, **fields))
