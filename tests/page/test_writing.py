@@ -43,7 +43,7 @@ def test_pasted_dropped_and_picked_files_survive_a_reload_and_reach_the_model(us
     user.page.locator("input[type=file]").set_input_files(
         {"name": "app.bin", "mimeType": "application/octet-stream", "buffer": b"\xff\xfe\xfa"}
     )
-    expect(user.page.get_by_text("app.bin is neither")).to_be_visible()
+    user.button("Remove app.bin").click()
     user.composer.fill("A draft")
     expect(user.page.locator(".attachments li")).to_have_count(2)
     user.page.reload()

@@ -2,10 +2,12 @@
 
 from pibus_gateway.auth import Auth
 from pibus_gateway.commands import Commands
+from pibus_gateway.drafts import Drafts
 from pibus_gateway.feeds import Feeds
 from pibus_gateway.last_projects import LastProjects
 from pibus_gateway.placement import Placement
 from pibus_gateway.sites import Sites
+from pibus_runtime.attention import AttentionMarks
 from pibus_runtime.service import Service
 
 
@@ -20,3 +22,5 @@ class Gateway:
         self.placement = Placement(service.bus, self.sites)
         self.commands = Commands(service.bus, self.placement)
         self.feeds = Feeds(service.bus, service.id)
+        self.drafts = Drafts(service.bus)
+        self.attention = AttentionMarks(service.bus)

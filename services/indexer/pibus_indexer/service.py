@@ -93,8 +93,7 @@ async def _keep_informed(
 
 
 async def _states(bus: Bus, site: str) -> dict[str, Activity]:
-    marks = await AttentionMarks(bus).of_site(site)
-    states: dict[str, Activity] = {m.file: m.reason for m in marks if m.reason == "interrupted"}
+    states: dict[str, Activity] = {}
     for member in (await members(bus).items()).values():
         if member.role == "runner" and member.site == site:
             try:
@@ -102,4 +101,8 @@ async def _states(bus: Bus, site: str) -> dict[str, Activity]:
             except Refusal:
                 continue  # It died, and its agents with it.
             states |= {agent.file: agent.activity for agent in found.agents}
+    # Read last: a runner that starts meanwhile records the runs of the one that died.
+    for mark in await AttentionMarks(bus).of_site(site):
+        if mark.reason == "interrupted":
+            states.setdefault(mark.file, "interrupted")
     return states

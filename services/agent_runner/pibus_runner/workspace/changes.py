@@ -38,7 +38,7 @@ async def patch(project: Path, path: str) -> Patch:
     is_link = os.path.islink(project / path)  # noqa: PTH114 (no error for a name too long)
     files.inside(project, str(PurePath(path).parent) if is_link else path)
     git = await Git.open(project)
-    change = git and next((c for c in await _status(git) if c.path == path), None)
+    change = next((c for c in await _status(git) if c.path == path), None) if git else None
     if git is None or change is None:
         raise Refusal("not_found", f"git knows of no change to {path}.")
     if change.kind == "untracked":
@@ -62,7 +62,8 @@ async def _status(git: Git) -> list[Change]:
     for field in fields:
         code, path = field[:2], field[3:].removeprefix(git.prefix)
         source = next(fields, "").removeprefix(git.prefix) if "R" in code else None
-        kind = next((kind for letter, kind in _KINDS.items() if letter in code), "modified")
+        kinds = [kind for letter, kind in _KINDS.items() if letter in code]
+        kind: ChangeKind = kinds[0] if kinds else "modified"
         found.setdefault(path, Change(path, "conflicted" if code in _CONFLICTS else kind, source))
     return list(found.values())
 

@@ -77,6 +77,9 @@ class Notifier:
                 except BUS_ERRORS as error:
                     log.debug("a mark is not stored yet", error=repr(error))
                     await asyncio.sleep(_RETRY_SECONDS)
+                except Exception:
+                    log.exception("a mark was not stored")  # and those after it still are
+                    break
             self._jobs.task_done()
 
     async def _mark(self, notice: AgentChanged) -> None:

@@ -70,8 +70,7 @@ def listed(models: list[_Model], problems: list[str]) -> api.Providers:
     stored: dict[str, Any] = {}
     declared: dict[str, Any] = {}
     try:
-        with _auth() as auth:
-            stored = auth.data
+        stored = JsonFile(agent_folder() / "auth.json").data
     except Refusal as refusal:
         problems.append(refusal.message)
     try:
@@ -125,7 +124,6 @@ def add_endpoint(request: api.NewEndpoint) -> None:
 
 
 def remove(request: api.ProviderName) -> None:
-    """The credential goes first: without its endpoint it would be sent to another."""
     name = request.provider
     with _auth() as auth:
         models = _models()

@@ -25,9 +25,10 @@ def state(project: Path) -> Trust:
     home = Path.home().resolve()  # whose skills are the user's own
     protected = [project / ".pi" / name for name in _PROTECTED]
     protected += [folder / ".agents" / "skills" for folder in folders if folder != home]
-    resources = [os.path.relpath(path, project) for path in protected if os.path.exists(path)]  # noqa: PTH110 (false where it may not look)
-    with locked(file := agent_folder() / "trust.json"):
-        decisions = JsonFile(file).data
+    present = filter(os.path.exists, protected)  # unlike Path's, false where it may not look
+    resources = [os.path.relpath(path, project) for path in present]
+    # Without the lock: a pi that starts gives up on it after a fifth of a second.
+    decisions = JsonFile(agent_folder() / "trust.json").data
     for folder in map(str, folders):
         if isinstance(decision := decisions.get(folder), bool):
             return Trust(str(project), resources, decision, True, folder)

@@ -1,7 +1,5 @@
 """What a user's devices share: drafts, unread marks and push subscriptions."""
 
-from contextlib import suppress
-
 from litestar import Response, Router, delete, get, post, put
 from litestar.di import NamedDependency
 from litestar.params import JSONBody
@@ -9,19 +7,9 @@ from litestar.params import JSONBody
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.project import ask_runner
 from pibus_gateway.routes.sessions import MaybeText, Text
-from pibus_proto import subjects
 from pibus_proto import workspace_api as api
 from pibus_proto.methods import Empty
-from pibus_proto.wire import now_ms
-from pibus_runtime.attention import AttentionMarks, after_seeing
-from pibus_runtime.buckets import Bucket
-from pibus_runtime.streams import Conflict
-
-_DRAFT_SECONDS = 30 * 86_400
-
-
-def _drafts(gateway: Gateway) -> Bucket[api.SharedDraft]:
-    return Bucket(gateway.bus, "pibus_drafts_v1", api.SharedDraft, _DRAFT_SECONDS)
+from pibus_runtime.attention import after_seeing
 
 
 async def _place(gateway: Gateway, file: str | None, cwd: str, site: str | None) -> tuple[str, str]:
@@ -38,8 +26,7 @@ async def draft(
     site: MaybeText = None,
 ) -> api.SharedDraft:
     """What is typed and not sent in a session, or in a project's next chat."""
-    key = subjects.token(*await _place(gateway, file, cwd, site))
-    return await _drafts(gateway).get(key) or api.SharedDraft()
+    return await gateway.drafts.get(*await _place(gateway, file, cwd, site))
 
 
 @put("/draft")
@@ -48,29 +35,20 @@ async def save_draft(
 ) -> api.SharedDraft:
     """Store a draft, unless another device has written since `base`. Gives what is stored."""
     place = await _place(gateway, data.file, data.cwd, data.site)
-    key, drafts = subjects.token(*place), _drafts(gateway)
-    while True:
-        old, revision = await drafts.get_revision(key)
-        if old and old.text and old.device != data.device and old.at != data.base:
-            return old
-        new = api.SharedDraft(data.text, data.device, max(now_ms(), old.at + 1 if old else 0))
-        with suppress(Conflict):
-            await drafts.put(key, new, revision)
-            await gateway.bus.announce(api.DraftChanged(*place, data.device))
-            return new
+    return await gateway.drafts.save(*place, data)
 
 
 @get("/attention")
 async def attention(gateway: NamedDependency[Gateway], site: MaybeText = None) -> api.AttentionList:
     """The sessions that are unread, waiting or interrupted, newest first."""
-    marks = await AttentionMarks(gateway.bus).of_site(site or None)
+    marks = await gateway.attention.of_site(site or None)
     return api.AttentionList(sorted(marks, key=lambda mark: -mark.at))
 
 
 @post("/attention/seen", status_code=200)
 async def seen(gateway: NamedDependency[Gateway], data: JSONBody[api.Seen]) -> Empty:
     """Mark a session as read on every device."""
-    await AttentionMarks(gateway.bus).update(data.key, lambda mark: after_seeing(mark, data.at))
+    await gateway.attention.update(data.key, lambda mark: after_seeing(mark, data.at))
     return Empty()
 
 

@@ -8,7 +8,7 @@ import { useNow } from "../lib/clock.ts";
 import { age, baseName, plain } from "../lib/format.ts";
 import { get, post } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
-import type { AgentList, AttentionList, SessionList } from "../protocol/generated.ts";
+import type { AgentList, SessionList } from "../protocol/generated.ts";
 import { rows } from "../sidebar/lists.ts";
 import { rowHref } from "../sidebar/rowActions.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
@@ -46,13 +46,7 @@ const t = texts({
 
 const RECENT_SESSIONS = 200;
 
-/** The user knows of this interruption, so no device is told of it. */
-async function stop({ key, file, site }: Item) {
-  await post("api/agents/stop", { file, site });
-  const { sessions } = await get<AttentionList>("api/attention", { site });
-  const mark = sessions.find((other) => other.key === key);
-  if (mark?.reason === "interrupted") await markSeen(mark);
-}
+const stop = ({ file, site }: Item) => post("api/agents/stop", { file, site });
 
 function Row({ item, title, now }: { item: Item; title: string; now: number }) {
   const { state, agent, mark } = item;

@@ -53,7 +53,9 @@ export function ProjectPicker({ onPick }: { onPick(place: Place): unknown }) {
       ? [{ cwd: config.value.serverCwd, site: sites.value[0]?.id ?? "" }]
       : [];
   const named = typed.value?.path === path ? typed.value.found : [];
-  const listed = matching(query, [...known, ...start], ({ cwd }) => shortPath(cwd));
+  // After a slash the user is browsing, and the folder's own content is what counts.
+  const candidates = path.endsWith("/") ? [] : [...known, ...start];
+  const listed = matching(query, candidates, ({ cwd }) => shortPath(cwd));
   const places = new Map([...named, ...listed].map((place) => [place.site + place.cwd, place]));
   const choices = [...places].map(([id, place]) => {
     const { cwd, site } = place;

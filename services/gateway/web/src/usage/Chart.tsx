@@ -95,7 +95,7 @@ export function Chart({ columns, names, format }: Props) {
               <li key={name}>
                 <span class={`dot series-${part}`} />
                 <span class="clip">{name}</span>
-                <span class="muted">{format(shown.parts[part] ?? 0)}</span>
+                {!!shown.parts[part] && <span class="muted">{format(shown.parts[part])}</span>}
               </li>
             ),
         )}

@@ -96,7 +96,7 @@ function Totals({ total }: { total: Spend }) {
     cached: `${Math.round((total.cacheRead / (read || 1)) * 100)}%`,
   };
   return (
-    <dl class="totals">
+    <dl class="usage-totals">
       {Object.entries(figures).map(([name, figure]) => (
         <div key={name} class="card">
           <dt class="card-note">{t(name as keyof typeof figures)}</dt>
