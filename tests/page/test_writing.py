@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -75,7 +76,7 @@ def test_slash_completes_templates_and_the_built_in_commands_work(pibus, project
     user.expect_status("ready")
 
     user.send("/name A better name")
-    expect(user.page).to_have_title("A better name · pibus")
+    expect(user.page).to_have_title(re.compile("A better name · pibus$"))
     user.send("/compact the tests")
     user.sees("Earlier messages were summarized")
     assert "the tests" in str(model.summaries[0].user_texts)

@@ -209,7 +209,10 @@ class Session:
         error = cause if is_error else None
         self.emit(PiExit(code, error, reason, interrupted, self.writer.leaf, now_ms()))
         self.interrupted |= interrupted
-        self._changed("interrupted" if interrupted else None)
+        # To have ended the agent oneself is as little news as to have aborted its run.
+        self._changed(
+            ("aborted" if reason == "stopped" else "interrupted") if interrupted else None
+        )
 
     async def _unannounced(self) -> list[Saved] | None:
         """What pi wrote to the file and did not live to tell. None if that cannot be known."""

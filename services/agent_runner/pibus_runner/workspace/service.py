@@ -6,15 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-import msgspec
 from nats.aio.subscription import Subscription
 
-from pibus_proto import fold
 from pibus_proto import workspace_api as api
 from pibus_proto.errors import Code, Refusal
 from pibus_proto.methods import Empty, Method
-from pibus_proto.notices import AgentChanged
-from pibus_proto.records import PiExit
 from pibus_proto.site_api import FolderQuery
 from pibus_runner import responses
 from pibus_runner.pool import Pool
@@ -56,7 +52,7 @@ class Workspace:
         self._retirement = Retirement(service, pool)
         self._push = Push(service.bus)
         self.notifier = Notifier(service.bus, self._store.site, self._push)
-        pool.listeners.append(self._agent_changed)
+        pool.listeners.append(self.notifier.note)
 
     async def serve(self) -> list[Subscription]:
         """Return the subscriptions that a runner gives up when it drains."""
@@ -92,14 +88,6 @@ class Workspace:
                 return await handler(request)
 
         return await self._bus.serve(method, self._store.site, answer)
-
-    def _agent_changed(self, notice: AgentChanged) -> None:
-        """To have ended the agent oneself is as little news as to have aborted its run."""
-        if notice.ended == "interrupted" and (session := self._pool.sessions.get(notice.key)):
-            last_exit = session.writer.present.slots[fold.PI_EXIT].line
-            if msgspec.json.decode(last_exit, type=PiExit).reason == "stopped":
-                notice = msgspec.structs.replace(notice, ended="aborted")
-        self.notifier.note(notice)
 
     async def _providers(self, _: Empty) -> api.Providers:
         ask = responses.command("get_available_models")
