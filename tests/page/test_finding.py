@@ -101,3 +101,4 @@ def test_with_two_sites_projects_name_theirs_and_one_that_is_away_is_marked(star
             indexer.kill()
     Saved(pibus, pibus.new_project()).turn("News", "Makes the page read its lists").write()
     expect(user.button("project far offline")).to_be_visible()
+    user.expect_status("offline")

@@ -1,6 +1,6 @@
 import { useComputed } from "@preact/signals";
 import { Ellipsis } from "lucide-preact";
-import { shortPath } from "../app/server.ts";
+import { shortPath, siteName } from "../app/server.ts";
 import { TopBar } from "../app/TopBar.tsx";
 import { narrow } from "../lib/browser.ts";
 import { baseName, plain } from "../lib/format.ts";
@@ -18,6 +18,7 @@ const t = texts({
   connecting: ["Connecting", "连接中"],
   reconnecting: ["Reconnecting", "重新连接中"],
   refused: ["Not connected", "未连接"],
+  offline: ["Offline", "离线"],
   outage: ["Agent unreachable", "无法连接代理"],
   waiting: ["Waiting for you", "等你回应"],
   compacting: ["Compacting", "压缩中"],
@@ -30,6 +31,7 @@ export function Header({ session }: { session: Session }) {
   const details = detailsOf(session);
   const status = details.status.value;
   const { cwd } = session.target.value;
+  const host = siteName(details.site.value);
   const extensionTitle = useComputed(() => session.state.value.title).value;
   const untitled = session.loaded.value || session.startedIn !== null ? t("new") : "pibus";
   const subtitle = (
@@ -39,6 +41,7 @@ export function Header({ session }: { session: Session }) {
           {plain(extensionTitle || baseName(cwd))}
         </span>
       )}
+      {host && <span class="tag">{host}</span>}
       <span class="status" role="status" data-status={status}>
         <span class={`dot ${status}`} />
         {t(status)}

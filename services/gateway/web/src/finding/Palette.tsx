@@ -6,6 +6,7 @@ import { useState } from "preact/hooks";
 import { allActions, search } from "../app/actions.ts";
 import { navigate } from "../app/router.ts";
 import { useLoad } from "../lib/async.tsx";
+import { pause } from "../lib/browser.ts";
 import { serverNow } from "../lib/clock.ts";
 import { age, baseName, plain } from "../lib/format.ts";
 import { get, type Query } from "../lib/http.ts";
@@ -35,7 +36,7 @@ const PAGE_HITS = 30;
 
 /** A page can be short although there is more, so read on until `wanted` hits or the end. */
 async function find(query: Query, wanted: number, signal: AbortSignal): Promise<Hits> {
-  await new Promise((resolve) => setTimeout(resolve, TYPING_PAUSE_MS));
+  await pause(TYPING_PAUSE_MS, signal);
   let found: Hits | undefined;
   do {
     const page: Hits = await get(

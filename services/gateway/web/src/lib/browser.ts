@@ -40,3 +40,9 @@ export const MOD = /Mac|iP/.test(navigator.platform) ? "⌘" : "Ctrl";
 
 /** Safari ends the composition before its Enter arrives, and marks that key only by code 229. */
 export const composing = (event: KeyboardEvent) => event.isComposing || event.keyCode === 229;
+
+/** Waits, then throws if `signal` was aborted meanwhile. */
+export async function pause(ms: number, signal?: AbortSignal) {
+  await new Promise((resolve) => setTimeout(resolve, ms));
+  signal?.throwIfAborted();
+}

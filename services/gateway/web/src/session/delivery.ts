@@ -7,6 +7,7 @@
  */
 
 import { effect, signal, untracked } from "@preact/signals";
+import { pause } from "../lib/browser.ts";
 import { Refusal } from "../lib/http.ts";
 import { report } from "../ui/toast.tsx";
 import { bind, forget, keep, type Outgoing, outbox } from "./outbox.ts";
@@ -50,7 +51,7 @@ async function deliver(session: Session, item: Outgoing) {
     if (!(error instanceof Refusal)) throw error;
     if (error.code === "unavailable") {
       session.problem.value = error;
-      return new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      return pause(RETRY_MS);
     }
     session.draw();
     if (!inInbox()) return keep({ ...item, refusal: { code: error.code, message: error.message } });

@@ -1,10 +1,11 @@
 /** A session's facts as signals, each of which changes only when its value does. */
 
 import { computed, signal } from "@preact/signals";
+import { siteName } from "../app/server.ts";
 import { plain } from "../lib/format.ts";
 import { stored } from "../lib/stored.ts";
 import { type Model, messageOf, type SlashCommand, textOf } from "../protocol/pi.ts";
-import { rows } from "../sidebar/lists.ts";
+import { isOffline, rows } from "../sidebar/lists.ts";
 import { isBusy, isCompacting, isPrompt, modelKey, openInterruption } from "./facts.ts";
 import type { Session } from "./session.ts";
 import type { Settings } from "./state.ts";
@@ -13,6 +14,7 @@ export type Status =
   | "connecting"
   | "reconnecting"
   | "refused"
+  | "offline"
   | "outage"
   | "waiting"
   | "compacting"
@@ -42,6 +44,7 @@ function detail(session: Session) {
     const match = listed.find((row) => row.file === file && (!site || row.site === site));
     return match ?? head.value?.session ?? null;
   });
+  const site = computed(() => head.value?.site ?? target.value.site ?? "");
   const settings = computed<Partial<Settings>>(() => ({
     model: head.value?.model,
     thinkingLevel: head.value?.thinkingLevel,
@@ -52,6 +55,7 @@ function detail(session: Session) {
   return {
     entries,
     row,
+    site,
     settings,
     /** Null until `loadModels` has answered. */
     models,
@@ -74,6 +78,7 @@ function detail(session: Session) {
     status: computed((): Status => {
       const now = state.value;
       if (connection.value !== "live") return connection.value;
+      if (siteName(site.value) && isOffline(site.value) && !now.running) return "offline";
       if (now.outage) return "outage";
       if (now.dialogs.size) return "waiting";
       if (isCompacting(now)) return "compacting";

@@ -1,7 +1,7 @@
 /** One open session: reads history, follows the log from its cursor, and sends commands. */
 
 import { batch, signal } from "@preact/signals";
-import { randomId } from "../lib/browser.ts";
+import { pause, randomId } from "../lib/browser.ts";
 import { serverNow } from "../lib/clock.ts";
 import { get, isRefusal, type Query, Refusal, reasonOf } from "../lib/http.ts";
 import { Link } from "../lib/link.ts";
@@ -120,7 +120,7 @@ export class Session {
     this.commands.disconnected();
     // If the log and the file keep disagreeing, this must not become a busy loop.
     const wait = this.readAt + REREAD_MS - Date.now();
-    if (wait > 0) await new Promise((resolve) => setTimeout(resolve, wait));
+    if (wait > 0) await pause(wait);
     if (this.closed) return;
     this.readAt = Date.now();
     try {

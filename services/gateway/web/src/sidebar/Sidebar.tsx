@@ -87,7 +87,8 @@ function Lists() {
       {projects.value?.length === 0 && <p class="side-note">{t("none")}</p>}
       {sites.value.map(
         ({ id, host }) =>
-          isOffline(id) && (
+          isOffline(id) &&
+          !shown.some(({ site }) => site === id && siteName(id)) && (
             <p key={id} class="side-note">
               {t("offline", { host: siteName(id) ?? host })}
             </p>

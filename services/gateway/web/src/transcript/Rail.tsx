@@ -1,7 +1,7 @@
 import type { ReadonlySignal } from "@preact/signals";
 import { useMemo } from "preact/hooks";
 import { useLoad } from "../lib/async.tsx";
-import { narrow } from "../lib/browser.ts";
+import { narrow, pause } from "../lib/browser.ts";
 import { plain } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
 import { messageOf, textOf } from "../protocol/pi.ts";
@@ -10,6 +10,8 @@ import { useView } from "./view.ts";
 
 const t = texts({ label: ["Turns", "对话轮次"], image: ["Image", "图片"] });
 
+/** A long session's outline is larger than its first page, which the user is waiting for. */
+const OUTLINE_AFTER_MS = 400;
 const MIN_TURNS = 3;
 /** A longer session gets this many marks, spread evenly. */
 const MAX_MARKS = 40;
@@ -28,7 +30,10 @@ export function Rail({ readingAt }: { readingAt: ReadonlySignal<number> }) {
   const whole = !view.away.value && !session.head.value?.hasBefore;
   const hidden = narrow.value;
   const outline = useLoad(
-    () => (whole || hidden ? undefined : session.outline(leaf)),
+    (signal) =>
+      whole || hidden
+        ? undefined
+        : pause(OUTLINE_AFTER_MS, signal).then(() => session.outline(leaf)),
     [leaf, hidden],
   );
 
