@@ -148,12 +148,7 @@ class Present:
             block = event.assistant_message_event
             if block is not None and block.type in DELTA_TYPES:
                 self.position += 1
-                head = (
-                    b'{"type":"message_update","usage":%b,"assistantMessageEvent":'
-                    b'{"type":"%b","contentIndex":%d,"delta":"'
-                ) % (bytes(event.usage), block.type.encode(), block.content_index)
-                text = escaped_delta(line, block.delta)
-                self._extend("delta", str(block.content_index), head, text)
+                self._extend("delta", str(block.content_index), event, line, block.delta)
             else:
                 self._advance(Cursor.parse(event.cursor))
                 self._fold(event, line[: line.rindex(_CURSOR_FIELD)] + b"}")
@@ -201,8 +196,7 @@ class Present:
             case "shell_start":
                 self._put(("shell", event.id, ""), line)
             case "bash_execution_update":
-                head = b'{"type":"bash_execution_update","id":%b,"delta":"' % encode(event.id)
-                self._extend("shell", event.id, head, escaped_delta(line, event.delta))
+                self._extend("shell", event.id, event, line, event.delta)
             case "shell_end":
                 self._put(("shell", event.id, "end"), line)
             case "extension_ui_request":
@@ -240,7 +234,8 @@ class Present:
         self.slots.pop(key, None)  # slots stay in the order of their positions
         self.slots[key] = Slot(key, self.position, line)
 
-    def _extend(self, group: str, name: str, head: bytes, text: bytes) -> None:
+    def _extend(self, group: str, name: str, event: Event, line: bytes, delta: msgspec.Raw) -> None:
+        text = escaped_delta(line, delta)
         last = next(reversed(self.slots.values()), None)
         if (
             last is None
@@ -249,7 +244,7 @@ class Present:
             or last.key[:2] != (group, name)
         ):
             key = (group, name, str(self.position))
-            self.slots[key] = Slot(key, self.position, head, bytearray(text), [0])
+            self.slots[key] = Slot(key, self.position, _head(event), bytearray(text), [0])
         else:
             last.offsets.append(len(last.text))
             last.text += text
@@ -269,6 +264,15 @@ class Present:
 
     def _drop_id(self, group: str, name: str) -> None:
         self.slots = {key: slot for key, slot in self.slots.items() if key[:2] != (group, name)}
+
+
+def _head(event: Event) -> bytes:
+    """A delta's record up to where its text begins."""
+    record: dict[str, object] = {"id": event.id, "delta": ""}
+    if block := event.assistant_message_event:
+        inner = {"type": block.type, "contentIndex": block.content_index, "delta": ""}
+        record = {"usage": event.usage, "assistantMessageEvent": inner}
+    return encode({"type": event.type, **record}).rstrip(b"}")[:-1]
 
 
 def last_cursor(lines: bytes) -> Cursor:
