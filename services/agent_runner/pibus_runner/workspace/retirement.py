@@ -77,14 +77,15 @@ async def _replace_when_idle(session: Session) -> None:
 
 async def _replace_unsaved(session: Session, stale: Agent) -> None:
     """Before the first message, only pi's memory has the user's choices. Hand them on."""
-    slots = session.writer.present.slots
-    saved, approval = slots.get(_SETTINGS), slots.get(_APPROVAL)
-    state = msgspec.json.decode(saved.line, type=SessionState) if saved else SessionState()
-    guarded = approval and msgspec.json.decode(approval.line, type=StateUpdate).value
     session.users += 1
     try:
         async with session.delivery_turn:  # no prompt gets ahead of the approval mode
             await session.end_agent("idle", stale)
+            await session.writer.stored()  # the fold has only what is stored
+            slots = session.writer.present.slots
+            saved, approval = slots.get(_SETTINGS), slots.get(_APPROVAL)
+            state = msgspec.json.decode(saved.line, type=SessionState) if saved else SessionState()
+            guarded = approval and msgspec.json.decode(approval.line, type=StateUpdate).value
             agent = await session.ensure_agent()
             if guarded:
                 await agent.bridge.call("set_approval", object, {"enabled": True})
