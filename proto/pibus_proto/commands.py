@@ -13,6 +13,8 @@ T = TypeVar("T")
 
 MESSAGES = frozenset({"prompt", "steer", "follow_up"})
 
+MOVES = frozenset({"new_session", "switch_session", "fork", "clone", "fork_to_folder"})
+
 
 class Envelope(Message):
     type: str
@@ -46,6 +48,10 @@ class EditMessage(Message):
 
 class RemoveMessages(Message):
     message_ids: list[str]
+
+
+class Fork(Message):
+    entry_id: str
 
 
 class NavigateTree(Message):

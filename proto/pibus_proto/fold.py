@@ -132,7 +132,7 @@ class Present:
         text = ""
         for slot in self.slots.values():
             if slot.key[0] == "delta" and b'"text_delta"' in slot.line:
-                text += json.loads(b'"%b"' % (slot.text or b""))
+                text += json.loads(b'"%b"' % bytes(slot.text or b""))
             elif slot.key[0] == "block" and slot.key[2] == "text_end":
                 text += json.loads(slot.line)["assistantMessageEvent"]["content"]
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -28,6 +28,11 @@ class Command(Message):
     repeated: bool = False
 
 
+def shell_id(command: str) -> str:
+    """The id in the log of the `bash` command with this `Command.id`."""
+    return f"pibus-{command}"
+
+
 class Outcome(Message):
     """A response without an id, and the session that the asking socket follows from now on."""
 
@@ -35,6 +40,8 @@ class Outcome(Message):
     follow: SessionRef | None = None
     pending_at: str | None = None
     """There is no response yet: the command is under way, and this runner answers `WAIT`."""
+    dispatched: bool = True
+    """False while it waits for pi to start. It is sent again until this is true."""
 
 
 class WaitQuery(Message):

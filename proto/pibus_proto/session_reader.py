@@ -3,6 +3,7 @@
 However the bytes are divided, the result is that of reading them at once.
 """
 
+import re
 from collections.abc import Iterable
 
 import msgspec
@@ -87,6 +88,12 @@ class Summary(msgspec.Struct, array_like=True, gc=False):
 def made_up_id(number: int) -> str:
     """The id of an entry that has none, as in version 1. No id of pi's has this form."""
     return f"n-{number}"
+
+
+def number_in(id_: str) -> int | None:
+    """The number of the entry, if the id is one of those above."""
+    match = re.fullmatch(r"n-([0-9]{1,9})", id_)
+    return int(match[1]) if match else None
 
 
 class Reader:

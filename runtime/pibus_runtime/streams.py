@@ -183,10 +183,12 @@ class Stream:
         except NotFoundError:
             return None
 
-    async def read(self, subject: str, first: int, last: int) -> list[api.RawStreamMsg]:
+    async def read(
+        self, subject: str, first: int, last: int, most: int | None = None
+    ) -> list[api.RawStreamMsg]:
         """The subject's messages with sequences from `first` to `last`, less any now trimmed."""
         found: list[api.RawStreamMsg] = []
-        while first <= last:
+        while first <= last and len(found) != most:
             ask = partial(self.js.get_msg, self.name, max(first, 1), subject, next=True)
             try:
                 message = await self._from_leader(ask)

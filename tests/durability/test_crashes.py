@@ -285,3 +285,30 @@ async def test_deleting_a_running_session_leaves_nothing_of_it_on_the_bus(pibus,
     assert await stored() == []
     assert pibus.http.get("/api/agents").json()["count"] == 0
     await bus.close()
+
+
+async def test_a_socket_that_stays_gets_every_delta_of_an_answer_that_ends_in_an_outage(
+    pibus, model, open_tab
+):
+    tab = await open_tab(pibus, cwd=pibus.project, lines=False)
+    gate = await half_an_answer(tab, model)
+    gateway = pibus.kill("gateway", signal.SIGSTOP)  # so that it is the last to reconnect
+    await asyncio.to_thread(pibus.kill, "nats")
+    gate.release()
+    await until(lambda: WHOLE in Path(tab.file).read_text())
+    os.kill(gateway, signal.SIGCONT)
+
+    await tab.until(lambda: not tab.screen.running)
+    assert tab.streamed_text == WHOLE
+
+
+async def test_a_client_without_cursors_gets_the_run_that_its_dead_gateway_missed(
+    pibus, model, open_tab
+):
+    tab = await open_tab(pibus, cwd=pibus.project)
+    gate = await half_an_answer(tab, model)
+    await asyncio.to_thread(pibus.kill, "gateway")
+    gate.release()
+    await asyncio.to_thread(pibus.wait_ready)
+    await until(lambda: not pibus.http.get("/api/agents").json()["agents"][0]["busy"])
+    assert (await open_tab(pibus, file=tab.file, history=False)).streamed_text == WHOLE

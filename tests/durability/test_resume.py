@@ -10,11 +10,6 @@ from tests.support.model import Gate, Turn
 from tests.support.waiting import until
 
 
-def streamed_text(tab):
-    events = [record["assistantMessageEvent"] for record in tab.of_type("message_update")]
-    return "".join(event["delta"] for event in events if event["type"] == "text_delta")
-
-
 async def test_dropping_the_link_again_and_again_loses_and_doubles_nothing(
     pibus, project, model, open_tab
 ):
@@ -27,7 +22,7 @@ async def test_dropping_the_link_again_and_again_loses_and_doubles_nothing(
         await flaky.connect()
 
     await flaky.until(lambda: flaky.screen.partial_text.endswith("w2999 "))
-    assert streamed_text(flaky) == model.requests[0].sent
+    assert flaky.streamed_text == model.requests[0].sent
     end.release()
     await stayed.until(lambda: not stayed.screen.running)
     await flaky.until(lambda: flaky.screen == stayed.screen)
@@ -79,7 +74,7 @@ async def test_a_client_without_cursors_gets_what_it_missed_and_the_unfinished_r
     second = await open_tab(pibus, file=first.file, history=False, lines=False)
     assert second.of_type("backfill_end")[0]["streaming"]
     assert second.screen.texts("user") == first.screen.texts("user")[1:]
-    assert streamed_text(second) == "w0 w1 w2 w3 w4 "
+    assert second.streamed_text == "w0 w1 w2 w3 w4 "
     assert second.screen.waiting == [("next", "queued")]
 
     await asyncio.gather(first.drop(), second.drop())
@@ -93,7 +88,7 @@ async def test_a_client_without_cursors_gets_what_it_missed_and_the_unfinished_r
     gate.release()
     await until(lambda: not agent()["busy"])
     back = await open_tab(pibus, file=first.file, history=False)
-    assert streamed_text(back) == model.requests[1].sent + "Echo: next"
+    assert back.streamed_text == model.requests[1].sent + "Echo: next"
     assert not back.screen.running
 
 
@@ -172,3 +167,15 @@ async def test_a_client_that_answers_no_ping_is_dropped(start_pibus, open_tab):
     await until(has_clients)
     tab.socket.transport.pause_reading()
     await until(lambda: not has_clients())
+
+
+async def test_a_key_holds_when_the_socket_is_in_another_session(pibus, project, model, open_tab):
+    first = await open_tab(pibus, cwd=project)
+    await first.run("once", idempotencyKey="first")
+    again = await open_tab(pibus, cwd=project)
+    await again.data("prompt", message="once", idempotencyKey="first")
+    await again.until(lambda: again.file == first.file)
+    assert len(model.requests) == 1
+
+    clones = [await first.data("clone", idempotencyKey=str(project)) for _ in range(2)]
+    assert clones[0] == clones[1]

@@ -26,9 +26,7 @@ async def test_a_run_streams_in_pis_own_shape_and_ends_as_the_file(pibus, projec
     tool = ("bash", {"command": "echo $((6 * 7))"})
     await tab.run(model.script(Turn(think="Let me count.", tools=[tool]), Turn(words=50)))
 
-    deltas = [record["assistantMessageEvent"] for record in tab.of_type("message_update")]
-    said = "".join(delta["delta"] for delta in deltas if delta["type"] == "text_delta")
-    assert said == model.requests[-1].sent
+    assert tab.streamed_text == model.requests[-1].sent
     assert tab.screen.texts("toolResult") == ["42\n"]
     assert tab.screen.entries == file_entries(tab.file)
     assert tab.screen.inbox == []
@@ -326,3 +324,11 @@ async def test_a_session_whose_folder_is_gone_can_be_forked_into_another(pibus, 
     await tab.run("after")
     assert tab.screen.texts("user") == ["before", "after"]
     assert tab.of_type("backfill_start")[-1]["cwd"] == str(renamed)
+
+
+async def test_a_shell_commands_output_has_the_id_that_its_socket_gave(pibus, project, open_tab):
+    tab = await open_tab(pibus, cwd=project, lines=False)
+    await tab.data("bash", id="mine", command="echo out")
+    assert [(r["id"], r["delta"]) for r in tab.of_type("bash_execution_update")] == [
+        ("mine", "out\n")
+    ]

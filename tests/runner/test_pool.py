@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.model import PLAIN_MODEL, Gate, Turn
+from tests.support.model import PLAIN_MODEL, PROVIDER, Gate, Turn
 from tests.support.waiting import until
 
 
@@ -156,3 +156,20 @@ async def test_without_a_model_a_prompt_says_so_and_works_once_one_is_added(
     model.write_agent_folder(pibus.agent)
     await tab.run("hello")
     assert tab.screen.texts("assistant") == ["Echo: hello"]
+
+
+async def test_choices_made_before_the_first_message_outlive_the_agent(
+    pibus, project, model, open_tab
+):
+    tab = await open_tab(pibus, cwd=project)
+    await tab.data("set_model", provider=PROVIDER, modelId=PLAIN_MODEL)
+    await tab.data("set_session_name", name="Planned")
+    await tab.data("set_approval", enabled=True)
+    pibus.http.post("/api/agents/stop", json={"file": tab.file}).raise_for_status()
+    assert (await tab.data("get_state"))["model"]["id"] == PLAIN_MODEL
+
+    await tab.data("prompt", message=model.script(Turn(tools=[("bash", {"command": "true"})])))
+    await tab.until(lambda: tab.screen.dialogs)
+    assert model.requests[-1].body["model"] == PLAIN_MODEL
+    assert (await tab.data("get_state"))["sessionName"] == "Planned"
+    await tab.data("stop")

@@ -39,6 +39,12 @@ class Tab:
     def closed(self):
         return self._reader is None or self._reader.done()
 
+    @property
+    def streamed_text(self):
+        """What a client has that only joins deltas."""
+        events = [record["assistantMessageEvent"] for record in self.of_type("message_update")]
+        return "".join(event["delta"] for event in events if event["type"] == "text_delta")
+
     def of_type(self, kind):
         return [record for record in self.records if record["type"] == kind]
 

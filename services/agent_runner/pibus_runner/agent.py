@@ -83,7 +83,7 @@ class Agent:
     @property
     def engaged(self) -> bool:
         """At work that someone waits for."""
-        return bool(self.running or self.compacting or self._dialogs)
+        return bool(self.running or self.compacting or self._dialogs or self.shells.any_running)
 
     @property
     def working(self) -> bool:

@@ -11,6 +11,7 @@ from pibus_proto.runner_api import Outcome
 from pibus_proto.site_api import FileQuery
 from pibus_runner import bridging, responses
 from pibus_runner.calls import Call, outcome
+from pibus_runner.choices import Choices
 from pibus_runner.pool import Pool
 from pibus_runtime.bus import Bus
 
@@ -46,6 +47,8 @@ async def answer(call: Call, pool: Pool, bus: Bus, has_agent: bool) -> Outcome |
         response = await pool.spares.ask(cwd if cwd.is_dir() else store.default_cwd, call.body)
         if call.name == "get_state":
             state = responses.data_of(response, dict[str, Any])
+            chosen = msgspec.to_builtins(await _last_state(call, pool) or {})
+            state |= {name: value for name, value in chosen.items() if name != "type" and value}
             return call.done(state | {"sessionFile": call.ref.file})
         return outcome(without_bridge(call.name, response))
     return None
@@ -59,11 +62,13 @@ def without_bridge(name: str, response: bytes) -> bytes:
     return responses.success(name, {"commands": [c for c in listed if c["name"] != bridging.NAME]})
 
 
+async def _last_state(call: Call, pool: Pool) -> SessionState | None:
+    return Choices.of((await pool.registry.log.load(call.ref.key))[0]).state
+
+
 async def _saved_state(call: Call, pool: Pool, bus: Bus) -> dict[str, Any]:
     saved = await bus.call_patiently(site_api.SAVED_STATE, call.ref.site, FileQuery(call.ref.file))
-    present, _ = await pool.registry.log.load(call.ref.key)
-    slot = present.slots.get(("state", "session_state", ""))
-    last = msgspec.json.decode(slot.line, type=SessionState) if slot else SessionState()
+    last = await _last_state(call, pool) or SessionState()
     # The file only names the model. The last agent described it in full.
     known = saved.model and last.model and last.model.get("id") == saved.model.get("id")
     state = {

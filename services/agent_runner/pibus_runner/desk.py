@@ -20,6 +20,7 @@ from pibus_runner.receipts import Receipts, unknown_outcome
 from pibus_runner.session import Session
 from pibus_runtime.bus import NoResponder
 from pibus_runtime.service import Service
+from pibus_runtime.tasks import wait_for
 
 log = structlog.get_logger()
 
@@ -46,7 +47,8 @@ class Desk:
             call = Call(command, body, commands.parse(body, commands.Envelope))
             known = self._calls[command.id] = call.dispatched, asyncio.create_task(self._run(call))
             known[1].add_done_callback(lambda task: self._finished(command.id, call.dispatched))
-        await known[0].wait()
+        if not await wait_for(known[0], _POLL_SECONDS):
+            return Outcome(pending_at=self._runner, dispatched=False)
         try:
             return await self._outcome(known[1], _QUICK_SECONDS)
         except OwnedElsewhere as refusal:
@@ -102,8 +104,7 @@ class Desk:
 
     async def _message(self, call: Call, session: Session) -> Outcome:
         async def stored() -> None:
-            # Until this is written, the inbox in the log is what knows the message.
-            await self.receipts.keep(call, outcome(delivery.acknowledgement(call.name)))
+            await self.receipts.accept(call, outcome(delivery.acknowledgement(call.name)))
             call.dispatched.set()
 
         answer = await handlers.message(call, session, stored)

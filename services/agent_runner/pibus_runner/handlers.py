@@ -8,13 +8,15 @@ from typing import Any
 from pibus_proto import commands
 from pibus_proto.errors import Refusal
 from pibus_proto.records import Behavior, UserPrompt
-from pibus_proto.runner_api import Outcome
+from pibus_proto.runner_api import Outcome, shell_id
+from pibus_proto.session_reader import number_in
 from pibus_proto.wire import now_ms
 from pibus_runner import delivery, responses
 from pibus_runner.agentless import without_bridge
 from pibus_runner.calls import Call, outcome
 from pibus_runner.launcher import stopped_on_error
 from pibus_runner.pool import Pool
+from pibus_runner.process import Pi
 from pibus_runner.session import Session
 
 Handler = Callable[[Call, Session, Pool], Awaitable[Outcome]]
@@ -59,11 +61,13 @@ async def _with_current_models(call: Call, session: Session, pool: Pool) -> Outc
 async def _bash(call: Call, session: Session, _: Pool) -> Outcome:
     fields = call.fields(commands.Bash)
     agent = await session.ensure_agent()
-    id_ = agent.pi.new_id()
+    id_ = shell_id(call.command.id)
     agent.shells.start(id_, fields.command, fields.exclude_from_context)
     response = agent.pi.ask(call.body, lambda answer: agent.shells.end(id_, answer), id_)
     call.dispatched.set()
-    return outcome(await response)
+    result = await response
+    await session.check_file()  # another writer's entries had to wait for this
+    return outcome(result)
 
 
 async def _abort(call: Call, session: Session, _: Pool) -> Outcome:
@@ -115,14 +119,26 @@ async def _remove_messages(call: Call, session: Session, _: Pool) -> Outcome:
     return call.done()
 
 
-def _through_bridge(operation: str, kind: type[Any]) -> Handler:
-    async def handler(call: Call, session: Session, _: Pool) -> Outcome:
-        fields = call.fields(kind)
-        agent = await session.ensure_agent()
-        call.dispatched.set()
-        return call.done(await agent.bridge.call(operation, object, fields))
+async def _set_approval(call: Call, session: Session, _: Pool) -> Outcome:
+    fields = call.fields(commands.SetApproval)
+    await (await session.ensure_agent()).bridge.call("set_approval", object, fields)
+    return call.done()
 
-    return handler
+
+async def _navigate_tree(call: Call, session: Session, _: Pool) -> Outcome:
+    fields = call.fields(commands.NavigateTree)
+    agent = await session.ensure_agent()
+    fields.entry_id = await _pis_id(agent.pi, fields.entry_id)
+    call.dispatched.set()
+    return call.done(await agent.bridge.call("navigate", object, fields))
+
+
+async def _pis_id(pi: Pi, entry: str) -> str:
+    """History numbers the entries of a version 1 file, and pi gives them ids when it loads it."""
+    if (number := number_in(entry)) is None:
+        return entry
+    listed = responses.data_of(await pi.ask(responses.command("get_entries")), dict[str, Any])
+    return next((str(found["id"]) for found in listed["entries"][number : number + 1]), entry)
 
 
 async def _branch_off(call: Call, session: Session, pool: Pool) -> Outcome:
@@ -134,7 +150,11 @@ async def _branch_off(call: Call, session: Session, pool: Pool) -> Outcome:
         pi.early.clear()
         pi.on_dialog = session.dialogs.open  # an extension may want the move confirmed
         call.dispatched.set()
-        data = responses.data_of(await pi.ask(call.body), dict[str, Any])
+        body = call.body
+        if call.name == "fork":
+            entry = await _pis_id(pi, call.fields(commands.Fork).entry_id)
+            body = responses.command("fork", entryId=entry)
+        data = responses.data_of(await pi.ask(body), dict[str, Any])
     if data.get("cancelled"):
         await pi.stop()
         return call.done(data)
@@ -160,11 +180,11 @@ _HANDLERS: dict[str, Handler] = {
     "fork": _branch_off,
     "fork_to_folder": _fork_to_folder,
     "get_available_models": _with_current_models,
-    "navigate_tree": _through_bridge("navigate", commands.NavigateTree),
+    "navigate_tree": _navigate_tree,
     "new_session": _branch_off,
     "remove_messages": _remove_messages,
     "resume": _resume,
-    "set_approval": _through_bridge("set_approval", commands.SetApproval),
+    "set_approval": _set_approval,
     "set_model": _with_current_models,
     "stop": _stop,
 }

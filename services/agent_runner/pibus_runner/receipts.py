@@ -3,9 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 import msgspec
 
+from pibus_proto import subjects
+from pibus_proto.commands import MESSAGES, MOVES, Prompt
 from pibus_proto.records import Response
 from pibus_proto.runner_api import Outcome
 from pibus_proto.wire import encode
@@ -23,7 +27,17 @@ class Receipts:
 
     async def find(self, call: Call) -> Outcome | None:
         may_be_known = call.envelope.idempotency_key or call.command.repeated
-        return await self.bucket.get(_key(call)) if may_be_known else None
+        if not may_be_known:
+            return None
+        if (receipt := await self.bucket.get(_key(call))) or not (first := _as_first(call)):
+            return receipt
+        return await self.bucket.get(first)
+
+    async def accept(self, call: Call, outcome: Outcome) -> None:
+        """A message is stored. Until this is written, the inbox in the log is what knows it."""
+        if first := _as_first(call):
+            await _persist(lambda: self.bucket.put(first, Outcome(outcome.response, call.ref)))
+        await self.keep(call, outcome)
 
     async def keep(self, call: Call, outcome: Outcome) -> Outcome:
         kept = outcome
@@ -34,7 +48,8 @@ class Receipts:
 
     async def withdraw(self, call: Call) -> None:
         """The command took no effect, so it may be sent again."""
-        await _persist(lambda: self.bucket.delete(_key(call)))
+        for key in filter(None, (_key(call), _as_first(call))):
+            await _persist(partial(self.bucket.delete, key))
 
     async def purge(self, session: str) -> None:
         await self.bucket.delete(f"{session}.*")
@@ -47,7 +62,15 @@ def unknown_outcome(name: str) -> Outcome:
 
 
 def _key(call: Call) -> str:
-    return f"{call.ref.key}.{call.command.id}"
+    return f"{'moves' if call.name in MOVES else call.ref.key}.{call.command.id}"
+
+
+def _as_first(call: Call) -> str | None:
+    """A client that reconnects to `/ws?cwd=` resends its first message into another new session."""
+    key = call.envelope.idempotency_key
+    if key is None or call.name not in MESSAGES or Path(call.ref.file).exists():
+        return None
+    return f"first.{subjects.token(call.ref.site, call.ref.cwd, key, call.fields(Prompt).message)}"
 
 
 async def _persist(write: Callable[[], Awaitable[None]]) -> None:

@@ -106,6 +106,7 @@ class Runner:
         bus, key = self.bus, session.ref.key
 
         async def present(query: api.PresentQuery) -> bytes:
+            await session.started(_STORE_SECONDS)
             if query.sync:
                 await session.check_file()
                 if session.agent is not None:

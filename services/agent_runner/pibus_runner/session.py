@@ -6,6 +6,7 @@ log is brought up to the file, messages on their way are handed back, and `pi_ex
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -23,6 +24,7 @@ from pibus_proto.wire import encode, now_ms
 from pibus_runner import strays
 from pibus_runner.agent import Agent, Hooks, RunEnd
 from pibus_runner.bridging import Bridge, Place
+from pibus_runner.choices import Choices
 from pibus_runner.compaction import Relay
 from pibus_runner.dialogs import Dialogs
 from pibus_runner.inbox import Inbox
@@ -112,11 +114,23 @@ class Session:
             if self.agent is not None and self.agent.pi.code is not None:
                 await self._end(self.agent, "crash", None)
             if self.agent is None:
+                await self.writer.stored()
+                choices = Choices.of(self.writer.present)
                 try:
-                    return await self._attach(await self._around.obtain_pi(self))
+                    agent = await self._attach(await self._around.obtain_pi(self))
                 finally:
                     self.starting = False
+                if not Path(self.ref.file).exists():
+                    await choices.give_to(agent)
+                return agent
             return self.agent
+
+    async def started(self, seconds: float) -> None:
+        """Wait out a start: pi rewrites an old file as it loads it, so that is no time to read."""
+        with suppress(TimeoutError):
+            if self.starting:
+                async with asyncio.timeout(seconds), self._changing:
+                    return
 
     async def adopt(self, pi: Pi) -> None:
         async with self._changing:
@@ -180,7 +194,7 @@ class Session:
         pi = agent.pi
         self.writer.pause = lambda _: None
         pi.pause(False)
-        had_work = agent.working or agent.shells.any_open
+        had_work = agent.working
         await pi.stop()
         agent.stream.finish()
         self._let_go(agent)

@@ -21,6 +21,7 @@ LIVE_OUTPUT_BYTES = 16 * 2**20
 class _Shell:
     command: object
     output_bytes: int = 0
+    ended: bool = False
 
 
 class Shells:
@@ -29,8 +30,8 @@ class Shells:
         self._open: dict[str, _Shell] = {}
 
     @property
-    def any_open(self) -> bool:
-        return bool(self._open)
+    def any_running(self) -> bool:
+        return not all(shell.ended for shell in self._open.values())
 
     def start(self, id_: str, command: str, exclude_from_context: bool) -> None:
         self._open[id_] = _Shell(command)
@@ -52,6 +53,7 @@ class Shells:
         if id_ not in self._open:
             return
         if answer.success:
+            self._open[id_].ended = True
             self._emit(ShellEnd(id_, msgspec.json.decode(answer.data, type=dict[str, Any])))
         else:
             self._emit(Notice("error", "shell_failed", answer.error))

@@ -11,13 +11,20 @@ from pibus_proto.replay import replay
 from pibus_proto.runner_api import PresentQuery
 from pibus_proto.saved import Saved
 from pibus_proto.site_api import BranchQuery, FileQuery, SessionRef
+from pibus_proto.wire import Message
 from pibus_runtime.bus import BUS_ERRORS, Bus
 from pibus_runtime.log import Log
 
 REPLAY_BYTES = 256 * 2**20
 """A client that is missing more entries than this reads history instead, which is paged."""
 
-_OWNER_SECONDS = 2.0
+_OWNER_SECONDS = 2.5
+
+
+class Departure(Message):
+    """The last entry that a session's last tab got. None if it never left, or its gateway died."""
+
+    leaf: str | None
 
 
 @dataclass
@@ -63,11 +70,13 @@ class Source:
             return await self._reset(view)
         return Replay(*replay(view.present, cursor, entries), view)
 
-    async def for_new_tab(self, left_at: str | None) -> Replay:
-        """What came after the entry `left_at`, or the unfinished run if that began earlier."""
+    async def for_new_tab(self, left: Departure | None) -> Replay:
+        """What came after the last tab left, or the unfinished run if that began earlier."""
         view = await self.view()
         present = view.present
-        starts = [] if left_at is None or not present.epoch else [left_at]
+        starts = []
+        if left is not None and present.epoch:
+            starts.append(present.run_leaf if left.leaf is None else left.leaf)
         if present.running or fold.INTERRUPTION in present.slots:
             starts.append(present.run_leaf)
         start, entries = present.leaf, list[Saved]()

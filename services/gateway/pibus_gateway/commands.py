@@ -7,6 +7,7 @@ import msgspec
 
 from pibus_gateway.placement import Placement
 from pibus_proto import runner_api, subjects
+from pibus_proto.commands import MOVES, Envelope
 from pibus_proto.errors import Refusal
 from pibus_proto.runner_api import Command, Outcome, WaitQuery
 from pibus_proto.site_api import SessionRef
@@ -29,10 +30,13 @@ class Commands:
         return await self.finish(command, await self.start(command))
 
     def make(
-        self, session: SessionRef, body: bytes, sender: str = "", key: str | None = None
+        self, session: SessionRef, body: bytes, sender: str = "", envelope: Envelope | None = None
     ) -> Command:
         """Commands with the same idempotency key get the same id on every gateway."""
-        id_ = subjects.token(session.key, key) if key else secrets.token_hex(10)
+        id_ = secrets.token_hex(10)
+        if envelope is not None and (key := envelope.idempotency_key):
+            # After a move, the socket repeats it from the other session.
+            id_ = subjects.token(envelope.type if envelope.type in MOVES else session.key, key)
         return Command(session, id_, msgspec.Raw(body), sender)
 
     async def start(self, command: Command) -> Outcome:
@@ -42,9 +46,12 @@ class Commands:
         while True:
             try:
                 try:
-                    return await self._bus.call(runner_api.COMMAND, command.session.key, command)
+                    outcome = await self._bus.call(runner_api.COMMAND, command.session.key, command)
                 except NoResponder:
-                    return await self._placement.open(command)
+                    outcome = await self._placement.open(command)
+                if outcome.dispatched:
+                    return outcome
+                command.repeated = True
             except Refusal as refusal:
                 deadline = deadline or loop.time() + _PATIENCE_SECONDS
                 if loop.time() > deadline or not await self._may_pass(refusal, command):

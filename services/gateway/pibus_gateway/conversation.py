@@ -11,7 +11,7 @@ from litestar import WebSocket
 from pibus_gateway.context import Gateway
 from pibus_gateway.feed import Feed
 from pibus_gateway.tab import Client, Tab
-from pibus_proto.commands import Envelope, parse
+from pibus_proto.commands import MOVES, Envelope, parse
 from pibus_proto.errors import Refusal
 from pibus_proto.records import Error, Pong, Response
 from pibus_proto.runner_api import Command, Outcome
@@ -19,8 +19,6 @@ from pibus_proto.site_api import SessionRef
 from pibus_proto.wire import MAX_RECORD_BYTES, encode, mend, with_field
 
 MAX_OPEN_COMMANDS = 1000
-
-_MOVES = {"new_session", "switch_session", "fork", "clone", "fork_to_folder"}
 
 
 async def frames_from(socket: WebSocket[Any, Any, Any]) -> AsyncIterator[bytes]:
@@ -102,14 +100,16 @@ class Conversation:
             envelope, body = item
             self._queued_bytes = max(self._queued_bytes - len(body), 0)
             session = self._feed.session
-            command = commands.make(session, body, self._client.id, envelope.idempotency_key)
+            command = commands.make(session, body, self._client.id, envelope)
+            if envelope.type == "bash" and isinstance(envelope.id, str) and not self._client.lines:
+                self._client.name_shell(command.id, envelope.id)
             try:
                 outcome = await commands.start(command)
             except Refusal as refusal:
                 self._open -= 1
                 self._refuse(envelope, refusal)
                 continue
-            if outcome.pending_at is None or envelope.type in _MOVES:
+            if outcome.pending_at is None or envelope.type in MOVES:
                 await self._finish(envelope, command, outcome)
             else:
                 wait = tasks.create_task(self._finish(envelope, command, outcome))

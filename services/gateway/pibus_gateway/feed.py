@@ -3,10 +3,10 @@
 import asyncio
 from itertools import pairwise
 
-from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 
 from pibus_gateway.catch_up import Source, View
+from pibus_gateway.follower import Follower
 from pibus_gateway.tab import PROMPT_RECORD, Client, Tab
 from pibus_gateway.wire import frames
 from pibus_proto import runner_api, subjects
@@ -16,7 +16,7 @@ from pibus_proto.methods import Empty
 from pibus_proto.notices import FileChanged
 from pibus_proto.site_api import FileQuery, SessionRef
 from pibus_runtime.bus import Bus, NoResponder
-from pibus_runtime.log import Batch, Joiner, Log
+from pibus_runtime.log import Batch, Log
 from pibus_runtime.tasks import Tasks, wait_for
 
 _PACE_SECONDS_PER_TAB = 0.0004
@@ -36,7 +36,7 @@ class Feed:
         self.tabs: set[Tab] = set()
         self._bus = bus
         self._source = Source(bus, log, session)
-        self._joiner = Joiner()
+        self._follower = Follower(log, session.key, self._receive)
         self._waiting: list[Batch] = []
         self._pause: asyncio.TimerHandle | None = None
         self._pi_is_alive = False
@@ -55,6 +55,9 @@ class Feed:
         await asyncio.wait([self.subscribed])
         await self._tasks.close()
         await self._bus.unsubscribe(*self._subscriptions)
+
+    def reconnected(self) -> None:
+        self._tasks.spawn(self._make_up_for_outage())
 
     def refresh(self) -> None:
         for tab in self.tabs:
@@ -76,7 +79,7 @@ class Feed:
                 tab.hold(batches)
                 continue
             tab.cursor = last
-            if has_prompt and client.own_prompt in lines:
+            if client.shell_ids or (has_prompt and client.own_prompt in lines):
                 client.send(*lines.split(b"\n"))
                 continue
             if client.lines not in framed:
@@ -89,17 +92,21 @@ class Feed:
     async def _subscribe(self) -> None:
         key = self.session.key
         self._subscriptions = [
-            await self._bus.nats.subscribe(subjects.events(key), cb=self._receive),
+            await self._bus.nats.subscribe(subjects.events(key), cb=self._follower.receive),
             await self._bus.listen(subjects.file_changed(key), FileChanged, self._file_changed),
         ]
         self._tasks.spawn(self._watch_runner())
 
-    async def _receive(self, message: Msg) -> None:
+    async def _make_up_for_outage(self) -> None:
+        await self._follower.check_end()
+        if not self._pi_is_alive:
+            self.refresh()
+
+    def _receive(self, batch: Batch) -> None:
         self._heard = self._pi_is_alive = True
-        if batch := self._joiner.batch(message.headers, message.data):
-            self._waiting.append(batch)
-            if self._pause is None:
-                self._pace()
+        self._waiting.append(batch)
+        if self._pause is None:
+            self._pace()
 
     def _pace(self) -> None:
         self._pause = None
@@ -123,6 +130,7 @@ class Feed:
     async def _watch_runner(self) -> None:
         """Core subscriptions lose messages and runners die, both without a word."""
         trouble = None
+        await self._follower.check_end()
         while True:
             self._heard = False
             await wait_for(self._doubt, _QUIET_SECONDS if trouble is None else _QUIET_SECONDS / 4)
@@ -144,10 +152,17 @@ class Feed:
                 return None
         except Refusal as refusal:
             return refusal.message
-        stored = Cursor.parse(head.cursor)
-        if not self._heard:
-            for tab in self.tabs:
-                behind = tab.cursor.epoch != stored.epoch or tab.cursor.position < stored.position
-                if behind and tab.backlog is None:
-                    tab.refresh()
+        if self._behind(stored := Cursor.parse(head.cursor)):
+            await self._follower.check_end()
+            for tab in self._behind(stored):
+                tab.refresh()
         return head.trouble
+
+    def _behind(self, stored: Cursor) -> list[Tab]:
+        self.flush()
+        return [
+            tab
+            for tab in self.tabs
+            if tab.backlog is None
+            and (tab.cursor.epoch != stored.epoch or tab.cursor.position < stored.position)
+        ]

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 import structlog
 
+from pibus_gateway.catch_up import Departure
 from pibus_gateway.feed import Feed
 from pibus_gateway.tab import Client, Tab
 from pibus_proto import subjects
@@ -32,8 +33,7 @@ class Feeds:
         self._log = Log(bus)
         self._changed = asyncio.Event()
         seconds = bus.settings.pibus_log_max_age_hours * 3600
-        self._departures = Bucket(bus, "pibus_departures_v1", str, seconds)
-        """For a session with no tab: the last entry that its last tab got."""
+        self._departures = Bucket(bus, "pibus_departures_v1", Departure, seconds)
         self._writes = asyncio.Lock()
         bus.on_reconnect.add(self._reconnected)
         Gauge("pibus_tabs", "Open session sockets.", self._count_tabs, "state")
@@ -53,7 +53,8 @@ class Feeds:
         try:
             with _CATCHING_UP.timed():
                 await asyncio.shield(feed.subscribed)
-                await tab.open(after, await self._departure(key) if after is None else None)
+                needs_start = is_first and after is None
+                await tab.open(after, await self._departure(key) if needs_start else None)
             opened = True
             if is_first:
                 self._bus.tasks.spawn(self._set_departure(key, None))
@@ -84,19 +85,15 @@ class Feeds:
     def _reconnected(self) -> None:
         self._changed.set()
         for feed in self.feeds.values():
-            feed.refresh()
+            feed.reconnected()
 
-    async def _departure(self, key: str) -> str | None:
+    async def _departure(self, key: str) -> Departure | None:
         async with self._writes:
             return await self._departures.get(key)
 
     async def _set_departure(self, key: str, leaf: str | None) -> None:
         try:
             async with self._writes:  # in the order in which tabs came and went
-                await (
-                    self._departures.delete(key)
-                    if leaf is None
-                    else self._departures.put(key, leaf)
-                )
+                await self._departures.put(key, Departure(leaf))
         except BUS_ERRORS as error:
             log.debug("a departure was not noted", session=key, error=repr(error))

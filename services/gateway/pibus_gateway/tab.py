@@ -7,13 +7,14 @@ from collections.abc import Callable
 
 import structlog
 
-from pibus_gateway.catch_up import Replay, Source, View
+from pibus_gateway.catch_up import Departure, Replay, Source, View
 from pibus_gateway.wire import Wire, frames
 from pibus_proto.cursor import Cursor
 from pibus_proto.errors import Refusal
 from pibus_proto.fold import Present
 from pibus_proto.records import BackfillEnd, BackfillStart, Record, RunnerStatus
 from pibus_proto.replay import replay
+from pibus_proto.runner_api import shell_id
 from pibus_proto.wire import encode
 from pibus_runtime.log import Batch
 
@@ -21,6 +22,8 @@ log = structlog.get_logger()
 
 PROMPT_RECORD = b'{"type":"remote_user_prompt"'
 
+_SHELL_RECORDS = (b'{"type":"bash_execution_update"', b'{"type":"shell')
+_SHELL_IDS_KEPT = 20
 _BACKLOG_BYTES = 4 * 2**20
 _FRAME_RECORDS = 500
 _RETRY_SECONDS = 0.2
@@ -34,6 +37,8 @@ class Client:
         self.wire = wire
         self.lines = lines
         self.own_prompt = b'%b,"sender":"%b"' % (PROMPT_RECORD, self.id.encode())
+        self.shell_ids: dict[bytes, bytes] = {}
+        """For its latest shell commands: their id in the log, and the one that it gave them."""
 
     def send(self, *records: bytes) -> None:
         payloads = [self._as_own(record) for record in records]
@@ -42,12 +47,20 @@ class Client:
             payloads = [b"\n".join(payloads[i : i + _FRAME_RECORDS]) for i in starts]
         self.wire.write(frames(payloads))
 
+    def name_shell(self, command: str, own_id: str) -> None:
+        """As pi does, repeat the command's own id in its output."""
+        latest = list(self.shell_ids.items())[1 - _SHELL_IDS_KEPT :]
+        self.shell_ids = dict(latest) | {encode(shell_id(command)): encode(own_id)}
+
     def tell(self, record: Record) -> None:
         self.send(encode(record))
 
     def _as_own(self, record: bytes) -> bytes:
         if record.startswith(self.own_prompt):
             return b'{"type":"message_accepted"' + record[len(PROMPT_RECORD) :]
+        if record.startswith(_SHELL_RECORDS):
+            for logged, own in self.shell_ids.items():
+                record = record.replace(logged, own)
         return record
 
 
@@ -72,9 +85,9 @@ class Tab:
         self._trouble: str | None = None
         self._task: asyncio.Task[None] | None = None
 
-    async def open(self, after: str | None, left_at: str | None) -> None:
+    async def open(self, after: str | None, left: Departure | None) -> None:
         if after is None:
-            found = await self._source.for_new_tab(left_at)
+            found = await self._source.for_new_tab(left)
         else:
             try:
                 cursor = Cursor.parse(after)
