@@ -106,8 +106,15 @@ function container(token: Token, children: ComponentChild[]): ComponentChild {
 function elements(tokens: Token[], growing: boolean): ComponentChild[] {
   const root: ComponentChild[] = [];
   const open: { token: Token; children: ComponentChild[] }[] = [];
-  for (const token of tokens) {
-    if (token.nesting > 0) open.push({ token, children: [] });
+  for (let at = 0; at < tokens.length; at++) {
+    const token = tokens[at] as Token;
+    if (at > 0 && token.nesting > 0 && (token.tag === "li" || token.tag === "tr")) {
+      const start = at++;
+      while ((tokens[at]?.level ?? 0) > token.level) at++;
+      const last = tokens[at + 1]?.type !== token.type;
+      const item = <BlockView block={tokens.slice(start, at + 1)} growing={growing && last} />;
+      (open.at(-1)?.children ?? root).push(item);
+    } else if (token.nesting > 0) open.push({ token, children: [] });
     else {
       const closed = token.nesting < 0 ? open.pop() : undefined;
       const child = closed ? container(closed.token, closed.children) : leaf(token, growing);
@@ -117,9 +124,24 @@ function elements(tokens: Token[], growing: boolean): ComponentChild[] {
   return root;
 }
 
-const BlockView = memo(({ block, growing }: { block: Block; growing: boolean }) => (
-  <>{elements(block, growing)}</>
-));
+const looksAlike = (a: Token, b: Token | undefined) =>
+  a.tag === b?.tag &&
+  a.type === b.type &&
+  a.children === b.children &&
+  a.content === b.content &&
+  a.hidden === b.hidden &&
+  a.info === b.info &&
+  a.attrs?.join() === b.attrs?.join();
+
+/** A block, a list's item or a table's row. Only those that changed are drawn again. */
+const BlockView = memo(
+  ({ block, growing }: { block: Block; growing: boolean }) => <>{elements(block, growing)}</>,
+  (old, { block, growing }) =>
+    old.growing === growing &&
+    (old.block === block ||
+      (old.block.length === block.length &&
+        old.block.every((token, at) => looksAlike(token, block[at])))),
+);
 
 export const Markdown = memo(({ text, growing = false }: { text: string; growing?: boolean }) => {
   const parser = useMemo(() => new Growing(), []);

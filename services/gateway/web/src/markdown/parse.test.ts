@@ -37,6 +37,14 @@ test("earlier blocks are not parsed again", () => {
   expect(growing.parse("one\n\ntwo\n\nthree\n\nfour and more")[0]).toBe(first);
 });
 
+test("the finished items of a growing list keep their inline tokens", () => {
+  const growing = new Growing();
+  const firstItem = (text: string) => growing.parse(text)[0]?.[3]?.children;
+  const before = firstItem("- *one*\n- two");
+  expect(before?.map(({ type }) => type)).toContain("em_open");
+  expect(firstItem("- *one*\n- two\n- three")).toBe(before);
+});
+
 test("a file's name is no link, and bold text may end in Chinese punctuation", () => {
   const types = (text: string) =>
     new Growing().parse(text)[0]?.[1]?.children?.map(({ type }) => type);

@@ -34,17 +34,22 @@ const opensFormula = (block: Block) =>
 export class Growing {
   private settledText = "";
   private settled: Block[] = [];
+  /** The last parse's inline tokens by their text: a long list or table is one unsettled block. */
+  private inlines = new Map<string, Token[]>();
 
   parse(source: string): Block[] {
     const text = source.replace(/\r\n?/g, "\n");
     if (!text.startsWith(this.settledText)) this.forget();
     const rest = text.slice(this.settledText.length);
     const found: { references?: object } = {};
-    const fresh = split(parser.parse(rest, found));
+    const tokens: Token[] = [];
+    parser.block.parse(rest, parser, found, tokens);
     if (found.references) {
       this.forget();
-      return rest === text ? fresh : split(parser.parse(text, {}));
+      return split(parser.parse(text, {}));
     }
+    this.fillInlines(tokens);
+    const fresh = split(tokens);
     const blocks = [...this.settled, ...fresh];
     const line = fresh.length > 2 && fresh.at(-2)?.[0]?.map?.[0];
     if (line && !fresh.slice(0, -2).some(opensFormula)) {
@@ -52,6 +57,18 @@ export class Growing {
       this.settledText += `${rest.split("\n", line).join("\n")}\n`;
     }
     return blocks;
+  }
+
+  private fillInlines(tokens: Token[]) {
+    const known = this.inlines;
+    this.inlines = new Map();
+    for (const token of tokens) {
+      if (token.type !== "inline") continue;
+      const { content } = token;
+      token.children = known.get(content) ?? parser.parseInline(content, {})[0]?.children ?? [];
+      this.inlines.set(content, token.children);
+      known.set(content, token.children);
+    }
   }
 
   private forget() {
