@@ -41,19 +41,30 @@ def test_a_queued_message_is_edited_and_removed_from_another_device(user, visit,
 def test_pasted_dropped_and_picked_files_survive_a_reload_and_reach_the_model(user, model):
     user.composer.evaluate(_HAND_OVER, ["paste", "dot.png", IMAGE["mimeType"], list(PNG)])
     user.composer.evaluate(_HAND_OVER, ["drop", "笔记.txt", "", list("\ufeff你好".encode())])
-    user.page.locator("input[type=file]").set_input_files(
-        {"name": "app.bin", "mimeType": "application/octet-stream", "buffer": b"\xff\xfe\xfa"}
+    picker = user.page.locator("input[type=file]")
+    for name, content in {"app.bin": b"\x7fELF\0\1", "old.txt": "café".encode("cp1252")}.items():
+        picker.set_input_files({"name": name, "mimeType": "", "buffer": content})
+        expect(user.page.get_by_text(f"{name} is not UTF-8 or UTF-16 text")).to_be_visible()
+        user.button(f"Remove {name}").click()
+    encodings = ("utf-8", "utf-16-le", "utf-16-be")
+    notes = "\ufeffcafé\r\n你好\r\n"
+    picker.set_input_files(
+        [
+            {"name": name, "mimeType": "text/plain", "buffer": notes.encode(name)}
+            for name in encodings
+        ]
     )
-    user.button("Remove app.bin").click()
     user.composer.fill("A draft")
-    expect(user.page.locator(".attachments li")).to_have_count(2)
+    expect(user.page.locator(".attachments li")).to_have_count(5)
     user.page.reload()
     expect(user.composer).to_have_value("A draft")
-    expect(user.page.locator(".attachments li")).to_have_count(2)
+    expect(user.page.locator(".attachments li")).to_have_count(5)
     user.composer.press("Enter")
     user.sees("Echo: A draft")
     request = model.requests[-1]
     assert 'A draft\n\n<file name="笔记.txt">\n你好\n</file>' in request.user_texts[0]
+    for name in encodings:
+        assert f'<file name="{name}">\ncafé\n你好\n</file>' in request.user_texts[0]
     assert "data:image/png;base64" in json.dumps(request.messages[-1])
     expect(user.prompts).to_have_text(["A draft"])
     user.page.reload()

@@ -2,9 +2,18 @@ import { bytes } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
 import { MAX_UPLOAD_BYTES, upload } from "../project/upload.ts";
 import type { Image } from "../protocol/generated.ts";
+import { toast } from "../ui/toast.tsx";
 
 const t = texts({
   large: ["{name} is larger than {size}.", "{name} 超过了 {size}。"],
+  opaque: [
+    "{name} is not UTF-8 or UTF-16 text, so the agent gets the path of a copy.",
+    "{name} 不是 UTF-8 或 UTF-16 文本，代理将收到其副本的路径。",
+  ],
+  long: [
+    "{name} is larger than {size}, so the agent gets the path of a copy.",
+    "{name} 超过了 {size}，代理将收到其副本的路径。",
+  ],
   many: ["A message can carry {size} of attachments.", "一条消息最多可附带 {size}。"],
 });
 
@@ -19,14 +28,17 @@ const MAX_TOTAL_BYTES = 64 * 2 ** 20;
 const sizeOf = (item: Attachment) =>
   "image" in item ? item.image.data.length * 0.75 : item.text.length;
 
-export function base64(file: Blob): Promise<string> {
+function read(file: Blob, as: "readAsText" | "readAsDataURL"): Promise<string> {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
-    reader.onload = () => resolve(String(reader.result).replace(/^[^,]*,/, ""));
+    reader.onload = () => resolve(String(reader.result));
     reader.onerror = () => reject(reader.error);
-    reader.readAsDataURL(file);
+    reader[as](file);
   });
 }
+
+export const base64 = async (file: Blob) =>
+  (await read(file, "readAsDataURL")).replace(/^[^,]*,/, "");
 
 export async function readAttachment(file: File, others: Attachment[]): Promise<Attachment> {
   const { name, type: mimeType, size } = file;
@@ -37,13 +49,12 @@ export async function readAttachment(file: File, others: Attachment[]): Promise<
     throw new Error(t("many", { size: bytes(MAX_TOTAL_BYTES) }));
   }
   if (isImage) return { name, image: { type: "image", mimeType, data: await base64(file) } };
-  const content = new Uint8Array(await file.arrayBuffer());
-  if (size > MAX_TEXT_BYTES || content.includes(0)) return upload(file);
-  try {
-    return { name, text: new TextDecoder("utf-8", { fatal: true }).decode(content) };
-  } catch {
-    return upload(file); // It is not UTF-8.
-  }
+  // Unlike `file.text()`, a FileReader honours the byte order mark of UTF-16.
+  const text = size > MAX_TEXT_BYTES ? null : await read(file, "readAsText");
+  if (text !== null && !/[\0\ufffd]/.test(text)) return { name, text: text.replace(/\r\n/g, "\n") };
+  const copy = await upload(file);
+  toast({ text: t(text === null ? "long" : "opaque", { name, size: bytes(MAX_TEXT_BYTES) }) });
+  return copy;
 }
 
 /** Files follow the text, wrapped as pi wraps those named on its command line. */
@@ -51,7 +62,7 @@ export function compose(text: string, attachments: Attachment[]) {
   const files = attachments.flatMap((item) =>
     "text" in item
       ? [
-          `<file name="${item.name.replace(/["\n]/g, "_")}">\n${item.text.replace(/\r?\n$/, "")}\n</file>`,
+          `<file name="${item.name.replace(/["\n]/g, "_")}">\n${item.text.replace(/\n$/, "")}\n</file>`,
         ]
       : [],
   );
