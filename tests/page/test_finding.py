@@ -35,6 +35,18 @@ def test_sessions_appear_live_and_are_renamed_pinned_archived_and_undeleted(user
     user.sees("Done")
     assert user.file == str(file)
 
+    trashed = user.page.get_by_role("list", name="Trash").get_by_role("listitem")
+    for clicks, kept in ((["Restore"], True), (["Delete for good", "Really delete?"], False)):
+        choose("Delete")
+        expect(link).to_have_count(0)
+        user.choose("Settings", "Archive and trash")
+        for name in clicks:
+            trashed.filter(has_text=title).get_by_role("button", name=name).click()
+        expect(trashed.filter(has_text=title)).to_have_count(0)
+        assert file.exists() == kept
+        user.page.keyboard.press("Escape")
+    assert title not in pibus.http.get("/api/trash").text
+
 
 def test_search_lands_on_a_hit_deep_inside_folded_work(user, pibus, project):
     saved = Saved(pibus, project)
@@ -82,6 +94,16 @@ def test_the_tree_is_edited_switched_forked_and_cloned(pibus, project, visit, mo
     expect(user.prompts).to_have_text(["The root"])
     expect(other.prompts).to_have_count(3)
 
+    other.button("Session tree").click()
+    right = other.page.locator(".tree-line").filter(has_text="Echo: Go right")
+    right.hover()
+    right.get_by_role("button").last.click()
+    other.page.get_by_role("menu").get_by_text("with a summary").click()
+    expect(other.prompts.filter(has_text="Further left")).to_have_count(0)
+    other.chat("Onwards")
+    assert "Further left" in str(model.summaries[-1].user_texts)
+    assert "summary of a branch" in str(model.requests[-1].user_texts)
+
 
 def test_with_two_sites_projects_name_theirs_and_one_that_is_away_is_marked(start_pibus, visit):
     pibus, far = start_pibus(), start_pibus(start=False)
@@ -101,4 +123,6 @@ def test_with_two_sites_projects_name_theirs_and_one_that_is_away_is_marked(star
             indexer.kill()
     Saved(pibus, pibus.new_project()).turn("News", "Makes the page read its lists").write()
     expect(user.button("project far offline")).to_be_visible()
+    user.expect_status("offline")
+    user.page.reload()
     user.expect_status("offline")

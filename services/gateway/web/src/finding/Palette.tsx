@@ -20,7 +20,7 @@ import { Picker } from "../ui/Picker.tsx";
 
 const t = texts({
   title: ["Search and commands", "搜索与命令"],
-  placeholder: ["Search every session, or type a command", "搜索所有会话，或输入命令"],
+  placeholder: ["Search sessions and commands", "搜索会话和命令"],
   commands: ["Commands", "命令"],
   sessions: ["Sessions", "会话"],
   hits: ["In conversations", "对话内容"],

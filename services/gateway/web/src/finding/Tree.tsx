@@ -32,6 +32,10 @@ const t = texts({
   empty: ["Nothing has been said yet.", "还没有任何对话。"],
   options: ["Options for {text}", "{text} 的选项"],
   edit: ["Edit from here", "从这里编辑"],
+  editSummarized: [
+    "Edit from here, with a summary of this branch",
+    "从这里编辑，并带上当前分支的总结",
+  ],
   fork: ["Fork", "分叉"],
   switch: ["Continue from here", "从这里继续"],
   summarize: [
@@ -48,6 +52,7 @@ function actionsAt(session: Session, { id, role }: TreeNode): Action[] {
   if (role === "user") {
     return [
       { label: t("edit"), icon: Pencil, run: () => editFrom(session, id) },
+      { label: t("editSummarized"), icon: Layers, run: () => editFrom(session, id, true) },
       { label: t("fork"), icon: GitFork, run: () => fork(session, id) },
     ];
   }

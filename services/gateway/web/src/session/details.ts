@@ -77,8 +77,10 @@ function detail(session: Session) {
     }),
     status: computed((): Status => {
       const now = state.value;
+      const live = connection.value === "live";
+      const away = siteName(site.value) && isOffline(site.value);
+      if (away && !(live && now.running)) return "offline";
       if (connection.value !== "live") return connection.value;
-      if (siteName(site.value) && isOffline(site.value) && !now.running) return "offline";
       if (now.outage) return "outage";
       if (now.dialogs.size) return "waiting";
       if (isCompacting(now)) return "compacting";

@@ -44,6 +44,11 @@ interface Props {
   children: ComponentChildren;
 }
 
+/** Into the top layer: in a virtualized list, later rows would cover the menu. */
+const raise = (layer: HTMLElement | null) => {
+  if (layer) queueMicrotask(() => layer.isConnected && layer.showPopover());
+};
+
 export function Menu({ label, actions, onOpen, placement = "bottom-end", ...trigger }: Props) {
   const items = useRef<Action[]>([]);
   const service = useMachine(menu.machine, {
@@ -69,7 +74,7 @@ export function Menu({ label, actions, onOpen, placement = "bottom-end", ...trig
         {trigger.children}
       </button>
       {api.open && (
-        <div {...api.getPositionerProps()}>
+        <div {...api.getPositionerProps()} class="menu-layer" popover="manual" ref={raise}>
           <div {...api.getContentProps()} class="menu">
             {items.current.map(({ label, icon: Icon, keys, checked, danger, divided }, index) => (
               <Fragment key={label}>
