@@ -23,6 +23,21 @@ def test_a_retry_is_shown_as_work_and_a_refusal_outlasts_a_reload(user, model):
     user.page.reload()
     user.sees("Unknown parameter")
 
+    user.choose("Session menu", "Session details")
+    details = user.page.get_by_role("dialog")
+    expect(details).to_contain_text(user.file.rpartition("/")[2])
+    user.button("Turn off").click()
+    expect(details.locator(".tag")).to_have_text("off")
+    user.page.keyboard.press("Escape")
+    prompt = model.script(Turn(status=503, error="Busy again"), Turn(say="Retried"))
+    user.send(prompt)
+    user.sees("Busy again")
+    user.expect_status("ready")
+    user.choose("Session menu", "Session details")
+    user.button("Turn on").click()  # pi saves it, and other tests share this pi's settings
+    expect(details.locator(".tag")).to_have_text("on")
+    assert len(model.requests_for(prompt)) == 1
+
 
 def test_silence_is_timed_and_stop_hands_the_queue_back(user, model):
     user.send(model.script(Turn(silent=True)))

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.support.extension import install_extension
-from tests.support.model import Turn
+from tests.support.model import Gate, Turn
 
 _FORM = """
 export default (pi) => pi.registerCommand("form", {
@@ -11,10 +11,17 @@ export default (pi) => pi.registerCommand("form", {
   },
 });
 """
+_LATER = """
+export default (pi) => pi.registerCommand("later", {
+  handler: async (text) => pi.sendUserMessage(text, { deliverAs: "followUp" }),
+});
+"""
 
 
-def test_an_extension_asks_once_on_every_device_and_shows_its_state(pibus, project, visit):
-    user = visit(pibus).start(install_extension(pibus, project))
+def test_an_extension_asks_once_on_every_device_and_shows_its_state(pibus, project, visit, model):
+    install_extension(pibus, project)
+    (project / ".pi/extensions/later.js").write_text(_LATER)
+    user = visit(pibus).start(project)
     user.chat("Hello")
     user.send("/ask ")
     user.expect_status("waiting")
@@ -33,6 +40,17 @@ def test_an_extension_asks_once_on_every_device_and_shows_its_state(pibus, proje
     expect(other.page.locator(".custom strong")).to_have_text("Noted")
     user.send("/show ")
     expect(other.page.locator(".widget, .statuses")).to_have_count(0)
+
+    gate = Gate(at=1)
+    user.send(model.script(Turn(say="Busy now", gate=gate)))
+    user.sees("Busy")
+    user.send("Mine", "Alt+Enter")
+    expect(other.queue).to_contain_text("Mine")
+    user.send("/later Theirs")
+    expect(other.queue.get_by_role("listitem")).to_have_text(["Follow-upMine", "ExtensionTheirs"])
+    gate.release()
+    other.sees("Echo: Theirs")
+    expect(other.queue).to_have_count(0)
 
 
 def test_in_approval_mode_a_command_runs_only_after_a_yes(user, model, project):

@@ -1,10 +1,11 @@
+import { useState } from "preact/hooks";
 import { shortPath } from "../app/server.ts";
 import { useLoad } from "../lib/async.tsx";
 import { cost, count } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
 import { detailsOf } from "../session/details.ts";
 import type { Session } from "../session/session.ts";
-import { CopyButton } from "../ui/Button.tsx";
+import { Button, CopyButton } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
 import { report } from "../ui/toast.tsx";
 
@@ -18,8 +19,31 @@ const t = texts({
   steering: ["Deliver queued steers all at once", "一次送达所有排队的引导"],
   followUp: ["Deliver queued follow-ups all at once", "一次送达所有排队的追问"],
   compaction: ["Compact by itself when the context is nearly full", "上下文将满时自动压缩"],
+  retry: ["Retry after temporary errors", "出现临时错误时重试"],
+  turnOn: ["Turn on", "开启"],
+  turnOff: ["Turn off", "关闭"],
+  on: ["on", "已开启"],
+  off: ["off", "已关闭"],
   shared: ["pi saves these choices in its own settings.", "pi 会把这些选项保存到它自己的设置中。"],
 });
+
+/** pi does not tell whether it retries, so a checkbox could show the wrong thing. */
+function Retry({ session }: { session: Session }) {
+  const [chosen, setChosen] = useState<"on" | "off">();
+  const choose = async (enabled: boolean) => {
+    await session.ask({ type: "set_auto_retry", enabled });
+    setChosen(enabled ? "on" : "off");
+  };
+  return (
+    <div class="retry-choice">
+      <span class="grow" aria-live="polite">
+        {t("retry")} {chosen && <span class="tag">{t(chosen)}</span>}
+      </span>
+      <Button onClick={() => choose(true)}>{t("turnOn")}</Button>
+      <Button onClick={() => choose(false)}>{t("turnOff")}</Button>
+    </div>
+  );
+}
 
 export function Details({ session }: { session: Session }) {
   const { row, settings, loadSettings } = detailsOf(session);
@@ -63,6 +87,7 @@ export function Details({ session }: { session: Session }) {
             {label}
           </label>
         ))}
+        <Retry session={session} />
         <p class={error ? "danger" : "muted"}>{error ?? t("shared")}</p>
       </div>
     </Dialog>

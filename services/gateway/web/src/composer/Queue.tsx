@@ -6,7 +6,7 @@ import { plain } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
 import type { Image } from "../protocol/generated.ts";
 import { unsent } from "../session/delivery.ts";
-import { opensRun } from "../session/facts.ts";
+import { opensRun, queuedByExtensions } from "../session/facts.ts";
 import { forget, keep, type Outgoing } from "../session/outbox.ts";
 import type { Session } from "../session/session.ts";
 import type { InboxMessage } from "../session/state.ts";
@@ -21,6 +21,8 @@ const t = texts({
   prompt: ["Next", "下一条"],
   steer: ["Steer", "引导"],
   followUp: ["Follow-up", "追问"],
+  extension: ["Extension", "扩展"],
+  unknown: ["A message from an extension", "来自扩展的消息"],
   unsent: ["Not sent yet", "尚未发送"],
   refused: ["Not sent", "未发送"],
   returned: ["Not delivered", "未送达"],
@@ -38,8 +40,8 @@ interface Item {
   tag: string;
   tone?: "warning" | "error";
   reason?: string | null;
-  edit(): unknown;
-  remove(): unknown;
+  edit?(): unknown;
+  remove?(): unknown;
   again?(): unknown;
 }
 
@@ -85,11 +87,17 @@ export function Queue({ session }: { session: Session }) {
   const { inbox } = state;
   const drawn = underway(session).map(({ key }) => key);
   const stored = [...inbox].sort(([, a], [, b]) => a.at - b.at);
-  const items = [
+  const items: Item[] = [
     ...stored.flatMap(([key, item]) =>
       // pi is taking it up, so it is a prompt in the transcript or about to be one.
       opensRun(state, item) ? [] : [fromInbox(session, key, item)],
     ),
+    ...queuedByExtensions(state).map((text, at) => ({
+      key: `extension ${at}`,
+      message: text ?? t("unknown"),
+      images: [],
+      tag: t("extension"),
+    })),
     ...unsent(session).flatMap((item) => (inbox.has(item.key) ? [] : [fromOutbox(session, item)])),
   ].filter(({ key }) => !drawn.includes(key));
   if (!items.length) return null;
@@ -101,8 +109,8 @@ export function Queue({ session }: { session: Session }) {
           <span class="clip grow">{plain(message.slice(0, 400))}</span>
           {images.length > 0 && <span class="muted">{t("images", { n: images.length })}</span>}
           {again && <IconButton class="small" icon={RotateCw} label={t("again")} onClick={again} />}
-          <IconButton class="small" icon={Pencil} label={t("edit")} onClick={edit} />
-          <IconButton class="small" icon={X} label={t("remove")} onClick={remove} />
+          {edit && <IconButton class="small" icon={Pencil} label={t("edit")} onClick={edit} />}
+          {remove && <IconButton class="small" icon={X} label={t("remove")} onClick={remove} />}
           {reason && <p class="muted">{plain(reason)}</p>}
         </li>
       ))}

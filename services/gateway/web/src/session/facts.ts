@@ -33,6 +33,22 @@ export function contextTokens(entries: readonly Entry[]): number | null {
 
 export const modelKey = (model: Model) => `${model.provider}/${model.id}`;
 
+/**
+ * What extensions have put in pi's queue. pi lists a template by its expanded text, so while one of
+ * the user's is queued, theirs can only be counted: each is then null.
+ */
+export function queuedByExtensions(state: State): (string | null)[] {
+  const others = [...state.queue];
+  let expanded = 0;
+  for (const item of state.inbox.values()) {
+    if (opensRun(state, item) || !["accepted", "queued"].includes(item.state)) continue;
+    const at = others.indexOf(item.message);
+    if (at >= 0) others.splice(at, 1);
+    else expanded++;
+  }
+  return expanded ? others.slice(expanded).map(() => null) : others;
+}
+
 /** It was stored before the run began and is in no queue, so it is what the run answers. */
 export const opensRun = ({ runAt }: State, { state, at }: InboxMessage) =>
   state === "accepted" && runAt !== null && at <= runAt;
