@@ -32,12 +32,12 @@ def show(ours, theirs=None):
 def on_a_store(options, scale, folder, model):
     """Both servers get the same store, and never run at the same time."""
     store = generate(folder / "sessions", folder / "projects", scale)
-    env = {"PI_SESSIONS_DIR": store.root}
+    env = {"PI_SESSIONS_DIR": store.root, "AUTH_TOKEN": "benchmark"}
 
-    def servers(name):
-        yield Instance(folder / f"pibus-{name}", model, env=env)
+    def servers():
+        yield Instance(folder / "pibus", model, env=env)
         if options.peer:
-            yield Peer(folder / f"peer-{name}", model, options.peer, env)
+            yield Peer(folder / "peer", model, options.peer, env)
 
     def take(group, server):
         with closing(server):
@@ -56,8 +56,7 @@ def on_a_store(options, scale, folder, model):
 
     for group in ON_A_STORE:
         if group in options.groups:
-            # Only the first start has to be on a new index. The later groups add sessions.
-            show(*(take(group, server) for server in servers("home")))
+            show(*(take(group, server) for server in servers()))
 
 
 def main():
