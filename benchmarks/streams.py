@@ -63,11 +63,12 @@ async def first_word(server, model, rounds=7):
     return {"first_word": statistics.median(times[1:])}
 
 
-async def catch_up(server, model, words, rounds=5):
+async def catch_up(server, model, words, rounds=3):
     """A tab leaves at the start of an answer and returns when the model has said these words."""
     times, sizes = [], []
-    tab, query = await _session(server, model)
     for _ in range(rounds):
+        # A new session each time: pi-web-chat would replay the earlier rounds too.
+        tab, query = await _session(server, model)
         gates = Gate(at=1), Gate(at=words + 1)
         started = tab.expect(b'"w0 "')
         tab.send("prompt", message=model.script(Turn(words=words + 2, gate=gates)))
@@ -85,9 +86,9 @@ async def catch_up(server, model, words, rounds=5):
         sizes.append(tab.bytes / 1000)
         assert len(set(re.findall(rb"w\d+ ", tab.received)) - {b"w0 "}) == words
         settled = tab.expect(_SETTLED)
-        tab.send("abort")  # an aborted answer does not fill the context
+        tab.send("abort")
         await settled
-    tab.close()
+        tab.close()
     name = f"catch_up_{words}_words"
     return {name: statistics.median(times), f"{name}_kb": statistics.median(sizes)}
 
@@ -139,7 +140,7 @@ async def measure(server, model, store, scale):
     figures |= await latency(server, model, store.large)
     figures |= await catch_up(server, model, round(4500 * scale))
     if scale == 1:
-        figures |= await catch_up(server, model, 100_000, rounds=3)
+        figures |= await catch_up(server, model, 100_000)
     for frames in ("", "lines"):
         figures |= await fan_out(server, model, round(2000 * scale), 400, 100, frames)
         figures |= await fan_out(server, model, round(20_000 * scale), 0, 20, frames)
