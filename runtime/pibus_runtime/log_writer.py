@@ -28,9 +28,9 @@ BUFFER_BYTES = 32 * 2**20
 
 _PACE_SECONDS = 0.008
 """The least time between appends. An append costs nearly the same whatever it holds."""
-_PACE_SECONDS_PER_WRITER = 0.00025
+_PACE_SECONDS_PER_WRITER = 0.0003
 """With many sessions streaming, each waits longer, which bounds the process's appends a second."""
-_SLOWEST_PACE_SECONDS = 0.05
+_SLOWEST_PACE_SECONDS = 0.06
 _RETRY_SECONDS = 0.05
 _SNAPSHOT_AFTER_BYTES = 128 * 2**10
 _PUBLISHING = Histogram("pibus_publish_seconds", "From sending a batch of events to its storing.")
