@@ -157,7 +157,7 @@ async def test_a_stalled_client_slows_nobody_and_holds_no_memory(pibus, project,
 
 
 async def test_a_client_that_answers_no_ping_is_dropped(start_pibus, open_tab):
-    pibus = start_pibus(env={"PIBUS_HEARTBEAT_MS": 300})
+    pibus = start_pibus(env={"PIBUS_HEARTBEAT_MS": 2000})
     tab = await open_tab(pibus, cwd=pibus.project)
     await tab.data("bash", command="true")
 

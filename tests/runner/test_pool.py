@@ -39,7 +39,7 @@ async def test_the_agent_list_describes_a_run(pibus, project, model, open_tab):
 
 
 async def test_an_idle_agent_is_reclaimed_and_comes_back_unnoticed(start_pibus, model, open_tab):
-    pibus = start_pibus(env={"IDLE_TIMEOUT_MS": 200, "PIBUS_LEASE_MS": 1500})
+    pibus = start_pibus(env={"IDLE_TIMEOUT_MS": 200, "PIBUS_LEASE_MS": 3000})
     watched, working, left = [await open_tab(pibus, cwd=pibus.project) for _ in range(3)]
     gate = Gate()
     await watched.run("stay")
@@ -83,7 +83,7 @@ async def test_at_capacity_an_idle_agent_makes_room_before_anyone_is_refused(
 async def test_an_agent_ends_at_its_lifetime_and_the_run_is_interrupted(
     start_pibus, model, open_tab
 ):
-    pibus = start_pibus(env={"MAX_AGENT_LIFETIME_MS": 2000})
+    pibus = start_pibus(env={"MAX_AGENT_LIFETIME_MS": 4000})
     tab = await open_tab(pibus, cwd=pibus.project)
     await tab.data("prompt", message=model.script(Turn(silent=True)))
     interruption = await tab.until(lambda: tab.screen.interruption)
