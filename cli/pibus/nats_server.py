@@ -3,6 +3,7 @@
 import json
 import re
 import secrets
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +19,7 @@ OUTSIDE_ACCESS = ("NATS_CREDS", "NATS_CA", "NATS_CERT", "NATS_KEY")
 
 _URL = re.compile(r"nats://([0-9a-f]{48})@127\.0\.0\.1:([23]\d{4})")
 _REPORT = re.compile(r"\[\d+\] \[(\w+)\] ?(.*)")
+_FULL_BYTES, _ROOM_BYTES = 2**20, 32 * 2**20
 
 
 class PrivateServer:
@@ -31,6 +33,7 @@ class PrivateServer:
         self._config = home / "nats.conf"
         self.store = home / "nats"
         self._complaint = ""
+        self._was_full = False
 
         url_file = home / "nats.url"
         token, preferred = secrets.token_hex(24), None
@@ -65,10 +68,23 @@ class PrivateServer:
                 self._complaint = ""
                 return True
         elif text:
+            self._was_full |= "no space left" in text
             (log.warning if level == "WRN" else log.error)(text, service=self.name)
             if level == "FTL" or not self._complaint or text.startswith("panic"):
                 self._complaint = text
         return False
+
+    def has_room_again(self) -> bool:
+        """True once after the disk was full. The server stores nothing more until it restarts."""
+        try:
+            free = shutil.disk_usage(self.store).free
+        except OSError:
+            return False  # the store is gone, which the server itself reports
+        if free < _FULL_BYTES and not self._was_full:
+            log.error("the disk is full; runs go on when there is room", folder=str(self.store))
+        again = self._was_full and free >= _ROOM_BYTES
+        self._was_full = free < _FULL_BYTES or (self._was_full and not again)
+        return again
 
     def advice(self) -> str:
         said = f"It said: {self._complaint.rstrip('.')}. " if self._complaint else ""

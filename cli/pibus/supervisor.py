@@ -76,8 +76,8 @@ class Supervisor:
             "PIBUS_CWD": settings.pibus_cwd,
         }
         programs: list[Program] = []
-        if nats:
-            server = PrivateServer(nats, home.path, environ)
+        self._server = server = PrivateServer(nats, home.path, environ) if nats else None
+        if server:
             environ = environ | {"NATS_URL": server.url} | dict.fromkeys(OUTSIDE_ACCESS, "")
             programs.append(server)
         files = {name: environ.get(name, "").strip() for name in OUTSIDE_ACCESS}
@@ -109,6 +109,8 @@ class Supervisor:
                     tasks.create_task(self._keep(child))
                 while not await wait_for(self._stopping, _SLOW_SECONDS):
                     self._name_the_slow()
+                    if self._server and self._server.has_room_again():
+                        self._children["nats"].send(signal.SIGKILL)  # it may be past asking
                 await self._drain()
             guard.kill()
         if self._failure:

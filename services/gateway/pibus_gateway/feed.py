@@ -15,7 +15,7 @@ from pibus_proto.errors import Refusal
 from pibus_proto.methods import Empty
 from pibus_proto.notices import FileChanged
 from pibus_proto.site_api import FileQuery, SessionRef
-from pibus_runtime.bus import Bus, NoResponder
+from pibus_runtime.bus import Bus, NoAnswer, NoResponder
 from pibus_runtime.log import Batch, Log
 from pibus_runtime.tasks import Tasks, wait_for
 
@@ -150,6 +150,8 @@ class Feed:
                 await bus.call(runner_api.RECOVER, session.site, FileQuery(session.file))
                 self.refresh()
                 return None
+        except NoAnswer:
+            return "The runner or NATS does not answer. It may be frozen, or its disk full."
         except Refusal as refusal:
             return refusal.message
         if self._behind(stored := Cursor.parse(head.cursor)):
