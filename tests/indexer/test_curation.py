@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from tests.indexer.files import Session, found, get, listed, post
-from tests.support.model import Gate, Turn
+from tests.support.runs import half_an_answer
 from tests.support.waiting import until
 
 
@@ -61,9 +61,9 @@ def test_a_deleted_session_can_be_restored_or_erased(pibus, project, new_session
 
 
 async def test_deleting_a_running_session_stops_it_first(pibus, project, model, open_tab):
-    tab, gate = await open_tab(pibus, cwd=project), Gate(at=3)
-    await tab.data("prompt", message=model.script(Turn(words=9, gate=gate)))
-    await until(lambda: gate.reached() and listed(pibus, project, "state") == ["working"])
+    tab = await open_tab(pibus, cwd=project)
+    gate = await half_an_answer(tab, model)
+    await until(lambda: listed(pibus, project, "state") == ["working"])
     response = await asyncio.to_thread(delete, pibus, "session", file=tab.file)
     gate.release()
     assert response.status_code == 200, response.text

@@ -196,8 +196,15 @@ def test_what_is_no_session_is_left_out_and_says_why(pibus, project, new_session
     (folder / "data.jsonl").write_bytes(line({"rows": 1}) + line(session.header))
     (folder / "empty.jsonl").touch()
     (folder / "folder.jsonl").mkdir()
-    (folder / os.fsdecode(b"\xff.jsonl")).write_bytes(session.path.read_bytes())
     assert listed(pibus, project) == [session.file]
+    indexer, logged = pibus.pid("indexer"), len(pibus.log)
+
+    def watcher_stumbles():  # the watcher takes a moment to cover a new folder
+        (folder / os.fsdecode(b"\xff.jsonl")).write_bytes(session.path.read_bytes())
+        return "file events were lost" in pibus.log[logged:]
+
+    until_sync(watcher_stumbles)
+    assert (listed(pibus, project), pibus.pid("indexer")) == ([session.file], indexer)
     response = pibus.http.get("/api/session", params={"file": folder / "data.jsonl"})
     assert (response.status_code, "header" in response.json()["error"]) == (400, True)
 

@@ -29,6 +29,7 @@ from pibus_runtime.tasks import Tasks, wait_for
 log = structlog.get_logger()
 
 _FEW = 16
+_REWATCH_SECONDS = 0.5
 _EVENT_STEP_MS = 20
 _EVENT_GROUP_MS = 40
 _GLANCE_SECONDS = 1.0
@@ -89,18 +90,25 @@ class Follower:
     async def watch(self, stop: asyncio.Event) -> None:
         """Cancelling it is not enough: that waits for the watcher's thread to time out."""
         logging.getLogger("watchfiles").setLevel(logging.WARNING)  # it logs every change
-        try:
-            async for changes in watchfiles.awatch(
-                self._root,
-                watch_filter=lambda _, path: not (path + "/").startswith(self._own + "/"),
-                debounce=_EVENT_GROUP_MS,
-                step=_EVENT_STEP_MS,
-                stop_event=stop,
-                ignore_permission_denied=True,
-            ):
-                self._changed({path for _, path in changes})
-        except (OSError, RuntimeError) as error:
-            log.warning("no file events, so only scans follow the store", error=str(error))
+        while not stop.is_set():
+            try:
+                async for changes in watchfiles.awatch(
+                    self._root,
+                    watch_filter=lambda _, path: not (path + "/").startswith(self._own + "/"),
+                    debounce=_EVENT_GROUP_MS,
+                    step=_EVENT_STEP_MS,
+                    stop_event=stop,
+                    ignore_permission_denied=True,
+                ):
+                    self._changed({path for _, path in changes})
+            except* OSError as errors:
+                cause = repr(errors.exceptions[0])
+                log.warning("no file events, so only scans follow the store", error=cause)
+                await stop.wait()
+            except* RuntimeError as errors:  # such as for a file name that is not UTF-8
+                log.warning("file events were lost", error=repr(errors.exceptions[0]))
+                await wait_for(stop, _REWATCH_SECONDS)
+                self._scan_now.set()
 
     async def work_off(self, catalog: Catalog) -> None:
         pace = Pace()
