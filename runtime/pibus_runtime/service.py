@@ -6,6 +6,7 @@ import secrets
 import signal
 import socket
 import sys
+import threading
 import time
 from collections.abc import Awaitable, Callable
 
@@ -22,6 +23,8 @@ from pibus_runtime.settings import SettingError, Settings
 from pibus_runtime.streams import provision_all
 
 log = structlog.get_logger()
+
+_CLOSING_SECONDS = 3.0
 
 SUPERVISED = "PIBUS_SUPERVISED"
 """Set by the supervisor, which holds the other end of standard input for as long as it lives."""
@@ -128,6 +131,10 @@ async def _live(service: Service, serve: Callable[[Service], Awaitable[None]]) -
         if service.bus.closed.is_set():
             sys.exit(f"The NATS server closed the connection: {service.bus.nats.last_error}")
     finally:
+        # Closing can hang when the server goes away at the same moment. The work is done by now.
+        backstop = threading.Timer(_CLOSING_SECONDS, os._exit, [int(sys.exception() is not None)])
+        backstop.daemon = True
+        backstop.start()
         await service.bus.tasks.close()
         try:
             async with asyncio.timeout(0.5):
