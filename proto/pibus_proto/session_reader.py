@@ -8,7 +8,8 @@ from collections.abc import Iterable
 
 import msgspec
 
-from pibus_proto.index_api import NAME_CHARACTERS, SkippedLine
+from pibus_proto.history_api import SkippedLine
+from pibus_proto.index_api import NAME_CHARACTERS
 from pibus_proto.session_format import (
     Entry,
     charge_of,

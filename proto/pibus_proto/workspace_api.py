@@ -1,4 +1,4 @@
-"""What surrounds a session: its project's files, pi's configuration, and what devices share."""
+"""What surrounds a session: its project's files and pi's configuration."""
 
 from typing import Annotated, Literal
 
@@ -11,7 +11,6 @@ from pibus_proto.wire import Message
 
 PathText = Annotated[str, Meta(max_length=4096)]
 SiteId = Annotated[str, Meta(max_length=64)] | None
-Time = Annotated[int, Meta(ge=0, le=2**53)]
 
 UPLOAD_BYTES = 32 * 2**20
 
@@ -175,95 +174,6 @@ class ConfigChanged(Announcement, tag="config_changed"):
     site: str
 
 
-# What devices share.
-
-Reason = Literal["done", "failed", "waiting", "interrupted"]
-
-
-class Attention(Message):
-    """Why a session wants the user. It is kept while it is `unread` or the run is interrupted."""
-
-    site: str
-    key: str
-    file: str
-    cwd: str
-    title: str
-    reason: Reason
-    at: int
-    unread: bool
-
-
-class AttentionList(Message):
-    sessions: list[Attention]
-
-
-class AttentionChanged(Announcement, tag="attention_changed"):
-    key: str
-    attention: Attention | None
-
-
-class Seen(Message):
-    """The user has seen what the session wanted at `at`. Anything later stays unread."""
-
-    key: Annotated[str, Meta(pattern="^[0-9a-f]{20}$", max_length=20)]
-    at: Time
-    site: SiteId = None
-
-
-Device = Annotated[str, Meta(min_length=1, max_length=64)]
-
-
-class SharedDraft(Message):
-    """`at` is 0 if none is stored. A draft that was sent or erased stays, with an empty text."""
-
-    text: str = ""
-    device: str = ""
-    at: int = 0
-
-
-class DraftUpdate(Message):
-    """A session's draft has a `file`, and that of a project's next chat a `cwd`."""
-
-    text: Annotated[str, Meta(max_length=80_000)]
-    device: Device
-    base: Time = 0
-    """The `at` of the draft that this one continues."""
-    file: PathText | None = None
-    cwd: PathText = ""
-    site: SiteId = None
-
-
-class DraftChanged(Announcement, tag="draft_changed"):
-    """Without the text, which is nobody's business until it is sent."""
-
-    site: str
-    path: str
-    device: str
-
-
-class PushKey(Message):
-    key: str
-    """The `applicationServerKey` to subscribe with, as base64url."""
-
-
-class PushKeys(Message):
-    p256dh: Annotated[str, Meta(max_length=128)]
-    auth: Annotated[str, Meta(max_length=32)]
-
-
-class PushTarget(Message):
-    """A browser's `PushSubscription`, and the language of its notifications."""
-
-    endpoint: PathText
-    keys: PushKeys
-    language: Literal["en", "zh"] = "en"
-    site: SiteId = None
-
-
-class PushEndpoint(Message):
-    endpoint: str
-
-
 CHANGES = Method("site", "changes", ProjectPath, Changes, "runner")
 PATCH = Method("site", "patch", ProjectPath, Patch, "runner")
 LIST_FOLDER = Method("site", "list_folder", ProjectPath, FolderListing, "runner")
@@ -281,7 +191,3 @@ TRUST = Method("site", "trust", FolderQuery, Trust, "runner")
 DECIDE_TRUST = Method("site", "decide_trust", TrustDecision, Trust, "runner")
 RETIRE = Method("service", "retire", FolderQuery, Empty, "runner")
 """End the agents that work in or below a folder: idle ones now, the others once they are idle."""
-
-PUSH_KEY = Method("site", "push_key", Empty, PushKey, "runner")
-SUBSCRIBE = Method("site", "subscribe", PushTarget, Empty, "runner")
-UNSUBSCRIBE = Method("site", "unsubscribe", PushEndpoint, Empty, "runner")

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from pibus_proto.devices_api import Attention, AttentionChanged, Reason
 from pibus_proto.notices import AgentChanged
-from pibus_proto.workspace_api import Attention, AttentionChanged, Reason
 from pibus_runtime.buckets import Bucket
 from pibus_runtime.bus import Bus
 from pibus_runtime.streams import Conflict

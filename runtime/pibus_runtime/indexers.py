@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any, get_args
 
+from pibus_proto import curation_api
 from pibus_proto import index_api as api
 from pibus_proto.errors import Refusal
 from pibus_proto.methods import Empty, Method, Reply, Request
@@ -66,11 +67,11 @@ class Indexers:
         return await self._ask_all(api.USAGE, query, merge)
 
     async def trash(self) -> bytes:
-        def merge(lists: list[api.TrashList]) -> api.TrashList:
+        def merge(lists: list[curation_api.TrashList]) -> curation_api.TrashList:
             items = [item for each in lists for item in each.items]
-            return api.TrashList(sorted(items, key=lambda item: -item.deleted_at))
+            return curation_api.TrashList(sorted(items, key=lambda item: -item.deleted_at))
 
-        return await self._ask_all(api.TRASH, Empty(), merge)
+        return await self._ask_all(curation_api.TRASH, Empty(), merge)
 
     async def _ask_all(
         self,

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
+from pibus_proto.devices_api import PushKeys, PushTarget
 from pibus_proto.notices import AgentChanged
-from pibus_proto.workspace_api import PushKeys, PushTarget
 from pibus_runner.workspace import notifier
 from pibus_runner.workspace.push import Push
 from pibus_runtime.attention import AttentionMarks, after_seeing

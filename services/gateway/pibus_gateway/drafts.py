@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from pibus_proto import subjects
+from pibus_proto.devices_api import DraftChanged, DraftUpdate, SharedDraft
 from pibus_proto.wire import now_ms
-from pibus_proto.workspace_api import DraftChanged, DraftUpdate, SharedDraft
 from pibus_runtime.buckets import Bucket
 from pibus_runtime.bus import Bus
 from pibus_runtime.streams import Conflict

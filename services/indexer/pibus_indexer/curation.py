@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 from pibus_indexer.queries import Queries
 from pibus_indexer.trash import Trash
-from pibus_proto import index_api as api
+from pibus_proto import curation_api as api
+from pibus_proto import index_api
 from pibus_proto.errors import Refusal
 from pibus_proto.methods import Empty
 from pibus_proto.site_api import FileQuery
@@ -36,7 +37,7 @@ class Curation:
         async with self._marking:
             self._queries.listing.set_marks(await self._marks.all())
 
-    async def _mark(self, request: api.MarkRequest) -> api.SessionRow:
+    async def _mark(self, request: api.MarkRequest) -> index_api.SessionRow:
         listing = self._queries.listing
         row = await self._queries.row(FileQuery(request.file))
         async with self._marking:
@@ -63,7 +64,7 @@ class Curation:
     async def _items(self, _: Empty) -> api.TrashList:
         return api.TrashList(await asyncio.to_thread(self._trash.items))
 
-    async def _restore(self, request: api.TrashRequest) -> api.SessionRow:
+    async def _restore(self, request: api.TrashRequest) -> index_api.SessionRow:
         with _naming_the_cause("restored"):
             path = self._trash.restore(request.id)
         await self._bus.announce(api.TrashChanged(self._site))

@@ -9,7 +9,8 @@ from pibus_indexer.view import View
 from pibus_proto import session_context, site_api
 from pibus_proto.cursor import Cursor
 from pibus_proto.errors import Refusal
-from pibus_proto.index_api import ExportQuery, HistoryHead, HistoryQuery, Rest, SessionRow
+from pibus_proto.history_api import ExportQuery, HistoryHead, HistoryQuery, Rest
+from pibus_proto.index_api import SessionRow
 from pibus_proto.session_format import clean, parse
 from pibus_proto.session_tree import NONE, Branch
 from pibus_proto.wire import encode, mend

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import msgspec
 
 from pibus_proto.errors import Refusal
-from pibus_proto.index_api import Omitted, Picture
+from pibus_proto.history_api import Omitted, Picture
 from pibus_proto.session_format import clean
 from pibus_proto.wire import decode, encode
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pibus_indexer.pace import Pace
 from pibus_indexer.view import View
-from pibus_proto.index_api import Outline, SessionTree, TreeNode, Turn
+from pibus_proto.history_api import Outline, SessionTree, TreeNode, Turn
 from pibus_proto.session_format import Entry, blocks, milliseconds, preview, text_of
 from pibus_proto.session_tree import NONE, Branch, Kind
 

@@ -14,8 +14,8 @@ from pibus_indexer.progress import SOON_DONE_BYTES, Progress
 from pibus_indexer.search import Search
 from pibus_indexer.view import View
 from pibus_indexer.word_index import WordIndex
-from pibus_proto import index_api as api
-from pibus_proto import site_api
+from pibus_proto import history_api as api
+from pibus_proto import index_api, site_api
 from pibus_proto.errors import Refusal
 from pibus_proto.methods import Empty
 from pibus_proto.site_api import FileQuery
@@ -46,9 +46,9 @@ class Queries:
         site = self.store.site
         await bus.serve(site_api.BRANCH, site, self._branch)
         await bus.serve(site_api.SAVED_STATE, site, self._saved_state)
-        await bus.serve(api.LIST, site, self.sessions)
-        await bus.serve(api.PROJECTS, site, self._projects)
-        await bus.serve(api.ROW, site, self.row)
+        await bus.serve(index_api.LIST, site, self.sessions)
+        await bus.serve(index_api.PROJECTS, site, self._projects)
+        await bus.serve(index_api.ROW, site, self.row)
         await bus.serve(api.HISTORY, site, partial(self._history, disk))
         await bus.serve(api.EXPORT, site, self._export)
         await bus.serve(api.MORE, site, self._more)
@@ -56,22 +56,22 @@ class Queries:
         await bus.serve(api.PICTURE, site, self._picture)
         await bus.serve(api.TREE, site, self._tree)
         await bus.serve(api.OUTLINE, site, self._outline)
-        await bus.serve(api.SEARCH, site, self.search)
-        await bus.serve(api.USAGE, site, self._usage)
+        await bus.serve(index_api.SEARCH, site, self.search)
+        await bus.serve(index_api.USAGE, site, self._usage)
 
-    async def row(self, query: FileQuery) -> api.SessionRow:
+    async def row(self, query: FileQuery) -> index_api.SessionRow:
         return await self._look(query.file, self._row_of)
 
-    async def sessions(self, query: api.ListQuery) -> bytes:
+    async def sessions(self, query: index_api.ListQuery) -> bytes:
         await self._listed()
         if query.limit is None:
             # Whoever asks for everything at once knows of neither `scan` nor notices.
             await wait_for(self.progress.counts.emptied, _COUNTS_SECONDS)
         return encode(self.listing.page(query, self.progress.scan()))
 
-    async def _projects(self, _: Empty) -> api.ProjectList:
+    async def _projects(self, _: Empty) -> index_api.ProjectList:
         await self._listed()
-        return api.ProjectList(self.progress.scan(), self.listing.projects())
+        return index_api.ProjectList(self.progress.scan(), self.listing.projects())
 
     async def _branch(self, query: site_api.BranchQuery) -> bytes:
         return await self._read(query.file, lambda view: history.entries_after(view, query))
@@ -109,23 +109,23 @@ class Queries:
         site = self.store.site
         return await self._read(query.file, lambda v: overview.outline(v, site, query.leaf))
 
-    async def search(self, query: api.SearchQuery) -> bytes:
+    async def search(self, query: index_api.SearchQuery) -> bytes:
         cwd, path = await self._indexed(query.cwd, query.file)
         scan, source = self.progress.scan(), self.index.sources.get(path or "")
         if path and not source:
-            return encode(api.Hits(None, scan, []))
+            return encode(index_api.Hits(None, scan, []))
         with self.details.reading():
             search = Search(self.index, self.library, self.listing)
             hits, following = await search.find(query, cwd, source)
-        return encode(api.Hits(following, scan, hits))
+        return encode(index_api.Hits(following, scan, hits))
 
-    async def _usage(self, query: api.UsageQuery) -> api.Usage:
+    async def _usage(self, query: index_api.UsageQuery) -> index_api.Usage:
         cwd, path = await self._indexed(query.cwd, query.file)
         scan, source = self.progress.scan(), self.index.sources.get(path or "")
         only = (source.id if source else 0) if path else None
         with self.details.reading():
             rows = await usage.rows(self.index.database, self.store.site, query, cwd, only)
-        return api.Usage.of(scan, rows)
+        return index_api.Usage.of(scan, rows)
 
     async def _listed(self) -> None:
         await self.follower.glance()
@@ -140,7 +140,7 @@ class Queries:
         await self.details.catch_up(path)
         return None if cwd is None else str(self.store.project(cwd)), path
 
-    def _row_of(self, view: View) -> api.SessionRow:
+    def _row_of(self, view: View) -> index_api.SessionRow:
         return self.listing.row(view.path)
 
     async def _read(self, file: str, work: Callable[[View], Awaitable[T]]) -> T:

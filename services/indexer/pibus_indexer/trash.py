@@ -8,8 +8,9 @@ from pathlib import Path
 import msgspec
 import structlog
 
+from pibus_proto.curation_api import TrashItem
 from pibus_proto.errors import Refusal
-from pibus_proto.index_api import SessionRow, TrashItem
+from pibus_proto.index_api import SessionRow
 from pibus_proto.wire import encode, now_ms
 from pibus_runtime.store import SessionStore
 

@@ -11,11 +11,11 @@ from pathlib import Path
 import structlog
 
 from pibus_proto import index_api, subjects
+from pibus_proto.devices_api import Attention
 from pibus_proto.errors import Refusal
 from pibus_proto.notices import AgentChanged
 from pibus_proto.site_api import FileQuery
 from pibus_proto.wire import Message
-from pibus_proto.workspace_api import Attention
 from pibus_runner.workspace.push import Push
 from pibus_runtime.attention import AttentionMarks, after_change, news_in
 from pibus_runtime.bus import BUS_ERRORS, Bus

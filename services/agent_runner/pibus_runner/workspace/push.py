@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 import structlog
 
 from pibus_proto import subjects
+from pibus_proto.devices_api import Attention, PushEndpoint, PushKey, PushTarget
 from pibus_proto.errors import Refusal
 from pibus_proto.methods import Empty
 from pibus_proto.wire import encode
-from pibus_proto.workspace_api import Attention, PushEndpoint, PushKey, PushTarget
 from pibus_runtime.buckets import Bucket
 from pibus_runtime.bus import Bus
 from pibus_runtime.streams import Conflict

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from py_vapid import Vapid02  # type: ignore[import-untyped]
 from py_vapid.utils import b64urldecode, b64urlencode  # type: ignore[import-untyped]
 
-from pibus_proto.workspace_api import PushTarget
+from pibus_proto.devices_api import PushTarget
 
 _SECONDS = 10.0
 _DELIVER_WITHIN_SECONDS = 86_400

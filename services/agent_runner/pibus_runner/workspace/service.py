@@ -1,4 +1,4 @@
-"""The requests of `workspace_api`."""
+"""The requests of `workspace_api` and `devices_api`."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from nats.aio.subscription import Subscription
 
+from pibus_proto import devices_api
 from pibus_proto import workspace_api as api
 from pibus_proto.errors import Code, Refusal
 from pibus_proto.methods import Empty, Method
@@ -75,9 +76,9 @@ class Workspace:
             await serve(api.REMOVE_PROVIDER, lambda r: self._configure(providers.remove, r)),
             await serve(api.TRUST, lambda r: thread(trust.state, project(r.path))),
             await serve(api.DECIDE_TRUST, self._decide_trust),
-            await serve(api.PUSH_KEY, self._push.public_key),
-            await serve(api.SUBSCRIBE, self._push.subscribe),
-            await serve(api.UNSUBSCRIBE, self._push.unsubscribe),
+            await serve(devices_api.PUSH_KEY, self._push.public_key),
+            await serve(devices_api.SUBSCRIBE, self._push.subscribe),
+            await serve(devices_api.UNSUBSCRIBE, self._push.unsubscribe),
         ]
 
     async def _serve(

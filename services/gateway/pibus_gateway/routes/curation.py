@@ -7,8 +7,8 @@ from litestar.params import JSONBody
 
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.sessions import MaybeText, Text, indexers, passed_on
-from pibus_proto import index_api as api
-from pibus_proto import records, runner_api
+from pibus_proto import curation_api as api
+from pibus_proto import index_api, records, runner_api
 from pibus_proto.errors import Refusal
 from pibus_proto.site_api import FileQuery
 from pibus_proto.wire import encode
@@ -20,25 +20,25 @@ _STOP_SECONDS = 60.0
 @post("/session/rename", status_code=200)
 async def rename(
     gateway: NamedDependency[Gateway], data: JSONBody[api.Rename]
-) -> Response[api.SessionRow]:
+) -> Response[index_api.SessionRow]:
     """Have pi give a saved session a name."""
     if not data.name.strip():
         raise Refusal("bad_request", "The name is empty.")
     session = await gateway.sites.locate(data.file, data.site)
     query = FileQuery(session.file)
-    await ask(gateway.bus, api.ROW, session.site, query)  # refuses one that is not saved yet
+    await ask(gateway.bus, index_api.ROW, session.site, query)  # refuses one that is not saved yet
     command = encode({"type": "set_session_name", "name": data.name})
     outcome = await gateway.commands.run(session, command)
     response = msgspec.json.decode(outcome.response, type=records.Response)
     if not response.success:
         raise Refusal("conflict", f"pi did not rename the session: {response.error}")
-    return passed_on(await ask(gateway.bus, api.ROW, session.site, query))
+    return passed_on(await ask(gateway.bus, index_api.ROW, session.site, query))
 
 
 @post("/session/mark", status_code=200)
 async def mark(
     gateway: NamedDependency[Gateway], data: JSONBody[api.MarkRequest]
-) -> Response[api.SessionRow]:
+) -> Response[index_api.SessionRow]:
     """Pin or archive a session, or undo that."""
     site = await gateway.sites.of_file(data.file, data.site)
     return passed_on(await ask(gateway.bus, api.MARK, site, data))
@@ -53,7 +53,7 @@ async def discard(
     session = await gateway.sites.locate(file, site)
     query = FileQuery(session.file)
     # Nothing is stopped unless the indexer is there to do the rest.
-    await ask(gateway.bus, api.ROW, session.site, query)
+    await ask(gateway.bus, index_api.ROW, session.site, query)
     stop = runner_api.StopRequest(session.file, purge=True)
     await gateway.bus.call(runner_api.STOP, session.site, stop, _STOP_SECONDS)
     return passed_on(await ask(gateway.bus, api.DISCARD, session.site, query))
@@ -70,7 +70,7 @@ async def trash(
 @post("/trash/restore", status_code=200)
 async def restore(
     gateway: NamedDependency[Gateway], data: JSONBody[api.TrashRequest]
-) -> Response[api.SessionRow]:
+) -> Response[index_api.SessionRow]:
     """Put a deleted session back where it was."""
     return passed_on(await ask(gateway.bus, api.RESTORE, await _holder(gateway, data), data))
 

@@ -15,7 +15,7 @@ from litestar.response import Stream
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.curation import discard
 from pibus_gateway.routes.sessions import Limit, MaybeText, Text, passed_on
-from pibus_proto import index_api as api
+from pibus_proto import history_api as api
 from pibus_runtime.indexers import ask
 
 _FOR_EVER = {"cache-control": "private, max-age=31536000, immutable"}
