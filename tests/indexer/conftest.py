@@ -57,7 +57,7 @@ class OwnIndex:
         await index.follower.scan()
         await index.follower.glance()
         await index.progress.counts.emptied.wait()
-        await index.details.catch_up(None)
+        await index.extractor.catch_up(None)
         await index.progress.search.emptied.wait()
 
 

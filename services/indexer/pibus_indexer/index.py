@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pibus_indexer.catalog import Catalog
-from pibus_indexer.details import Details
+from pibus_indexer.extractor import Extractor
 from pibus_indexer.follower import Follower
 from pibus_indexer.library import Library
 from pibus_indexer.listing import Listing
@@ -58,14 +58,14 @@ async def open_index(settings: Settings, search: bool = True) -> AsyncIterator[Q
         for path, record in library.records.items():
             listing.update(path, record)
         progress = Progress(listing.rows)
-        details = Details(words, library, listing, progress)
-        await details.open()
-        library.listeners += listing.update, details.changed
+        extractor = Extractor(words, library, listing, progress)
+        await extractor.open()
+        library.listeners += listing.update, extractor.changed
         follower = Follower(store, library, listing, progress)
         stack.push_async_callback(follower.tasks.close)
         jobs = [follower.work_off(catalog), _keep_saving(catalog, follower)]
-        async with running(*jobs, *([details.work_off()] if search else [])):
-            yield Queries(store, library, listing, follower, details, words, progress)
+        async with running(*jobs, *([extractor.work_off()] if search else [])):
+            yield Queries(store, library, listing, follower, extractor, words, progress)
 
 
 def _folder(home: Path, store: SessionStore) -> Path:

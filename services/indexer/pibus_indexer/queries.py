@@ -6,7 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from pibus_indexer import history, light, overview, usage
-from pibus_indexer.details import Details
+from pibus_indexer.extractor import Extractor
 from pibus_indexer.follower import Follower
 from pibus_indexer.library import Library, NoSession
 from pibus_indexer.listing import Listing
@@ -38,26 +38,26 @@ class Queries:
     library: Library
     listing: Listing
     follower: Follower
-    details: Details
-    index: WordIndex
+    extractor: Extractor
+    words: WordIndex
     progress: Progress
 
-    async def serve(self, bus: Bus, disk: Site) -> None:
-        site = self.store.site
-        await bus.serve(site_api.BRANCH, site, self._branch)
-        await bus.serve(site_api.SAVED_STATE, site, self._saved_state)
-        await bus.serve(index_api.LIST, site, self.sessions)
-        await bus.serve(index_api.PROJECTS, site, self._projects)
-        await bus.serve(index_api.ROW, site, self.row)
-        await bus.serve(api.HISTORY, site, partial(self._history, disk))
-        await bus.serve(api.EXPORT, site, self._export)
-        await bus.serve(api.MORE, site, self._more)
-        await bus.serve(api.ENTRY, site, self._entry)
-        await bus.serve(api.PICTURE, site, self._picture)
-        await bus.serve(api.TREE, site, self._tree)
-        await bus.serve(api.OUTLINE, site, self._outline)
-        await bus.serve(index_api.SEARCH, site, self.search)
-        await bus.serve(index_api.USAGE, site, self._usage)
+    async def serve(self, bus: Bus, site: Site) -> None:
+        name = self.store.site
+        await bus.serve(site_api.BRANCH, name, self._branch)
+        await bus.serve(site_api.SAVED_STATE, name, self._saved_state)
+        await bus.serve(index_api.LIST, name, self.sessions)
+        await bus.serve(index_api.PROJECTS, name, self._projects)
+        await bus.serve(index_api.ROW, name, self.row)
+        await bus.serve(api.HISTORY, name, partial(self._history, site))
+        await bus.serve(api.EXPORT, name, self._export)
+        await bus.serve(api.MORE, name, self._more)
+        await bus.serve(api.ENTRY, name, self._entry)
+        await bus.serve(api.PICTURE, name, self._picture)
+        await bus.serve(api.TREE, name, self._tree)
+        await bus.serve(api.OUTLINE, name, self._outline)
+        await bus.serve(index_api.SEARCH, name, self.search)
+        await bus.serve(index_api.USAGE, name, self._usage)
 
     async def row(self, query: FileQuery) -> index_api.SessionRow:
         return await self._look(query.file, self._row_of)
@@ -79,12 +79,12 @@ class Queries:
     async def _saved_state(self, query: FileQuery) -> site_api.SavedState:
         return await self._look(query.file, history.saved_state)
 
-    async def _history(self, disk: Site, query: api.HistoryQuery) -> bytes:
+    async def _history(self, site: Site, query: api.HistoryQuery) -> bytes:
         try:
             return await self._look(query.file, lambda v: history.page(v, self._row_of(v), query))
         except NoSession:
             # Should pi write the file just now, the empty cursor leads to its entries.
-            return history.unsaved(await disk.locate(FileQuery(query.file)))
+            return history.unsaved(await site.locate(FileQuery(query.file)))
 
     async def _export(self, query: api.ExportQuery) -> bytes:
         return await self._look(query.file, lambda v: history.export(v, self._row_of(v), query))
@@ -111,20 +111,20 @@ class Queries:
 
     async def search(self, query: index_api.SearchQuery) -> bytes:
         cwd, path = await self._indexed(query.cwd, query.file)
-        scan, source = self.progress.scan(), self.index.sources.get(path or "")
+        scan, source = self.progress.scan(), self.words.sources.get(path or "")
         if path and not source:
             return encode(index_api.Hits(None, scan, []))
-        with self.details.reading():
-            search = Search(self.index, self.library, self.listing)
+        with self.extractor.reading():
+            search = Search(self.words, self.library, self.listing)
             hits, following = await search.find(query, cwd, source)
         return encode(index_api.Hits(following, scan, hits))
 
     async def _usage(self, query: index_api.UsageQuery) -> index_api.Usage:
         cwd, path = await self._indexed(query.cwd, query.file)
-        scan, source = self.progress.scan(), self.index.sources.get(path or "")
+        scan, source = self.progress.scan(), self.words.sources.get(path or "")
         only = (source.id if source else 0) if path else None
-        with self.details.reading():
-            rows = await usage.rows(self.index.database, self.store.site, query, cwd, only)
+        with self.extractor.reading():
+            rows = await usage.rows(self.words.database, self.store.site, query, cwd, only)
         return index_api.Usage.of(scan, rows)
 
     async def _listed(self) -> None:
@@ -137,7 +137,7 @@ class Queries:
         """Resolve a query's project and file, and let the index catch up if that is soon done."""
         await self._listed()
         path = (await self.row(FileQuery(file))).file if file else None
-        await self.details.catch_up(path)
+        await self.extractor.catch_up(path)
         return None if cwd is None else str(self.store.project(cwd)), path
 
     def _row_of(self, view: View) -> index_api.SessionRow:

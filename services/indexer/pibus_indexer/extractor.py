@@ -30,7 +30,7 @@ _RETRY_SECONDS = 5.0
 _CATCH_UP_SECONDS = 5.0
 
 
-class Details:
+class Extractor:
     def __init__(
         self, index: WordIndex, library: Library, listing: Listing, progress: Progress
     ) -> None:
