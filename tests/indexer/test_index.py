@@ -83,7 +83,7 @@ async def test_a_first_scan_gives_titles_then_counts_then_search_newest_first(ow
         def counted(path, _):
             titles = [row.title for row in index.listing.page(ListQuery(), None).sessions]
             assert titles == [f"name {number}" for number in reversed(range(40))]
-            steps.append((path, index.progress.scan().stage, len(index.index.sources)))
+            steps.append((path, index.progress.scan().stage, len(index.words.sources)))
 
         index.library.listeners.append(counted)
         await index.follower.scan()
