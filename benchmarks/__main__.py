@@ -7,6 +7,7 @@ import argparse
 import sys
 import tempfile
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import uvloop
@@ -17,8 +18,8 @@ from benchmarks.store import generate
 from tests.support.instance import Instance
 from tests.support.model import Model
 
-ON_A_STORE = ("startup", "indexer", "streams", "routes")
-GROUPS = (*ON_A_STORE, "page", "compactor", "load")
+ON_A_STORE = ("startup", "indexer", "streams", "page", "routes")
+GROUPS = (*ON_A_STORE, "compactor", "load")
 
 
 def show(ours, theirs=None):
@@ -34,29 +35,37 @@ def on_a_store(options, scale, folder, model):
     store = generate(folder / "sessions", folder / "projects", scale)
     env = {"PI_SESSIONS_DIR": store.root, "AUTH_TOKEN": "benchmark"}
 
-    def servers():
-        yield Instance(folder / "pibus", model, env=env)
-        if options.peer:
-            yield Peer(folder / "peer", model, options.peer, env)
+    def up(server):
+        wait_until_quiet(server.start())
+        return server
 
-    def take(group, server):
-        with closing(server):
-            if group == "startup":
-                return startup.measure(server, store)
-            if group == "indexer" and isinstance(server, Instance):
-                return indexer.measure(server, store)
-            server.start()
-            wait_until_quiet(server)
-            if group == "streams":
-                return uvloop.run(streams.measure(server, model, store, scale))
-            if group == "routes":
-                return routes.measure(server, store) if isinstance(server, Instance) else {}
-            access = server.url, server.token, store
-            return indexer.listing(*access) | indexer.whole_session(*access)
+    def lists(server):
+        access = up(server).url, server.token, store
+        return indexer.listing(*access) | indexer.whole_session(*access)
 
-    for group in ON_A_STORE:
-        if group in options.groups:
-            show(*(take(group, server) for server in servers()))
+    def stream(server):
+        return uvloop.run(streams.measure(up(server), model, store, scale))
+
+    first_start = partial(startup.first_start, store=store)
+    restart = partial(startup.restart_and_idle, store=store)
+    # A group, what pibus does and what the peer does. In this order the index is built only once.
+    steps = [
+        ("startup", first_start, first_start),
+        ("indexer", partial(indexer.measure, store=store), lists),
+        ("startup", restart, restart),
+        ("streams", stream, stream),
+        ("page", lambda server: page.measure(up(server), model, store), None),
+        ("routes", lambda server: routes.measure(up(server), store), None),
+    ]
+    for group, ours, theirs in steps:
+        if group not in options.groups:
+            continue
+        with closing(Instance(folder / "pibus", model, env=env)) as pibus:
+            figures = [ours(pibus)]
+        if theirs and options.peer:
+            with closing(Peer(folder / "peer", model, options.peer, env)) as peer:
+                figures.append(theirs(peer))
+        show(*figures)
 
 
 def main():
@@ -80,8 +89,6 @@ def main():
         if set(ON_A_STORE) & set(options.groups):
             with tempfile.TemporaryDirectory() as folder, Model(context_window=10**7) as model:
                 on_a_store(options, scale, Path(folder).resolve(), model)
-        if "page" in options.groups:
-            show(page.run(scale))
     if "compactor" in options.groups:
         show(compactor.figures())
     if "load" in options.groups:

@@ -1,4 +1,4 @@
-"""Lists, history and search, measured from outside: `python -m benchmarks.indexer [SCALE]`.
+"""Lists, history and search, measured from outside.
 
 Each function takes a server's address and token and returns named figures, in milliseconds unless
 the name says otherwise. `listing` and `whole_session` use only what pi-web-chat serves too.
@@ -9,8 +9,6 @@ import secrets
 import shutil
 import signal
 import statistics
-import sys
-import tempfile
 import time
 from contextlib import closing
 from http.client import HTTPConnection
@@ -19,9 +17,7 @@ from urllib.parse import urlencode, urlsplit
 import psutil
 from websockets.sync.client import connect
 
-from benchmarks.store import COMMON_WORD, RARE_CHINESE, RARE_WORD, generate
-from tests.support.instance import Instance
-from tests.support.model import Model
+from benchmarks.store import COMMON_WORD, RARE_CHINESE, RARE_WORD
 
 _PAGE = 50
 _POLL_SECONDS = 0.05
@@ -178,15 +174,3 @@ def measure(pibus, store):
 
 def _since(started):
     return (time.perf_counter() - started) * 1000
-
-
-if __name__ == "__main__":
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Model() as model,
-        closing(Instance(folder, model)) as instance,
-    ):
-        scale = float(sys.argv[1]) if sys.argv[1:] else 1
-        made = generate(instance.sessions, instance.folder / "projects", scale)
-        for figure, value in measure(instance, made).items():
-            print(f"{figure:28}{value:10.1f}")

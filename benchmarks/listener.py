@@ -5,6 +5,7 @@ Without compression, a server's frames hold their text as it is.
 
 import asyncio
 import json
+import socket
 import time
 from urllib.parse import urlencode
 
@@ -14,6 +15,7 @@ from websockets.uri import parse_uri
 
 _SECONDS = 600
 _OVERLAP_BYTES = 200
+_SELDOM_BYTES = 16_000
 _PING = b"\x89\x04"
 
 
@@ -57,6 +59,11 @@ class Listener(asyncio.Protocol):
         answered = self.expect(b'"command":"%b"' % kind.encode())
         self.send(kind, **fields)
         await asyncio.wait_for(answered, _SECONDS)
+
+    def read_seldom(self):
+        """Real tabs run on other machines. This one takes less of the server's cores."""
+        link = self.transport.get_extra_info("socket")
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, _SELDOM_BYTES)
 
     def close(self):
         self.transport.close()

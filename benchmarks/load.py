@@ -82,12 +82,13 @@ async def measure(folder, model, sessions=200, tabs_each=5, seconds=600):
             firsts.append(first)
             for _ in range(tabs_each - 1):
                 tabs.append(await Listener.open(pibus, session=file, frames="lines"))
+                tabs[-1].read_seldom()
         for first in firsts:
             first.send("prompt", message="go")
             await asyncio.sleep(0.011)
+        processes = own_processes(pibus)
         await asyncio.sleep(_SETTLE_SECONDS)
 
-        processes = own_processes(pibus)
         _DELAYS.clear()
         cpu = cpu_seconds(processes)
         await asyncio.sleep(seconds / 2)

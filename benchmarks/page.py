@@ -1,4 +1,4 @@
-"""The page, measured in Chromium: `python -m benchmarks.page [SCALE]`.
+"""The page, measured in Chromium.
 
 Each function takes a signed-in `User` and returns named figures, in milliseconds unless the name
 says otherwise.
@@ -6,17 +6,12 @@ says otherwise.
 
 import json
 import statistics
-import sys
-import tempfile
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.store import generate
 from tests.page.user import DESKTOP, User, launch
-from tests.support.instance import Instance
-from tests.support.model import Model, Turn
-from tests.support.waiting import until_sync
+from tests.support.model import Turn
 
 _ROUNDS = 5
 _WORDS_A_SECOND = 500
@@ -116,18 +111,7 @@ def streaming(user, model):
     }
 
 
-def run(scale=1.0):
-    with tempfile.TemporaryDirectory() as folder, Model() as model, sync_playwright() as playwright:
-        pibus = Instance(folder, model)
-        store = generate(pibus.sessions, Path(folder) / "projects", scale)
-        with pibus:
-            user = User(launch(playwright).new_context(**DESKTOP), pibus).sign_in()
-            until_sync(
-                lambda: pibus.http.get("/api/projects").json()["scan"]["stage"] == "done", 600
-            )
-            return first_paint(user) | large_session(user, store.large) | streaming(user, model)
-
-
-if __name__ == "__main__":
-    for name, figure in run(*map(float, sys.argv[1:])).items():
-        print(f"{name:<44}{figure:>10.1f}")
+def measure(pibus, model, store):
+    with sync_playwright() as playwright:
+        user = User(launch(playwright).new_context(**DESKTOP), pibus).sign_in()
+        return first_paint(user) | large_session(user, store.large) | streaming(user, model)

@@ -36,9 +36,12 @@ def _start_to_list(server, store):
 _EARLY = ("titles", "counts")
 
 
-def measure(server, store):
-    """Leaves the server running."""
-    figures = {"first_start_to_list": _start_to_list(server, store)}
+def first_start(server, store):
+    return {"first_start_to_list": _start_to_list(server, store)}
+
+
+def restart_and_idle(server, store):
+    server.start()
     restarts = []
     for _ in range(3):
         wait_until_quiet(server)
@@ -49,7 +52,7 @@ def measure(server, store):
     processes = own_processes(server)
     before = cpu_seconds(processes)
     time.sleep(_IDLE_SECONDS)
-    return figures | {
+    return {
         "restart_to_list": statistics.median(restarts),
         "idle_cpu_percent": (cpu_seconds(processes) - before) / _IDLE_SECONDS * 100,
         "idle_memory_mb": memory_mb(processes),
