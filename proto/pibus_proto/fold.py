@@ -30,6 +30,8 @@ RUN_END: Key = ("state", "agent_settled", "")
 PI_START: Key = ("state", "pi_start", "")
 PI_EXIT: Key = ("state", "pi_exit", "")
 INTERRUPTION: Key = ("state", "pi_exit", "interrupted")
+SESSION_STATE: Key = ("state", "session_state", "")
+INBOX: Key = ("state", "inbox", "")
 ANSWER_START: Key = ("block", "", "start")
 
 NOTICES_KEPT = 20
@@ -49,7 +51,7 @@ _LATEST: dict[str, Key] = {
     "summarization_retry_scheduled": ("process", "summary_retry", ""),
     "summarization_retry_attempt_start": ("process", "summary_retry", ""),
     "summarization_retry_finished": ("process", "summary_retry", ""),
-    "session_state": ("state", "session_state", ""),
+    "session_state": SESSION_STATE,
     "session_info_changed": ("state", "session_info_changed", ""),
     "thinking_level_changed": ("state", "thinking_level_changed", ""),
 }
@@ -171,7 +173,7 @@ class Present:
             case kind if kind in _LATEST:
                 self._put(_LATEST[kind], line)
             case "state_update":
-                self._put(("value", str(event.name), ""), line)
+                self._put(named_value(str(event.name)), line)
             case "pi_start" | "pi_exit" | "agent_start" | "agent_settled":
                 self._fold_life(event, line)
             case "message_start" if message_head(event.message).role == "assistant":
@@ -188,11 +190,14 @@ class Present:
             case "remote_user_prompt":
                 self._put(("inbox", event.message_id, ""), line)
             case "inbox_update":
-                self._keep("inbox", [i.id for i in _inbox_items.decode(event.messages)], line)
+                self._keep("inbox", [i.id for i in _inbox_items.decode(event.messages)])
+                self._put(INBOX, line)
             case "dialogs_update":
-                self._keep("dialog", event.open, line)
+                self._keep("dialog", event.open)
+                self._put(("state", "dialog", ""), line)
             case "shells_update":
-                self._keep("shell", event.open, line)
+                self._keep("shell", event.open)
+                self._put(("state", "shell", ""), line)
             case "shell_start":
                 self._put(("shell", event.id, ""), line)
             case "bash_execution_update":
@@ -255,15 +260,19 @@ class Present:
         for slot in self.group("notice")[:-NOTICES_KEPT]:
             del self.slots[slot.key]
 
-    def _keep(self, group: str, ids: Collection[str], line: bytes) -> None:
+    def _keep(self, group: str, ids: Collection[str]) -> None:
         self.slots = {k: s for k, s in self.slots.items() if k[0] != group or k[1] in ids}
-        self._put(("state", group, ""), line)
 
     def _drop(self, *groups: str) -> None:
         self.slots = {key: slot for key, slot in self.slots.items() if key[0] not in groups}
 
     def _drop_id(self, group: str, name: str) -> None:
         self.slots = {key: slot for key, slot in self.slots.items() if key[:2] != (group, name)}
+
+
+def named_value(name: str) -> Key:
+    """The slot of a `state_update`."""
+    return ("value", name, "")
 
 
 def _head(event: Event) -> bytes:

@@ -9,7 +9,7 @@ from typing import Self
 
 import msgspec
 
-from pibus_proto.fold import Present
+from pibus_proto.fold import SESSION_STATE, Present, named_value
 from pibus_proto.records import SessionState, StateUpdate
 from pibus_runner.agent import Agent
 from pibus_runner.responses import command
@@ -22,8 +22,8 @@ class Choices:
 
     @classmethod
     def of(cls, present: Present) -> Self:
-        state = present.slots.get(("state", "session_state", ""))
-        approval = present.slots.get(("value", "approval", ""))
+        state = present.slots.get(SESSION_STATE)
+        approval = present.slots.get(named_value("approval"))
         return cls(
             msgspec.json.decode(state.line, type=SessionState) if state else None,
             bool(approval and msgspec.json.decode(approval.line, type=StateUpdate).value),

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import msgspec
 
 from pibus_proto.errors import Refusal
-from pibus_proto.fold import Present
+from pibus_proto.fold import INBOX, Present
 from pibus_proto.records import InboxItem, InboxState, InboxUpdate, Record, UserPrompt
 
 MAX_MESSAGES = 500
@@ -39,7 +39,7 @@ class Inbox:
         prompts = [msgspec.json.decode(s.line, type=UserPrompt) for s in present.group("inbox")]
         stored = {prompt.message_id: Item(prompt) for prompt in prompts}
         self.items: dict[str, Item] = {}
-        if update := present.slots.get(("state", "inbox", "")):
+        if update := present.slots.get(INBOX):
             for known in msgspec.json.decode(update.line, type=InboxUpdate).messages:
                 if known.id in stored:
                     self.items[known.id] = Item(stored[known.id].prompt, known.state, known.reason)

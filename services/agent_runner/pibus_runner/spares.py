@@ -107,7 +107,8 @@ class Spares:
         spare = self._spares.get(cwd)
         if spare is None:
             return None
-        dead = spare.ready.done() and (spare.ready.exception() or spare.ready.result().code)
+        ready = spare.ready
+        dead = ready.done() and (ready.exception() or ready.result().code is not None)
         if dead or spare.seen != fingerprint(cwd):
             self._discard(cwd)
             return None
