@@ -16,10 +16,7 @@ from contextlib import suppress
 import psutil
 
 from pibus.home import Home, Run
-from pibus_runtime.settings import Settings
-
-MARK = "PIBUS_SUPERVISED"
-"""Holds the run's id in each child's environment, which tells it from a reuse of its pid."""
+from pibus_runtime.settings import SUPERVISED, Settings
 
 _GRACE_SECONDS = 4.0
 
@@ -67,7 +64,8 @@ def alive(process: psutil.Process) -> bool:
 def _child(run: Run, pid: int) -> psutil.Process | None:
     try:
         process = psutil.Process(pid)
-        return process if pid != os.getpid() and process.environ().get(MARK) == run.id else None
+        is_ours = process.environ().get(SUPERVISED) == run.id  # else the pid was reused
+        return process if pid != os.getpid() and is_ours else None
     except psutil.Error:
         return None
 

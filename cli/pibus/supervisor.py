@@ -17,7 +17,7 @@ from pibus.errors import Failure
 from pibus.home import Home, Run
 from pibus.nats_server import OUTSIDE_ACCESS, PrivateServer
 from pibus.welcome import JOINED, address, welcome
-from pibus_runtime.settings import Settings
+from pibus_runtime.settings import SUPERVISED, Settings
 from pibus_runtime.store import SessionStore, resolve
 from pibus_runtime.tasks import wait_for
 
@@ -69,7 +69,7 @@ class Supervisor:
 
         environ = {k: v for k, v in os.environ.items() if k not in _NOT_INHERITED}
         environ |= {
-            leftovers.MARK: self._run.id,
+            SUPERVISED: self._run.id,
             "HOST": settings.host,
             "PORT": str(settings.port),
             "PIBUS_HOME": str(home.path),

@@ -1,7 +1,7 @@
 """The connection to NATS, and typed requests and notices over it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeVar
 
 import msgspec
@@ -25,6 +25,7 @@ T = TypeVar("T")
 log = structlog.get_logger()
 
 REQUEST_SECONDS = 10.0
+_PATIENCE_SECONDS = 5.0
 _RECONNECT_SECONDS = 0.1
 _REFUSAL = "Pibus-Refusal"
 
@@ -50,6 +51,7 @@ class Bus:
         """Set when the connection has ended for good, which the server can also decide."""
         self._parcels = Parcels(self.nats)
         self._waiting: set[asyncio.Timeout] = set()
+        self._patient: dict[asyncio.Timeout, str] = {}
         self._last_error = ""
 
     @property
@@ -105,18 +107,39 @@ class Bus:
         method: Method[Request, Reply],
         target: str,
         request: Request,
-        seconds: float = 5.0,
+        seconds: float = _PATIENCE_SECONDS,
         timeout: float = REQUEST_SECONDS,
     ) -> Reply:
-        """Outlast a restart of the server. Only for requests that do no harm when repeated."""
+        data = await self.call_raw_patiently(method, target, request, seconds, timeout)
+        return msgspec.json.decode(data, type=method.reply)
+
+    async def call_raw_patiently(
+        self,
+        method: Method[Request, Any],
+        target: str,
+        request: Request,
+        seconds: float = _PATIENCE_SECONDS,
+        timeout: float = REQUEST_SECONDS,
+    ) -> bytes:
+        """Outlast a restart of NATS or of the service. Only for what does no harm when repeated."""
         deadline = asyncio.get_running_loop().time() + seconds
         while True:
             try:
-                return await self.call(method, target, request, timeout)
+                async with asyncio.timeout(None) as attempt:
+                    self._patient[attempt] = target
+                    return await self.call_raw(method, target, request, timeout)
+            except TimeoutError:  # which only `ask_again` causes
+                continue
             except (NoResponder, NoAnswer):
                 if asyncio.get_running_loop().time() > deadline:
                     raise
-                await asyncio.sleep(_RECONNECT_SECONDS / 2)
+            finally:
+                del self._patient[attempt]
+            await asyncio.sleep(_RECONNECT_SECONDS / 2)
+
+    def ask_again(self, target: str) -> None:
+        """Repeat the patient calls that wait for `target`: whoever had them may have died."""
+        _cut_short(attempt for attempt, asked in self._patient.items() if asked == target)
 
     async def call_raw(
         self,
@@ -126,6 +149,7 @@ class Bus:
         timeout: float = REQUEST_SECONDS,
     ) -> bytes:
         """Return the reply as JSON, for a caller that only passes it on."""
+        headers = None
         try:
             data, headers = await self._parcels.pack(encode(request))
             reply = await self.request(method.subject(target), data, timeout, headers)
@@ -135,6 +159,8 @@ class Bus:
             raise NoResponder("unavailable", f"No {missing} can be reached.") from None
         except BUS_ERRORS:
             raise NoAnswer("unavailable", f"The {method.served_by} did not answer.") from None
+        finally:
+            self._parcels.drop(headers)  # or each retry of a large request would add a copy
         if reply.headers and _REFUSAL in reply.headers:
             raise Refusal(*msgspec.json.decode(body, type=tuple[Code, str]))
         return body
@@ -200,9 +226,7 @@ class Bus:
             log.warning("bus error", error=self._last_error)
 
     async def _disconnected(self) -> None:
-        for deadline in self._waiting:
-            if not deadline.expired():
-                deadline.reschedule(0)
+        _cut_short(self._waiting)
 
     async def _closed(self) -> None:
         self.closed.set()
@@ -212,6 +236,12 @@ class Bus:
         self._last_error = ""
         for callback in list(self.on_reconnect):
             callback()
+
+
+def _cut_short(waits: Iterable[asyncio.Timeout]) -> None:
+    for wait in waits:
+        if not wait.expired():
+            wait.reschedule(0)
 
 
 def _as_refusal(error: Exception, method: Method[Any, Any]) -> Refusal:

@@ -9,22 +9,15 @@ from pibus_proto import index_api as api
 from pibus_proto.errors import Refusal
 from pibus_proto.methods import Empty, Method, Reply, Request
 from pibus_proto.wire import encode
-from pibus_runtime.bus import Bus, NoResponder
+from pibus_runtime.bus import Bus
 
 _SECONDS = 60.0
 """A query first reads what is new in its file, which may be hundreds of megabytes."""
-_RESTART_SECONDS = 3.0
-_RETRY_SECONDS = 0.05
 
 
 async def ask(bus: Bus, method: Method[Request, Any], site: str, request: Request) -> bytes:
-    """Outlast a restart of the indexer."""
-    for _ in range(round(_RESTART_SECONDS / _RETRY_SECONDS)):
-        try:
-            return await bus.call_raw(method, site, request, _SECONDS)
-        except NoResponder:
-            await asyncio.sleep(_RETRY_SECONDS)
-    return await bus.call_raw(method, site, request, _SECONDS)
+    """Outlast a restart of the indexer, by asking the next one."""
+    return await bus.call_raw_patiently(method, site, request, timeout=_SECONDS)
 
 
 class Indexers:

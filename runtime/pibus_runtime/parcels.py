@@ -37,6 +37,11 @@ class Parcels:
         asyncio.get_running_loop().call_later(_KEEP_SECONDS, self._bodies.pop, subject, None)
         return body[:CHUNK_BYTES], {_PARCEL: f"{subject} {len(body)}"}
 
+    def drop(self, headers: dict[str, str] | None) -> None:
+        """Nobody will pull what `pack` gave these headers for."""
+        if headers:
+            self._bodies.pop(headers[_PARCEL].split()[0], None)
+
     async def unpack(self, message: Msg) -> bytes:
         if not message.headers or _PARCEL not in message.headers:
             return message.data

@@ -1,6 +1,7 @@
 """The life of a service process: connect, serve, stop."""
 
 import asyncio
+import gc
 import os
 import secrets
 import signal
@@ -19,15 +20,14 @@ from pibus_proto.metrics_api import METRICS, Readings
 from pibus_runtime import logs, metrics
 from pibus_runtime.bus import BUS_ERRORS, Bus
 from pibus_runtime.members import Member, Role, members, stay_listed
-from pibus_runtime.settings import SettingError, Settings
+from pibus_runtime.settings import SUPERVISED, SettingError, Settings
 from pibus_runtime.streams import provision_all
 
 log = structlog.get_logger()
 
 _CLOSING_SECONDS = 3.0
-
-SUPERVISED = "PIBUS_SUPERVISED"
-"""Set by the supervisor, which holds the other end of standard input for as long as it lives."""
+_COLLECT_AFTER_OBJECTS = 10_000
+"""Above what hundreds of streams have in flight, so that streaming alone starts no collection."""
 
 
 class Service:
@@ -61,6 +61,8 @@ class Service:
     def ready(self, site: str | None = None) -> None:
         """Say that requests are now served."""
         self._is_serving = True
+        gc.freeze()  # or each full collection stops the loop to walk all that was imported
+        gc.set_threshold(_COLLECT_AFTER_OBJECTS, 2, 2)  # full ones stay about as frequent
         member = Member(self.id, self.role, site, self.place, os.getpid())
         self.bus.tasks.spawn(self._stay_ready(member))
         self.bus.tasks.spawn(provision_all(self.bus))

@@ -11,6 +11,9 @@ from msgspec import Meta
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
 
+SUPERVISED = "PIBUS_SUPERVISED"
+"""In each child of a supervisor: the id of its run. It also holds the child's standard input."""
+
 _ALIASES = {"AUTH_TOKEN": "PI_AUTH_TOKEN"}
 
 

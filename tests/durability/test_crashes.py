@@ -12,9 +12,10 @@ import psutil
 import pytest
 
 from pibus.leftovers import alive
+from pibus_proto import index_api
 from tests.support.model import Gate, Turn
 from tests.support.runs import HALF, WHOLE, half_an_answer
-from tests.support.waiting import until
+from tests.support.waiting import SECONDS, until
 
 
 @pytest.fixture
@@ -67,6 +68,19 @@ async def test_a_run_is_untouched_when_any_other_service_is_killed(pibus, model,
     assert len(model.requests) == 1
     assert not tab.of_type("pi_exit")
     assert not any(start["reset"] for start in tab.of_type("backfill_start"))
+
+
+async def test_a_request_that_a_dying_indexer_had_is_answered_by_the_next(pibus):
+    bus = await nats.connect(pibus.nats_url)
+    requests = await bus.subscribe(index_api.PROJECTS.subject("*"))
+    await bus.flush()
+    pibus.kill("indexer", signal.SIGSTOP)
+    async with pibus.async_http() as http:  # which gives up long before the gateway would
+        response = asyncio.create_task(http.get("/api/projects"))
+        await requests.next_msg(SECONDS)
+        await asyncio.to_thread(pibus.kill, "indexer")
+        assert (await response).json()["projects"] == []
+    await bus.close()
 
 
 async def test_a_run_outlasts_an_outage_longer_than_its_lease(pibus, model, open_tab):

@@ -1,6 +1,5 @@
-"""The small routes, and what a socket does with bad input."""
+"""The small routes."""
 
-import json
 from pathlib import Path
 
 import pytest
@@ -55,18 +54,3 @@ async def test_a_session_or_folder_that_does_not_exist_is_not_found(pibus, open_
         tab = await open_tab(pibus, history=False, **where)
         assert [record["code"] for record in tab.records] == ["not_found"]
         assert tab.socket.close_code == 1008
-
-
-async def test_a_malformed_frame_is_explained_and_the_socket_goes_on(pibus, project, open_tab):
-    tab = await open_tab(pibus, cwd=project)
-    deep = '{"type":"get_state","x":' + "[" * 100_000 + "]" * 100_000 + "}"
-    bad = ["", "{", "[]", "null", '{"type":7}', b"\xff", deep, '{"type":"a","idempotencyKey":""}']
-    for frame in bad:
-        await tab.socket.send(frame)
-    await tab.socket.send('{"type":"ping"}')
-    await tab.until(lambda: tab.of_type("pong"))
-    assert [error["code"] for error in tab.of_type("error")] == ["bad_request"] * len(bad)
-
-    assert "message" in (await tab.ask("prompt", message=7))["error"]
-    await tab.socket.send(json.dumps({"type": "bash", "command": "echo hi", "id": 7}, indent=2))
-    assert (await tab.response(7))["data"]["output"] == "hi\n"

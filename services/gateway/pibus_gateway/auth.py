@@ -5,6 +5,8 @@ import secrets
 import time
 from collections import OrderedDict
 
+from litestar.types import Scope
+
 from pibus_proto.errors import Refusal
 
 COOKIE_SECONDS = 90 * 86_400
@@ -55,6 +57,10 @@ class Auth:
 
     def _sign(self, text: str) -> str:
         return hmac.digest(self._key, _bytes(text), "sha256").hex()
+
+
+def client_address(scope: Scope) -> str:
+    return (scope["client"] or ("", 0))[0]
 
 
 def _bytes(text: str) -> bytes:

@@ -1,7 +1,7 @@
 """A session's socket: its commands go out in order, and it follows the session that they name."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import Any
 
@@ -11,6 +11,7 @@ from litestar import WebSocket
 from pibus_gateway.context import Gateway
 from pibus_gateway.feed import Feed
 from pibus_gateway.tab import Client, Tab
+from pibus_gateway.wire import Wire
 from pibus_proto.commands import MOVES, Envelope, parse
 from pibus_proto.errors import Refusal
 from pibus_proto.records import Error, Pong, Response
@@ -21,10 +22,14 @@ from pibus_proto.wire import MAX_RECORD_BYTES, encode, mend, with_field
 MAX_OPEN_COMMANDS = 1000
 
 
-async def frames_from(socket: WebSocket[Any, Any, Any]) -> AsyncIterator[bytes]:
-    """The client's text and binary frames, until it leaves."""
+async def read_frames(socket: WebSocket[Any, Any, Any], take: Callable[[bytes], None]) -> None:
+    """Pass on the client's text and binary frames, until it leaves."""
+    wire = Wire.of(socket.scope)
+    event: Any
     while (event := await socket.receive())["type"] == "websocket.receive":
-        yield event.get("bytes") or (event.get("text") or "").encode()
+        await wire.drained()  # one that does not read gets no more responses
+        # Popped, or a frame of many megabytes would be kept until the next one comes.
+        take(event.pop("bytes", None) or event.pop("text", "").encode())
 
 
 def _one_line(frame: bytes) -> bytes:
@@ -43,6 +48,7 @@ class Conversation:
         self._queue: asyncio.Queue[tuple[Envelope, bytes] | None] = asyncio.Queue()
         self._queued_bytes = 0
         self._open = 0
+        self._waits: set[asyncio.Task[None]] = set()
 
     async def run(self, session: SessionRef, after: str | None) -> None:
         """Return when the client has left. A refusal that ends the connection is raised."""
@@ -62,9 +68,7 @@ class Conversation:
         self._feed, self._tab = await self._joined.enter_async_context(joining)
 
     async def _read(self) -> None:
-        async for frame in frames_from(self._socket):
-            await self._client.wire.drained()  # one that does not read gets no more responses
-            self._admit(frame)
+        await read_frames(self._socket, self._admit)
         self._queue.put_nowait(None)
 
     def _admit(self, frame: bytes) -> None:
@@ -94,29 +98,30 @@ class Conversation:
 
     async def _dispatch(self, tasks: asyncio.TaskGroup) -> None:
         """What a client sent is carried out even if it leaves right afterwards."""
-        commands = self._gateway.commands
-        waits: set[asyncio.Task[None]] = set()
         while item := await self._queue.get():
-            envelope, body = item
-            self._queued_bytes = max(self._queued_bytes - len(body), 0)
-            session = self._feed.session
-            command = commands.make(session, body, self._client.id, envelope)
-            if envelope.type == "bash" and isinstance(envelope.id, str) and not self._client.lines:
-                self._client.name_shell(command.id, envelope.id)
-            try:
-                outcome = await commands.start(command)
-            except Refusal as refusal:
-                self._open -= 1
-                self._refuse(envelope, refusal)
-                continue
-            if outcome.pending_at is None or envelope.type in MOVES:
-                await self._finish(envelope, command, outcome)
-            else:
-                wait = tasks.create_task(self._finish(envelope, command, outcome))
-                waits.add(wait)
-                wait.add_done_callback(waits.discard)
-        for wait in waits:
+            await self._start(*item, tasks)
+            del item  # as in `read_frames`
+        for wait in self._waits:
             wait.cancel()
+
+    async def _start(self, envelope: Envelope, body: bytes, tasks: asyncio.TaskGroup) -> None:
+        self._queued_bytes = max(self._queued_bytes - len(body), 0)
+        commands = self._gateway.commands
+        command = commands.make(self._feed.session, body, self._client.id, envelope)
+        if envelope.type == "bash" and isinstance(envelope.id, str) and not self._client.lines:
+            self._client.name_shell(command.id, envelope.id)
+        try:
+            outcome = await commands.start(command)
+        except Refusal as refusal:
+            self._open -= 1
+            self._refuse(envelope, refusal)
+            return
+        if outcome.pending_at is None or envelope.type in MOVES:
+            await self._finish(envelope, command, outcome)
+        else:
+            wait = tasks.create_task(self._finish(envelope, command, outcome))
+            self._waits.add(wait)
+            wait.add_done_callback(self._waits.discard)
 
     async def _finish(self, envelope: Envelope, command: Command, outcome: Outcome) -> None:
         try:

@@ -45,7 +45,7 @@ def as_json(request: Request[Any, Any, Any], error: Exception) -> Response[dict[
         problems = error.extra if isinstance(error.extra, list) else []
         text = "; ".join(map(_problem, problems)) or error.detail
     else:
-        refusal = _as_refusal(request, error)
+        refusal = as_refusal(error, request.scope["path"])
         status, code, text = HTTP_STATUS[refusal.code], refusal.code, refusal.message
     return Response({"error": text, "code": code}, status_code=status, headers=headers)
 
@@ -56,10 +56,10 @@ def _problem(problem: dict[str, str]) -> str:
     return f"{problem.get('key')}: {problem.get('message')}"
 
 
-def _as_refusal(request: Request[Any, Any, Any], error: Exception) -> Refusal:
+def as_refusal(error: Exception, path: str) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, BUS_ERRORS):
         return Refusal("unavailable", "The NATS server cannot be reached.")
-    log.error("a request failed", path=request.scope["path"], exc_info=error)
+    log.error("a request failed", path=path, exc_info=error)
     return Refusal("internal", "The gateway failed; its log has the cause.")

@@ -9,7 +9,7 @@ from litestar.datastructures import Headers
 from litestar.enums import ScopeType
 from litestar.types import ASGIApp, Receive, Scope, Send
 
-from pibus_gateway.auth import Auth
+from pibus_gateway.auth import Auth, client_address
 from pibus_gateway.routes.page import static_file
 from pibus_proto.errors import HTTP_STATUS, Refusal
 from pibus_proto.wire import encode
@@ -31,10 +31,6 @@ _HEADERS = {
     b"cache-control": b"no-store",
 }
 _ADDRESSES_SECONDS = 5.0  # a laptop changes networks
-
-
-def client_address(scope: Scope) -> str:
-    return (scope["client"] or ("", 0))[0]
 
 
 class Guard:

@@ -1,12 +1,12 @@
 """Which sites and services are on the bus, and which site a request is for."""
 
 import asyncio
-from collections.abc import Sequence
 
 import structlog
 
 from pibus_proto import site_api, subjects
 from pibus_proto.errors import Refusal
+from pibus_proto.methods import Method, Reply, Request
 from pibus_proto.site_api import FileQuery, FolderQuery, SessionRef
 from pibus_proto.wire import Message
 from pibus_runtime.buckets import Bucket
@@ -89,10 +89,7 @@ class Sites:
     async def of_folder(self, cwd: str, site: str | None) -> str:
         if site or not cwd or len(await self.all()) == 1:
             return await self.pick(site)
-        query, online = FolderQuery(cwd), await self.all()
-        asked = [self._bus.call(site_api.CHECK_FOLDER, each, query) for each in online]
-        answers = await asyncio.gather(*asked, return_exceptions=True)
-        return online[_the_one(answers, cwd)]
+        return (await self._the_one(site_api.CHECK_FOLDER, FolderQuery(cwd), cwd))[0]
 
     async def locate(self, file: str, site: str | None) -> SessionRef:
         if site or len(await self.all()) == 1:
@@ -100,11 +97,23 @@ class Sites:
             # Several services answer this, so one that is frozen is not waited for.
             query = FileQuery(file)
             return await self._bus.call_patiently(site_api.LOCATE, target, query, timeout=0.5)
-        asked = [self._bus.call(site_api.LOCATE, s, FileQuery(file)) for s in await self.all()]
+        return (await self._the_one(site_api.LOCATE, FileQuery(file), file))[1]
+
+    async def _the_one(
+        self, method: Method[Request, Reply], query: Request, path: str
+    ) -> tuple[str, Reply]:
+        """The only site that has the path, and its answer. Else the most telling refusal."""
+        online = await self.all()
+        asked = [self._bus.call(method, site, query) for site in online]
         answers = await asyncio.gather(*asked, return_exceptions=True)
-        found = answers[_the_one(answers, file)]
-        assert isinstance(found, SessionRef)
-        return found
+        pairs = zip(online, answers, strict=True)
+        found = [(site, answer) for site, answer in pairs if not isinstance(answer, BaseException)]
+        if len(found) > 1:
+            raise Refusal("conflict", f"Several sites have {path}. Say which with `site`.")
+        if not found:
+            errors = [answer for answer in answers if isinstance(answer, BaseException)]
+            raise min(errors, key=lambda error: getattr(error, "code", "") == "forbidden")
+        return found[0]
 
     def _online(self) -> list[str]:
         return self._in_order({m.site: m.host for m in self._members.values() if m.site})
@@ -118,6 +127,8 @@ class Sites:
 
     def _note_site(self, member: Member) -> None:
         if member.site:
+            if member.role == "indexer":
+                self._bus.ask_again(member.site)
             self._any_site.set()
             self._bus.tasks.spawn(self._remember(member.site, member.host))
 
@@ -126,14 +137,3 @@ class Sites:
             await self._hosts.put(site, host)
         except BUS_ERRORS as error:
             log.debug("a site was not remembered", error=repr(error))
-
-
-def _the_one(answers: Sequence[object], path: str) -> int:
-    """The index of the only site that has the path. If none has, raise the most telling refusal."""
-    found = [i for i, answer in enumerate(answers) if not isinstance(answer, BaseException)]
-    if len(found) > 1:
-        raise Refusal("conflict", f"Several sites have {path}. Say which with `site`.")
-    if not found:
-        errors = [answer for answer in answers if isinstance(answer, BaseException)]
-        raise min(errors, key=lambda error: getattr(error, "code", "") == "forbidden")
-    return found[0]

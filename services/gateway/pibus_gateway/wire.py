@@ -48,6 +48,10 @@ class Wire(WebSocketsSansIOProtocol):
             extensions[_EXTENSION] = self
             self.transport.set_write_buffer_limits(_FULL_BYTES, _FULL_BYTES // 4)
 
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self.frames = []  # an unfinished message, which would stay until a full collection
+
     def send_keepalive_ping(self) -> None:
         super().send_keepalive_ping()
         self._unsent = self.transport.get_write_buffer_size()

@@ -1,4 +1,4 @@
-"""Every route of the gateway. Each module exports one router."""
+"""Every route of the gateway. A module with routes exports one router."""
 
 from litestar.types import ControllerRouterHandler
 

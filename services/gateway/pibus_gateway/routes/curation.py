@@ -6,7 +6,8 @@ from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
 from pibus_gateway.context import Gateway
-from pibus_gateway.routes.sessions import MaybeText, Text, indexers, passed_on
+from pibus_gateway.routes.parameters import MaybeText, Text
+from pibus_gateway.routes.replies import indexers, passed_on
 from pibus_proto import curation_api as api
 from pibus_proto import index_api, records, runner_api
 from pibus_proto.errors import Refusal
@@ -56,7 +57,7 @@ async def discard(
     await ask(gateway.bus, index_api.ROW, session.site, query)
     stop = runner_api.StopRequest(session.file, purge=True)
     await gateway.bus.call(runner_api.STOP, session.site, stop, _STOP_SECONDS)
-    return passed_on(await ask(gateway.bus, api.DISCARD, session.site, query))
+    return passed_on(await gateway.bus.call_raw(api.DISCARD, session.site, query))
 
 
 @get("/trash")
@@ -72,14 +73,14 @@ async def restore(
     gateway: NamedDependency[Gateway], data: JSONBody[api.TrashRequest]
 ) -> Response[index_api.SessionRow]:
     """Put a deleted session back where it was."""
-    return passed_on(await ask(gateway.bus, api.RESTORE, await _holder(gateway, data), data))
+    return passed_on(await gateway.bus.call_raw(api.RESTORE, await _holder(gateway, data), data))
 
 
 @delete("/trash")
 async def erase(gateway: NamedDependency[Gateway], id: Text, site: MaybeText = None) -> None:  # noqa: A002
     """Remove a deleted session for good."""
     request = api.TrashRequest(id, site)
-    await ask(gateway.bus, api.ERASE, await _holder(gateway, request), request)
+    await gateway.bus.call(api.ERASE, await _holder(gateway, request), request)
 
 
 async def _holder(gateway: Gateway, request: api.TrashRequest) -> str:

@@ -5,8 +5,8 @@ from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
 from pibus_gateway.context import Gateway
-from pibus_gateway.routes.project import ask_runner
-from pibus_gateway.routes.sessions import MaybeText, Text
+from pibus_gateway.routes.parameters import MaybeText, Text
+from pibus_gateway.routes.replies import ask_runner
 from pibus_proto import devices_api as api
 from pibus_proto.methods import Empty
 from pibus_runtime.attention import after_seeing

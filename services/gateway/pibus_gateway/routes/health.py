@@ -6,7 +6,7 @@ from litestar import Router, get
 from litestar.di import NamedDependency
 
 from pibus_gateway.context import Gateway
-from pibus_gateway.routes.sign_in import Done
+from pibus_gateway.routes.replies import Done
 from pibus_proto.errors import Refusal
 from pibus_proto.methods import READY, Empty
 from pibus_runtime.members import Role

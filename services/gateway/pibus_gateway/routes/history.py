@@ -14,7 +14,8 @@ from litestar.response import Stream
 
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.curation import discard
-from pibus_gateway.routes.sessions import Limit, MaybeText, Text, passed_on
+from pibus_gateway.routes.parameters import Limit, MaybeText, Text
+from pibus_gateway.routes.replies import passed_on
 from pibus_proto import history_api as api
 from pibus_runtime.indexers import ask
 

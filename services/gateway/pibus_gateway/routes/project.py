@@ -1,30 +1,16 @@
 """A project's files, changes and trust, and the folders of a site. A runner serves them all."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from litestar import Request, Response, Router, get, post
 from litestar.di import NamedDependency
 from litestar.params import JSONBody, QueryParameter
 
 from pibus_gateway.context import Gateway
-from pibus_gateway.routes.sessions import MaybeText, Text, passed_on
+from pibus_gateway.routes.parameters import MaybeText, Short, Text
+from pibus_gateway.routes.replies import ask_runner
 from pibus_proto import workspace_api as api
-from pibus_proto.methods import Method
 from pibus_proto.site_api import FolderQuery
-
-Query = TypeVar("Query")
-Reply = TypeVar("Reply")
-Short = Annotated[str, QueryParameter(max_length=255)]
-
-_RUNNER_SECONDS = 60.0
-
-
-async def ask_runner(
-    gateway: Gateway, method: Method[Query, Reply], query: Query, site: str | None, cwd: str = ""
-) -> Response[Reply]:
-    """Ask a runner of the site that was named, or that has the folder."""
-    target = await gateway.sites.of_folder(cwd, site)
-    return passed_on(await gateway.bus.call_raw(method, target, query, _RUNNER_SECONDS))
 
 
 @get("/project/changes")

@@ -5,8 +5,8 @@ from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
 from pibus_gateway.context import Gateway
-from pibus_gateway.routes.project import Short, ask_runner
-from pibus_gateway.routes.sessions import MaybeText
+from pibus_gateway.routes.parameters import MaybeText, Short
+from pibus_gateway.routes.replies import ask_runner
 from pibus_proto import workspace_api as api
 from pibus_proto.methods import Empty
 

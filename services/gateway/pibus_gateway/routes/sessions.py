@@ -1,32 +1,16 @@
 """Lists, search and usage over the sessions of every site."""
 
 from datetime import date
-from typing import Annotated, Any
+from typing import Annotated
 
-from litestar import MediaType, Response, Router, get
+from litestar import Response, Router, get
 from litestar.di import NamedDependency
 from litestar.params import FromQuery, QueryParameter
 
 from pibus_gateway.context import Gateway
+from pibus_gateway.routes.parameters import Limit, MaybeText, Text
+from pibus_gateway.routes.replies import indexers, passed_on
 from pibus_proto import index_api as api
-from pibus_runtime.indexers import Indexers
-
-Text = Annotated[str, QueryParameter(max_length=4096)]
-MaybeText = Annotated[str | None, QueryParameter(max_length=4096)]
-Limit = Annotated[int | None, QueryParameter(ge=1, le=1_000_000)]
-
-
-def passed_on(body: bytes, headers: dict[str, str] | None = None) -> Response[Any]:
-    """JSON that an indexer wrote. The handler's annotation says of which type."""
-    return Response(body, media_type=MediaType.JSON, headers=headers)
-
-
-async def indexers(gateway: Gateway, site: str | None, file: str | None = None) -> Indexers:
-    """Those of the site that was asked for or has the file, or else all."""
-    if file:
-        return Indexers(gateway.bus, [await gateway.sites.of_file(file, site)])
-    sites = [await gateway.sites.pick(site)] if site else await gateway.sites.all()
-    return Indexers(gateway.bus, sites)
 
 
 @get("/projects")

@@ -7,8 +7,9 @@ from litestar.datastructures import Cookie
 from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
-from pibus_gateway.auth import COOKIE_SECONDS
+from pibus_gateway.auth import COOKIE_SECONDS, client_address
 from pibus_gateway.context import Gateway
+from pibus_gateway.routes.replies import Done
 from pibus_proto.wire import Message
 
 
@@ -16,13 +17,8 @@ class Credentials(Message):
     token: str
 
 
-class Done(Message):
-    ok: bool = True
-
-
 def signed_in(request: Request[Any, Any, Any], gateway: Gateway, token: str) -> Cookie:
-    client = request.client.host if request.client else ""
-    gateway.auth.check_token(client, token.strip(), every_try_counts=True)
+    gateway.auth.check_token(client_address(request.scope), token.strip(), every_try_counts=True)
     return _cookie(request, gateway, gateway.auth.new_cookie(), COOKIE_SECONDS)
 
 

@@ -8,7 +8,7 @@ from litestar.di import NamedDependency
 from litestar.params import FromQuery, JSONBody
 
 from pibus_gateway.context import Gateway
-from pibus_gateway.routes.sign_in import Done
+from pibus_gateway.routes.replies import Done
 from pibus_gateway.sites import SiteInfo
 from pibus_proto import site_api
 from pibus_proto.errors import Refusal

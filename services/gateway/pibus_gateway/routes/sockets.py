@@ -7,16 +7,21 @@ from litestar.di import NamedDependency
 from nats.aio.msg import Msg
 
 from pibus_gateway.context import Gateway
-from pibus_gateway.conversation import Conversation, frames_from
+from pibus_gateway.conversation import Conversation, read_frames
+from pibus_gateway.errors import as_refusal
 from pibus_gateway.tab import Client
 from pibus_gateway.wire import Wire
 from pibus_proto import subjects
 from pibus_proto.errors import Refusal
 from pibus_proto.records import Error, Pong
 from pibus_proto.site_api import SessionRef
-from pibus_runtime.bus import BUS_ERRORS
 
-_TRY_AGAIN_LATER, _POLICY_VIOLATION = 1013, 1008
+_POLICY_VIOLATION, _SERVER_ERROR, _TRY_AGAIN_LATER = 1008, 1011, 1013
+_CLOSE_CODES = {
+    "capacity": _TRY_AGAIN_LATER,
+    "unavailable": _TRY_AGAIN_LATER,
+    "internal": _SERVER_ERROR,
+}
 
 
 @websocket("/ws")
@@ -31,10 +36,8 @@ async def session_socket(
             gateway, query.get("session"), query.get("cwd", ""), query.get("site")
         )
         await Conversation(gateway, socket, client).run(session, query.get("after") or None)
-    except Refusal as refusal:
-        await _turn_away(socket, client, refusal)
-    except BUS_ERRORS:
-        await _turn_away(socket, client, Refusal("unavailable", "The NATS server is away."))
+    except Exception as error:  # Litestar would close the socket and log nothing
+        await _turn_away(socket, client, as_refusal(error, socket.scope["path"]))
 
 
 @websocket("/ws/events")
@@ -54,9 +57,7 @@ async def notice_socket(
     # Notices were lost while the bus was away, and reconnecting is how a client learns that.
     gateway.bus.on_reconnect.add(wire.transport.close)
     try:
-        async for _ in frames_from(socket):
-            await wire.drained()
-            client.tell(Pong())
+        await read_frames(socket, lambda _: client.tell(Pong()))
     finally:
         gateway.bus.on_reconnect.discard(wire.transport.close)
         await gateway.bus.unsubscribe(subscription)
@@ -72,8 +73,7 @@ async def _find(gateway: Gateway, file: str | None, cwd: str, site: str | None) 
 async def _turn_away(socket: WebSocket[Any, Any, Any], client: Client, refusal: Refusal) -> None:
     client.tell(Error(refusal.code, refusal.message))
     if client.wire.is_open:
-        is_passing = refusal.code in ("capacity", "unavailable")
-        await socket.close(_TRY_AGAIN_LATER if is_passing else _POLICY_VIOLATION, refusal.code)
+        await socket.close(_CLOSE_CODES.get(refusal.code, _POLICY_VIOLATION), refusal.code)
 
 
 router = Router("/", route_handlers=[session_socket, notice_socket])
