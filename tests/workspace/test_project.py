@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from pibus_proto.workspace_api import UPLOAD_BYTES
+from pibus_runner.workspace.files import keep
 from tests.workspace.helpers import git, repository, write
 
 
@@ -49,6 +50,23 @@ def test_every_kind_of_change_is_listed_with_its_diff(project, ask):
     assert lines(ask("diff", path="新 [1]/*.txt")) == [("+", 1, "你好"), ("+", 2, "end")]
     assert ask("diff", path="b.bin").json()["binary"]
     assert ask("diff", path="same.txt").status_code == 404
+
+
+@pytest.mark.parametrize("add", [["add", "-A"], ["add", "-N", "--ignore-removal"]])
+def test_the_diff_of_a_renamed_file_has_only_what_was_edited(project, ask, add):
+    long = "".join(f"line {n}\n" for n in range(1, 21))
+    app = repository(project, {"app/old": long, "app/first": "other\n" * 20}) / "app"
+    (app / "old").unlink()
+    (app / "first").rename(app / "second")
+    write(app, {"deep/new": f"{long}more\n", "added": "fresh\n"})
+    git(project, *add, ".")
+    assert changed(ask("changes", app))["deep/new"] == ("renamed", 1, 0)
+    assert lines(ask("diff", app, path="deep/new"))[-2:] == [
+        (" ", 20, "line 20"),
+        ("+", 21, "more"),
+    ]
+    assert lines(ask("diff", app, path="added")) == [("+", 1, "fresh")]
+    assert [ask("diff", app, path=path).status_code for path in ("deep", "")] == [404, 404]
 
 
 def test_a_project_inside_a_repository_sees_only_its_own_changes(project, ask):
@@ -171,3 +189,12 @@ def test_an_upload_is_saved_whole_and_outside_the_project(pibus, project):
     assert first.is_relative_to(pibus.sessions / ".pibus")
     assert upload("../../x", b"x").status_code == 400
     assert upload("big", bytes(UPLOAD_BYTES + 1)).status_code == 413
+
+
+def test_an_upload_removes_the_old_ones_and_passes_over_a_stray_file(tmp_path):
+    old, recent = (Path(keep(tmp_path, "a", data).path) for data in (b"1", b"2"))
+    write(tmp_path, {".DS_Store": ""})
+    for path in (old.parent, tmp_path / ".DS_Store"):
+        os.utime(path, (1, 1))
+    keep(tmp_path, "b", b"3")
+    assert (old.exists(), recent.exists()) == (False, True)

@@ -14,6 +14,7 @@ _FILES = 1000
 _COUNTED_FILES = 100
 _PATCH_LINES = 10_000
 _STATUS = ("status", "--porcelain", "-z", "--untracked-files=all", "--renames", NO_SUBMODULES)
+_RENAMES = ("--cached", "--name-status", "-z", "--diff-filter=R")
 _CONFLICTS = {"DD", "AU", "UD", "UA", "DU", "AA", "UU"}
 _KINDS: dict[str, ChangeKind] = {"?": "untracked", "D": "deleted", "R": "renamed", "A": "added"}
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)")
@@ -22,7 +23,7 @@ _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)")
 async def listed(project: Path) -> Changes:
     if (git := await Git.open(project)) is None:
         return Changes(None, [], 0)
-    base, found = await _base(git), await _status(git)
+    base, found = await _base(git), _parse_status(await _status(git, "."), git.prefix)
     shown = found[:_FILES]
     counts = _parse_counts((await git.run(*DIFF, "--numstat", "-z", base, "--", ".")).fields)
     for change in shown:
@@ -38,7 +39,7 @@ async def patch(project: Path, path: str) -> Patch:
     is_link = os.path.islink(project / path)  # noqa: PTH114 (no error for a name too long)
     files.inside(project, str(PurePath(path).parent) if is_link else path)
     git = await Git.open(project)
-    change = next((c for c in await _status(git) if c.path == path), None) if git else None
+    change = await _change_to(git, path) if git and path else None
     if git is None or change is None:
         raise Refusal("not_found", f"git knows of no change to {path}.")
     if change.kind == "untracked":
@@ -56,12 +57,30 @@ async def _base(git: Git) -> str:
     return found.data.decode().strip()
 
 
-async def _status(git: Git) -> list[Change]:
+async def _change_to(git: Git, path: str) -> Change | None:
+    """As `listed` has it, without looking at the rest of the work tree."""
+    status = await _status(git, path)
+    if status == [f" A {git.prefix}{path}"]:
+        status = await _status(git, ".")  # after `git add -N`, any missing file may be its source
+    change = next((c for c in _parse_status(status, git.prefix) if c.path == path), None)
+    if change and change.kind == "added":
+        # Seen alone, a renamed file looks added. The index knows where it came from.
+        fields = (await git.run(*DIFF, *_RENAMES, await _base(git), "--", ".")).fields
+        if source := dict(zip(fields[2::3], fields[1::3], strict=False)).get(path):
+            return Change(path, "renamed", source)
+    return change
+
+
+async def _status(git: Git, path: str) -> list[str]:
+    return (await git.run(*_STATUS, "--", path)).fields
+
+
+def _parse_status(output: list[str], prefix: str) -> list[Change]:
     found: dict[str, Change] = {}
-    fields = iter((await git.run(*_STATUS, "--", ".")).fields)
+    fields = iter(output)
     for field in fields:
-        code, path = field[:2], field[3:].removeprefix(git.prefix)
-        source = next(fields, "").removeprefix(git.prefix) if "R" in code else None
+        code, path = field[:2], field[3:].removeprefix(prefix)
+        source = next(fields, "").removeprefix(prefix) if "R" in code else None
         kinds = [kind for letter, kind in _KINDS.items() if letter in code]
         kind: ChangeKind = kinds[0] if kinds else "modified"
         found.setdefault(path, Change(path, "conflicted" if code in _CONFLICTS else kind, source))

@@ -93,6 +93,6 @@ def keep(uploads: Path, name: str, data: bytes) -> SavedPath:
     file.parent.touch()
     for other in uploads.iterdir():
         with suppress(FileNotFoundError):  # another runner is pruning too
-            if other.stat().st_mtime < time.time() - _UPLOAD_SECONDS:
+            if other.is_dir() and other.stat().st_mtime < time.time() - _UPLOAD_SECONDS:
                 shutil.rmtree(other)
     return SavedPath(str(file))
