@@ -85,11 +85,12 @@ class PushKeys(Message):
 
 
 class PushTarget(Message):
-    """A browser's `PushSubscription`, and the language of its notifications."""
+    """A browser's `PushSubscription`, with its page's language and host name."""
 
     endpoint: PathText
     keys: PushKeys
     language: Literal["en", "zh"] = "en"
+    host: Annotated[str, Meta(min_length=1, max_length=253)] = "localhost"
     site: SiteId = None
 
 

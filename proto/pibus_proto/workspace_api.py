@@ -118,7 +118,7 @@ class Provider(Message):
     """What auth.json has for it."""
     base_url: str | None
     declared: bool
-    """Whether models.json has it."""
+    """It is an endpoint in models.json, and none of pi's own providers."""
     models: list[str]
     """The names of the models that pi offers with it."""
 

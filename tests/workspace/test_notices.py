@@ -110,8 +110,10 @@ async def test_each_notice_is_pushed_once_although_two_gateways_run(
         device = Device(f"{service.url}/device")
         try:
             key = pibus.http.get("/api/push").json()["key"]
-            for _ in range(2):
-                pibus.http.put("/api/push", json=device.subscription).raise_for_status()
+            for host in ("localhost", "desk"):
+                pibus.http.put(
+                    "/api/push", json=device.subscription | {"host": host}
+                ).raise_for_status()
             tab = await open_tab(pibus, cwd=project)
             await tab.data("set_approval", enabled=True)
             assert await until(second_key) == key
@@ -127,7 +129,8 @@ async def test_each_notice_is_pushed_once_although_two_gateways_run(
             pibus.http.delete("/api/push", params={"endpoint": f"{service.url}/device"})
     assert pushed() == [("waiting", prompt), ("done", prompt), ("failed", prompt)]
     headers = service.received[-1].headers
-    assert verified_claims(headers["authorization"], key)["aud"] == service.url
+    claims = verified_claims(headers["authorization"], key)
+    assert (claims["aud"], claims["sub"]) == (service.url, "https://desk")
     assert headers["content-encoding"] == "aes128gcm"
 
 

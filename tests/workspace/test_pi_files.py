@@ -50,6 +50,16 @@ def test_adding_and_removing_an_endpoint_leaves_the_rest_as_it_was(agent, text):
     assert json.loads((agent / "auth.json").read_text()) == {}
 
 
+@pytest.mark.parametrize("name", ["anthropic", "github-copilot"])
+def test_signing_out_of_one_of_pis_providers_keeps_its_settings(agent, name):
+    models = json.dumps({"providers": {name: {"modelOverrides": {"a": {"contextWindow": 9000}}}}})
+    write(agent, {"models.json": models, "auth.json": json.dumps({name: {"type": "oauth"}})})
+    assert not providers.listed([], []).providers[0].declared
+    providers.remove(ProviderName(name))
+    assert json.loads((agent / "auth.json").read_text()) == {}
+    assert (agent / "models.json").read_text() == models
+
+
 _GAPS = st.sampled_from(["", " ", "\n", "\r\n", ' // a, "b} \n', "//\n  ", "// x\r\n"])
 _VALUES = st.sampled_from(["1", '"//,}"', '{"a":[1,],}', '{ // }\n"providers":{}}', '"\\""'])
 

@@ -86,7 +86,7 @@ def listed(models: list[_Model], problems: list[str]) -> api.Providers:
             name=OFFERED.get(name, name),
             credential=("subscription" if is_subscription else "key") if name in stored else None,
             base_url=_without_secrets(address) if isinstance(address, str) else None,
-            declared=name in declared,
+            declared=name in declared and not _is_pis_own(name),
             models=[model.name or model.id for model in models if model.provider == name],
         )
 
@@ -113,7 +113,7 @@ def add_endpoint(request: api.NewEndpoint) -> None:
     entry = _endpoint(request)
     with _auth() as auth:
         models = _models()
-        if name in OFFERED or _OTHERS_OF_PI.fullmatch(name):
+        if _is_pis_own(name):
             raise Refusal("conflict", f"{name} is one of pi's own providers. Choose another name.")
         if name in models.data[_SECTION] or name in auth.data:
             raise Refusal("conflict", f"There is a provider named {name} already.")
@@ -133,8 +133,12 @@ def remove(request: api.ProviderName) -> None:
             del auth.data[name]
             auth.save()
         # What models.json says of one of pi's own providers is a setting, and no endpoint.
-        if name in models.data[_SECTION] and name not in OFFERED:
+        if name in models.data[_SECTION] and not _is_pis_own(name):
             models.write(jsonc.without_member(models.text, _SECTION, name))
+
+
+def _is_pis_own(name: str) -> bool:
+    return name in OFFERED or _OTHERS_OF_PI.fullmatch(name) is not None
 
 
 @contextmanager

@@ -15,14 +15,13 @@ from pibus_proto.devices_api import PushTarget
 _SECONDS = 10.0
 _DELIVER_WITHIN_SECONDS = 86_400
 _SIGNATURE_SECONDS = 12 * 3600
-# Apple's service wants a contact with a public host name, and pibus knows none of its user's.
-_CONTACT = "mailto:pibus@example.com"
 _AUTH_BYTES = 16
 
 
 class Sender:
     def __init__(self, private_key: str) -> None:
         self._vapid = Vapid02.from_pem(private_key.encode())
+        self._vapid.conf["no-strict"] = True  # or it refuses a host name without a dot
         point = self._vapid.public_key.public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
         self.public_key: str = b64urlencode(point)
 
@@ -46,7 +45,7 @@ class Sender:
         address = urlsplit(target.endpoint)
         claims = {
             "aud": f"{address.scheme}://{address.netloc}",
-            "sub": _CONTACT,
+            "sub": f"https://{target.host}",  # a contact is required, and pibus knows no other
             "exp": int(time.time()) + _SIGNATURE_SECONDS,
         }
         headers = self._vapid.sign(claims) | {

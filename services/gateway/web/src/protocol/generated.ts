@@ -443,6 +443,7 @@ export interface PushTarget {
   endpoint: string;
   keys: PushKeys;
   language: "en" | "zh";
+  host: string;
   site: string | null;
 }
 
