@@ -1,20 +1,18 @@
-import "@fontsource-variable/inter/wght.css";
-import "@fontsource-variable/jetbrains-mono/wght.css";
-import "./ui/tokens.css";
-import "./ui/ui.css";
-import "./app/app.css";
+import "./styles.css";
 import { render } from "preact";
 import { App } from "./app/App.tsx";
 import { allActions } from "./app/actions.ts";
+import { watchConfiguration } from "./app/configuration.ts";
 import { applyLook } from "./app/look.ts";
 import { watchServer } from "./app/server.ts";
+import { watchAttention } from "./attention/attention.tsx";
+import { watchNotifications } from "./attention/notifications.ts";
 import { signedOut } from "./lib/http.ts";
 import { highlighter } from "./markdown/Code.tsx";
 import { followAddress } from "./session/current.ts";
 import { watchLists } from "./sidebar/lists.ts";
+import { perform } from "./ui/action.tsx";
 import { logError } from "./ui/Guard.tsx";
-import { perform } from "./ui/Menu.tsx";
-import { registerWorkspace } from "./workspace/register.ts";
 
 addEventListener("error", ({ error }) => error && logError(error));
 addEventListener("unhandledrejection", ({ reason }) => logError(reason));
@@ -32,7 +30,9 @@ applyLook();
 followAddress();
 watchServer();
 watchLists();
-registerWorkspace();
+watchAttention();
+watchConfiguration();
+watchNotifications();
 render(<App />, document.getElementById("app") as HTMLElement);
 // Nearly every answer has code, and loading this in the middle of one would make it stutter.
 setTimeout(highlighter, 1000);

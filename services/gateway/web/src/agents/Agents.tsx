@@ -3,19 +3,20 @@ import { Activity, Check, Square } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
 import { newSessionHref } from "../app/router.ts";
 import { epoch, onNotice, siteName } from "../app/server.ts";
-import { useLoad } from "../lib/async.tsx";
+import { markSeen, marks } from "../attention/attention.tsx";
+import { notifying, startNotifying, supported } from "../attention/notifications.ts";
 import { useNow } from "../lib/clock.ts";
 import { age, baseName, plain } from "../lib/format.ts";
 import { get, post } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
+import { useLoad } from "../lib/loading.tsx";
 import type { AgentList, SessionList } from "../protocol/generated.ts";
+import { statusName } from "../session/statusName.ts";
 import { rows } from "../sidebar/lists.ts";
 import { rowHref } from "../sidebar/rowActions.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { Callout } from "../ui/Callout.tsx";
-import { markSeen, marks, reasonName } from "../workspace/attention.tsx";
-import { notifying, startNotifying, supported } from "../workspace/notifications.ts";
-import { Nothing, Page, Section } from "../workspace/parts.tsx";
+import { Nothing, Page, Section } from "../ui/Page.tsx";
 import { GROUPS, type Item, overview } from "./overview.ts";
 
 const t = texts({
@@ -24,10 +25,6 @@ const t = texts({
   finished: ["Finished, not yet read", "已完成，未读"],
   busy: ["At work", "工作中"],
   resting: ["Idle", "空闲"],
-  working: ["Working", "运行中"],
-  compacting: ["Compacting", "压缩中"],
-  idle: ["Idle", "空闲"],
-  untitled: ["New chat", "新对话"],
   stop: ["Stop", "停止"],
   stopOne: ["Stop {title}", "停止 {title}"],
   read: ["Mark {title} as read", "将 {title} 标为已读"],
@@ -50,7 +47,6 @@ const stop = ({ file, site }: Item) => post("api/agents/stop", { file, site });
 
 function Row({ item, title, now }: { item: Item; title: string; now: number }) {
   const { state, agent, mark } = item;
-  const isRunning = state === "working" || state === "compacting" || state === "idle";
   const where = [siteName(item.site), plain(baseName(item.cwd))].filter(Boolean).join(": ");
   const prompt = plain(agent?.lastUserPrompt?.text ?? "");
   return (
@@ -61,7 +57,7 @@ function Row({ item, title, now }: { item: Item; title: string; now: number }) {
           <span class="clip">{title}</span>
         </a>
         <div class="card-note clip">
-          <span class={`agent-state ${state}`}>{isRunning ? t(state) : reasonName(state)}</span>
+          <span class={`agent-state ${state}`}>{statusName(state)}</span>
           {` · ${where} · ${age(item.at, now)}`}
           {prompt && !prompt.startsWith(title.slice(0, 40)) && ` · ${prompt}`}
         </div>
@@ -78,7 +74,7 @@ function Row({ item, title, now }: { item: Item; title: string; now: number }) {
   );
 }
 
-export function Agents() {
+export function AgentsPage() {
   const now = useNow(10_000);
   const [changes, setChanges] = useState(0);
   useEffect(() => onNotice(({ type }) => type === "agent_changed" && setChanges((n) => n + 1)), []);
@@ -94,7 +90,7 @@ export function Agents() {
   ).value?.sessions;
   const titleOf = ({ key, mark, agent }: Item) => {
     const row = rows.value.get(key) ?? recent?.find((other) => other.key === key);
-    return plain(row?.title || mark?.title || agent?.lastUserPrompt?.text || t("untitled"));
+    return plain(row?.title || mark?.title || agent?.lastUserPrompt?.text || t("new"));
   };
   const items = overview(value?.agents ?? [], marks.value);
   return (

@@ -15,7 +15,7 @@ const t = texts({ missing: ["There is no such page", "没有这个页面"], menu
 
 const Missing = () => <TopBar title={t("missing")} />;
 
-function Page() {
+function CurrentPage() {
   const { path } = route.value;
   const Content = routes.find((candidate) => candidate.path === path)?.page ?? Missing;
   return <Content />;
@@ -35,7 +35,7 @@ export function App() {
         ))}
       <main class="page">
         <Guard>
-          <Page />
+          <CurrentPage />
         </Guard>
       </main>
       <Dialogs />

@@ -1,6 +1,6 @@
 import { texts } from "../lib/i18n.ts";
+import { Keys } from "../ui/action.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
-import { Keys } from "../ui/Menu.tsx";
 import { allActions } from "./actions.ts";
 
 const t = texts({

@@ -1,7 +1,7 @@
-import { useState } from "preact/hooks";
-import { post, reasonOf } from "../lib/http.ts";
+import { post } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
 import { Button } from "../ui/Button.tsx";
+import { useSubmit } from "../ui/form.tsx";
 
 const t = texts({
   title: ["Sign in to pibus", "登录 pibus"],
@@ -14,16 +14,12 @@ const t = texts({
 });
 
 export function SignIn() {
-  const [error, setError] = useState("");
-  const submit = (event: SubmitEvent) => {
-    event.preventDefault();
-    const typed = String(new FormData(event.target as HTMLFormElement).get("token")).trim();
+  const { submit, refusal } = useSubmit(async (fields) => {
+    const typed = fields.token?.trim() ?? "";
     const token = /^https?:.*[?&]token=([^&#]+)/.exec(typed)?.[1] ?? typed;
-    post("api/sign-in", { token }).then(
-      () => location.reload(),
-      (refusal) => setError(reasonOf(refusal)),
-    );
-  };
+    await post("api/sign-in", { token });
+    location.reload();
+  });
   return (
     <main class="sign-in">
       <form class="stack" onSubmit={submit}>
@@ -34,11 +30,7 @@ export function SignIn() {
           {t("token")}
           <input name="token" type="password" autocomplete="current-password" required />
         </label>
-        {error && (
-          <p class="danger" role="alert">
-            {error}
-          </p>
-        )}
+        {refusal}
         <Button type="submit" kind="primary">
           {t("submit")}
         </Button>

@@ -13,14 +13,14 @@ import {
   SquarePen,
   Sun,
 } from "lucide-preact";
+import { notificationsAction, stopNotifying } from "../attention/notifications.ts";
 import { sessionActions } from "../chat/actions.ts";
-import { lazy } from "../lib/async.tsx";
 import { post } from "../lib/http.ts";
 import { language, texts } from "../lib/i18n.ts";
+import { lazy } from "../lib/loading.tsx";
 import { current } from "../session/current.ts";
+import type { Action } from "../ui/action.tsx";
 import { openDialog } from "../ui/Dialog.tsx";
-import type { Action } from "../ui/Menu.tsx";
-import { notificationsAction, stopNotifying } from "../workspace/notifications.ts";
 import { theme, toggleSidebar } from "./look.ts";
 import { href, navigate, newSessionHref } from "./router.ts";
 import { routes } from "./routes.ts";

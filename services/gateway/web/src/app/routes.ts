@@ -1,8 +1,17 @@
+import { Activity, ChartColumn, Cpu } from "lucide-preact";
 import type { ComponentType } from "preact";
 import { ChatPage } from "../chat/ChatPage.tsx";
+import { texts } from "../lib/i18n.ts";
+import { lazy } from "../lib/loading.tsx";
 import type { Icon } from "../ui/Button.tsx";
 
-export interface Route {
+const t = texts({
+  agents: ["Agents", "代理"],
+  usage: ["Usage", "用量"],
+  models: ["Models", "模型"],
+});
+
+interface Route {
   /** The hash's path, as in `#/usage`. */
   path: string;
   /** Wrap it in `lazy` to keep it out of the first download. */
@@ -11,7 +20,22 @@ export interface Route {
   link?: { icon: Icon; label(): string };
 }
 
-export const routes: Route[] = [
+export const routes: readonly Route[] = [
   { path: "/", page: ChatPage },
   { path: "/session", page: ChatPage },
+  {
+    path: "/agents",
+    page: lazy(async () => (await import("../agents/Agents.tsx")).AgentsPage),
+    link: { icon: Activity, label: () => t("agents") },
+  },
+  {
+    path: "/usage",
+    page: lazy(async () => (await import("../usage/Usage.tsx")).UsagePage),
+    link: { icon: ChartColumn, label: () => t("usage") },
+  },
+  {
+    path: "/models",
+    page: lazy(async () => (await import("../models/Models.tsx")).ModelsPage),
+    link: { icon: Cpu, label: () => t("models") },
+  },
 ];

@@ -7,7 +7,7 @@ import { Link } from "../lib/link.ts";
 import type { BusNotice, SiteConfig } from "../protocol/generated.ts";
 import { report } from "../ui/toast.tsx";
 
-export interface Site {
+interface Site {
   id: string;
   host: string;
   online: boolean;
@@ -18,6 +18,7 @@ const RETRY_MS = 1500;
 
 export const config = signal<SiteConfig | null>(null);
 export const sites = signal<Site[]>([]);
+export const onlineSites = () => sites.value.filter(({ online }) => online);
 /** Grows whenever notices may have been missed. Whoever shows a list reads it again then. */
 export const epoch = signal(0);
 
@@ -60,7 +61,7 @@ async function readSites() {
 
 async function readConfig() {
   await readSites();
-  const site = sites.value.find(({ online }) => online)?.id;
+  const site = onlineSites()[0]?.id;
   config.value = await get<SiteConfig>("api/config", { site: site && siteParam(site) });
 }
 

@@ -7,6 +7,7 @@ import { shortPath } from "../app/server.ts";
 import { draftOf } from "../composer/drafts.ts";
 import { NoModel } from "../composer/ModelPicker.tsx";
 import { texts } from "../lib/i18n.ts";
+import { TrustBanner } from "../project/Trust.tsx";
 import { unsent } from "../session/delivery.ts";
 import { detailsOf } from "../session/details.ts";
 import { forget } from "../session/outbox.ts";
@@ -137,6 +138,7 @@ export function Banners({ session }: { session: Session }) {
       )}
       <Skipped session={session} />
       {detailsOf(session).models.value?.length === 0 && <NoModel />}
+      <TrustBanner session={session} />
     </>
   );
 }

@@ -1,4 +1,3 @@
-import "./chat.css";
 import { useComputed } from "@preact/signals";
 import { ChevronDown, Folder, X } from "lucide-preact";
 import { useEffect } from "preact/hooks";
@@ -14,8 +13,8 @@ import type { WireRecord } from "../protocol/pi.ts";
 import { current } from "../session/current.ts";
 import { detailsOf } from "../session/details.ts";
 import type { Session } from "../session/session.ts";
+import { underway } from "../session/underway.ts";
 import { Ansi } from "../transcript/Output.tsx";
-import { underway } from "../transcript/Tail.tsx";
 import { Transcript } from "../transcript/Transcript.tsx";
 import { ViewContext, viewOf } from "../transcript/view.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
@@ -23,8 +22,8 @@ import { Guard } from "../ui/Guard.tsx";
 import { report } from "../ui/toast.tsx";
 import { Banners } from "./Banners.tsx";
 import { Header } from "./Header.tsx";
+import { openPanel, panelName, panels } from "./panels.ts";
 import { Question } from "./Question.tsx";
-import { dockParts, openPanel, panels } from "./slots.ts";
 
 const t = texts({
   welcome: ["What shall we work on?", "今天做点什么？"],
@@ -80,9 +79,6 @@ function Dock({ session }: Props) {
   return (
     <div class="dock column">
       <Banners session={session} />
-      {dockParts.map((Part) => (
-        <Part key={Part} session={session} />
-      ))}
       {dialog && <Question key={dialog.id} session={session} dialog={dialog} />}
       <Widgets session={session} below={false} />
       <Queue session={session} />
@@ -108,9 +104,9 @@ function SidePanel({ session }: Props) {
     openPanel.value = null;
   };
   return (
-    <aside class={panel.wide ? "panel wide" : "panel"} aria-label={panel.label()}>
+    <aside class={panel.wide ? "panel wide" : "panel"} aria-label={panelName(panel.id)}>
       <div class="panel-head">
-        <h2 class="grow">{panel.label()}</h2>
+        <h2 class="grow">{panelName(panel.id)}</h2>
         <IconButton icon={X} label={t("close")} onClick={close} />
       </div>
       <Guard key={panel.id}>

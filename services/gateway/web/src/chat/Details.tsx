@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
 import { shortPath } from "../app/server.ts";
-import { useLoad } from "../lib/async.tsx";
 import { cost, count } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
+import { useLoad } from "../lib/loading.tsx";
 import { detailsOf } from "../session/details.ts";
 import type { Session } from "../session/session.ts";
 import { Button, CopyButton } from "../ui/Button.tsx";

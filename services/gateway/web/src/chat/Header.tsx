@@ -2,29 +2,23 @@ import { useComputed } from "@preact/signals";
 import { Ellipsis } from "lucide-preact";
 import { shortPath, siteName } from "../app/server.ts";
 import { TopBar } from "../app/TopBar.tsx";
+import { AttentionLink } from "../attention/attention.tsx";
+import { CompactionBadge } from "../compaction/Badge.tsx";
 import { narrow } from "../lib/browser.ts";
 import { baseName, plain } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
 import { detailsOf } from "../session/details.ts";
 import type { Session } from "../session/session.ts";
+import { statusName } from "../session/statusName.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { Menu } from "../ui/Menu.tsx";
 import { menuActions } from "./actions.ts";
-import { headerParts, openPanel, panels } from "./slots.ts";
+import { ContextMeter } from "./ContextMeter.tsx";
+import { openPanel, panelName, panels } from "./panels.ts";
 
 const t = texts({
   new: ["New chat", "新对话"],
   menu: ["Session menu", "会话菜单"],
-  connecting: ["Connecting", "连接中"],
-  reconnecting: ["Reconnecting", "重新连接中"],
-  refused: ["Not connected", "未连接"],
-  offline: ["Offline", "离线"],
-  outage: ["Agent unreachable", "无法连接代理"],
-  waiting: ["Waiting for you", "等你回应"],
-  compacting: ["Compacting", "压缩中"],
-  working: ["Working", "运行中"],
-  interrupted: ["Interrupted", "已中断"],
-  ready: ["Connected", "已连接"],
 });
 
 export function Header({ session }: { session: Session }) {
@@ -44,13 +38,13 @@ export function Header({ session }: { session: Session }) {
       {host && <span class="tag">{host}</span>}
       <span class="status" role="status" data-status={status}>
         <span class={`dot ${status}`} />
-        {t(status)}
+        {statusName(status)}
       </span>
     </>
   );
-  const toggles = panels.map(({ id, icon, label }) => ({
+  const toggles = panels.map(({ id, icon }) => ({
     icon,
-    label: label(),
+    label: panelName(id),
     checked: openPanel.value === id,
     run() {
       openPanel.value = openPanel.value === id ? null : id;
@@ -60,9 +54,9 @@ export function Header({ session }: { session: Session }) {
   const [inBar, inMenu] = narrow.value ? [[], toggles] : [toggles, []];
   return (
     <TopBar title={details.title.value || untitled} subtitle={subtitle}>
-      {headerParts.map((Part) => (
-        <Part key={Part} session={session} />
-      ))}
+      <AttentionLink />
+      <CompactionBadge session={session} />
+      <ContextMeter session={session} />
       {inBar.map(({ icon, label, checked, run }) => (
         <IconButton key={label} icon={icon} label={label} aria-pressed={checked} onClick={run} />
       ))}

@@ -17,20 +17,20 @@ import {
 import { draftOf } from "../composer/drafts.ts";
 import { chooseModel } from "../composer/ModelPicker.tsx";
 import { stop } from "../composer/submit.ts";
-import { lazy } from "../lib/async.tsx";
 import { copyText, download } from "../lib/browser.ts";
 import { address, post } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
+import { lazy } from "../lib/loading.tsx";
 import { trustAction } from "../project/Trust.tsx";
 import { messageOf, textOf } from "../protocol/pi.ts";
 import { detailsOf } from "../session/details.ts";
 import type { Session } from "../session/session.ts";
 import { rowActions } from "../sidebar/rowActions.ts";
+import type { Action } from "../ui/action.tsx";
 import { askText, openDialog } from "../ui/Dialog.tsx";
-import type { Action } from "../ui/Menu.tsx";
 import { toast } from "../ui/toast.tsx";
 import { moveTo } from "./branching.ts";
-import { openPanel, panels } from "./slots.ts";
+import { openPanel, panelName, panels } from "./panels.ts";
 
 const t = texts({
   model: ["Choose a model", "选择模型"],
@@ -76,16 +76,17 @@ async function copyAnswer(session: Session) {
   toast({ text: t("copied") });
 }
 
+export function approvalAction(session: Session) {
+  const checked = detailsOf(session).approval.value;
+  const run = () => session.ask({ type: "set_approval", enabled: !checked });
+  return { label: t("approval"), icon: ShieldCheck, checked, run } satisfies Action;
+}
+
 /** Those in the header's menu. */
 export function menuActions(session: Session): Action[] {
-  const { approval, empty, row } = detailsOf(session);
+  const { empty, row } = detailsOf(session);
   const always: Action[] = [
-    {
-      label: t("approval"),
-      icon: ShieldCheck,
-      checked: approval.value,
-      run: () => session.ask({ type: "set_approval", enabled: !approval.value }),
-    },
+    approvalAction(session),
     {
       label: t("settings"),
       icon: SlidersHorizontal,
@@ -138,8 +139,8 @@ export function sessionActions(session: Session): Action[] {
     ...(busy.value
       ? [{ label: t("stop"), icon: Square, keys: "Mod+.", run: () => stop(session) }]
       : []),
-    ...panels.map(({ id, icon, label }) => ({
-      label: label(),
+    ...panels.map(({ id, icon }) => ({
+      label: panelName(id),
       icon,
       slash: id,
       run() {

@@ -2,10 +2,10 @@
 
 import { useComputed } from "@preact/signals";
 import { useMemo, useState } from "preact/hooks";
-import { useLoad } from "../lib/async.tsx";
 import { count, dateTime, preciseDuration } from "../lib/format.ts";
 import { get } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
+import { useLoad } from "../lib/loading.tsx";
 import type { History } from "../protocol/generated.ts";
 import type { Entry } from "../protocol/pi.ts";
 import { detailsOf } from "../session/details.ts";

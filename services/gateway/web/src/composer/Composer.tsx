@@ -1,16 +1,15 @@
-import "./composer.css";
-import { ArrowUp, FileText, Paperclip, ShieldCheck, Square, X } from "lucide-preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { ArrowUp, Paperclip, Square } from "lucide-preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { approvalAction } from "../chat/actions.ts";
 import { composing, touch } from "../lib/browser.ts";
 import { texts } from "../lib/i18n.ts";
 import { messageOf, textOf } from "../protocol/pi.ts";
 import { detailsOf } from "../session/details.ts";
 import type { Session } from "../session/session.ts";
-import { sourceOf } from "../transcript/Images.tsx";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { report } from "../ui/toast.tsx";
-import { readAttachment } from "./attachments.ts";
-import { type Draft, draftOf, keepDraft } from "./drafts.ts";
+import { Attached, attachFiles, useDrop } from "./Attached.tsx";
+import { draftOf, keepDraft } from "./drafts.ts";
 import { ModelControls } from "./ModelPicker.tsx";
 import { stop, submit } from "./submit.ts";
 import { useCompletion } from "./useCompletion.ts";
@@ -27,63 +26,12 @@ const t = texts({
   followUpHelp: ["Alt+Enter: pi reads it when it has finished", "Alt+Enter：pi 完成之后再读取"],
   stop: ["Stop", "停止"],
   attach: ["Attach images or files", "添加图片或文件"],
-  image: ["Image", "图片"],
-  remove: ["Remove {name}", "移除 {name}"],
   completions: ["Completions", "补全"],
   shell: ["Shell command", "Shell 命令"],
   private: ["Shell command, hidden from the model", "Shell 命令，模型不可见"],
-  approval: ["Ask before commands and edits", "运行命令和编辑前先询问"],
 });
 
 const WARM_EVERY_MS = 30_000;
-
-async function attachFiles(draft: Draft, files: Iterable<File>) {
-  for (const file of [...files]) {
-    await readAttachment(file, draft.attachments.value).then(
-      (added) => draft.attach([...draft.attachments.value, added]),
-      report,
-    );
-  }
-}
-
-/** Files can be dropped anywhere on the page. True while some are held over it. */
-function useDrop(draft: Draft): boolean {
-  const [over, setOver] = useState(false);
-  useEffect(() => {
-    const listeners = new AbortController();
-    const handle = (event: DragEvent) => {
-      if (!event.dataTransfer?.types.includes("Files")) return;
-      event.preventDefault();
-      setOver(event.type === "dragover");
-      if (event.type === "drop") attachFiles(draft, event.dataTransfer.files);
-    };
-    for (const type of ["dragover", "dragleave", "drop"] as const) {
-      addEventListener(type, handle, { signal: listeners.signal });
-    }
-    return () => listeners.abort();
-  }, []);
-  return over;
-}
-
-function Attachments({ draft }: { draft: Draft }) {
-  const all = draft.attachments.value;
-  if (!all.length) return null;
-  return (
-    <ul class="attachments">
-      {all.map((item) => {
-        const name = item.name || t("image");
-        const remove = () => draft.attach(all.filter((other) => other !== item));
-        return (
-          <li key={item}>
-            {"image" in item ? <img src={sourceOf(item.image)} alt="" /> : <FileText />}
-            <span class="clip">{name}</span>
-            <IconButton class="small" icon={X} label={t("remove", { name })} onClick={remove} />
-          </li>
-        );
-      })}
-    </ul>
-  );
-}
 
 /** Up and Down walk through earlier prompts, from an empty composer or an unchanged recalled one. */
 function recall(session: Session, text: string, step: number): string | undefined {
@@ -99,9 +47,9 @@ function recall(session: Session, text: string, step: number): string | undefine
 
 export function Composer({ session }: { session: Session }) {
   const draft = draftOf(session);
-  const details = detailsOf(session);
   const text = draft.text.value;
-  const busy = details.busy.value;
+  const busy = detailsOf(session).busy.value;
+  const approval = approvalAction(session);
   const input = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
   const warmedAt = useRef(0);
@@ -168,7 +116,7 @@ export function Composer({ session }: { session: Session }) {
       class={`composer${over ? " over" : ""}${shell ? " shell" : ""}${busy ? " busy" : ""}${filled ? " filled" : ""}`}
     >
       {offered && <div class="completions">{offered}</div>}
-      <Attachments draft={draft} />
+      <Attached draft={draft} />
       {shell && <div class="composer-mode">{t(shell === "!!" ? "private" : "shell")}</div>}
       <div class="composer-text" data-text={text.slice(0, 4000)}>
         <textarea
@@ -201,10 +149,10 @@ export function Composer({ session }: { session: Session }) {
         <ModelControls session={session} />
         <IconButton
           class="approval"
-          icon={ShieldCheck}
-          label={t("approval")}
-          aria-pressed={details.approval.value}
-          onClick={() => session.ask({ type: "set_approval", enabled: !details.approval.value })}
+          icon={approval.icon}
+          label={approval.label}
+          aria-pressed={approval.checked}
+          onClick={approval.run}
         />
         <span class="grow" />
         {busy && filled && (

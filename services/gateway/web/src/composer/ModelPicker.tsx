@@ -1,10 +1,10 @@
+import { useSignal } from "@preact/signals";
 import { Brain, ChevronDown } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { href } from "../app/router.ts";
-import { routes } from "../app/routes.ts";
-import { useLoad } from "../lib/async.tsx";
 import { count } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
+import { useLoad } from "../lib/loading.tsx";
 import type { Model } from "../protocol/pi.ts";
 import { detailsOf } from "../session/details.ts";
 import { modelKey } from "../session/facts.ts";
@@ -48,7 +48,7 @@ const levelName = (level: string) => {
 };
 
 export function NoModel() {
-  const add = routes.some(({ path }) => path === "/models") && (
+  const add = (
     <a class="button primary" href={href("/models")} onClick={closeDialog}>
       {t("add")}
     </a>
@@ -65,27 +65,28 @@ const setModel = (session: Session, { provider, id }: Model) =>
 
 function ModelPicker({ session, search }: { session: Session; search: string }) {
   const details = detailsOf(session);
-  const [query, setQuery] = useState(search);
+  const query = useSignal(search);
   const { error, pending } = useLoad(() => details.loadModels(), []);
   const models = details.models.value ?? [];
   const { model: chosen } = details.settings.value;
-  const choices = matching(query, models, (model) => `${model.name ?? ""} ${modelKey(model)}`).map(
-    (model) => ({
-      id: modelKey(model),
-      label: model.name ?? model.id,
-      note: [model.provider, model.contextWindow && t("context", { n: count(model.contextWindow) })]
-        .filter(Boolean)
-        .join(" · "),
-      checked: !!chosen && modelKey(chosen) === modelKey(model),
-      run: () => setModel(session, model),
-    }),
-  );
+  const choices = matching(
+    query.value,
+    models,
+    (model) => `${model.name ?? ""} ${modelKey(model)}`,
+  ).map((model) => ({
+    id: modelKey(model),
+    label: model.name ?? model.id,
+    note: [model.provider, model.contextWindow && t("context", { n: count(model.contextWindow) })]
+      .filter(Boolean)
+      .join(" · "),
+    checked: !!chosen && modelKey(chosen) === modelKey(model),
+    run: () => setModel(session, model),
+  }));
   return (
     <Picker
       title={t("title")}
       placeholder={t("search")}
       query={query}
-      onQuery={setQuery}
       choices={choices}
       pending={pending}
       empty={error ?? (models.length ? t("nothing") : <NoModel />)}

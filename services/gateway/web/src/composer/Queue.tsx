@@ -10,7 +10,7 @@ import { opensRun, queuedByExtensions } from "../session/facts.ts";
 import { forget, keep, type Outgoing } from "../session/outbox.ts";
 import type { Session } from "../session/session.ts";
 import type { InboxMessage } from "../session/state.ts";
-import { underway } from "../transcript/Tail.tsx";
+import { underway } from "../session/underway.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { askText } from "../ui/Dialog.tsx";
 import { draftOf } from "./drafts.ts";

@@ -1,10 +1,11 @@
 import { allActions } from "../app/actions.ts";
+import { mentions } from "../project/mentions.ts";
 import { detailsOf } from "../session/details.ts";
 import type { Session } from "../session/session.ts";
 import type { Icon } from "../ui/Button.tsx";
 import { matching } from "../ui/Choices.tsx";
 
-export interface Completion {
+interface Completion {
   label: string;
   note?: string;
   icon?: Icon;
@@ -36,4 +37,4 @@ const slashCommands: CompletionSource = {
   },
 };
 
-export const sources: CompletionSource[] = [slashCommands];
+export const sources: readonly CompletionSource[] = [slashCommands, mentions];

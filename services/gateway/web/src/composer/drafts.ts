@@ -5,40 +5,14 @@ import { createStore, del, get, set } from "idb-keyval";
 import { STORE_PREFIX } from "../lib/stored.ts";
 import type { Image } from "../protocol/generated.ts";
 import { detailsOf } from "../session/details.ts";
+import { perSession } from "../session/perSession.ts";
 import type { Session, Target } from "../session/session.ts";
 import { report } from "../ui/toast.tsx";
 import type { Attachment } from "./attachments.ts";
+import { draftKey, localDrafts } from "./localDrafts.ts";
+import { sharedDrafts } from "./sharedDrafts.ts";
 
-/** Keeps a draft's text. `place` has a `file` or, for a chat in which nothing is said yet, a `cwd`. */
-export interface DraftStore {
-  /** Call `show` with the stored text, and again if another device changes it. Returns a stop. */
-  watch(place: Target, show: (text: string) => void): () => void;
-  /** Called at each keystroke. An empty text removes the draft. */
-  save(place: Target, text: string): void;
-}
-
-const keyOf = ({ site = "", file, cwd }: Target) => `${STORE_PREFIX}draft:${site}:${file ?? cwd}`;
-
-export const localDrafts: DraftStore = {
-  watch(place, show) {
-    show(localStorage.getItem(keyOf(place)) ?? "");
-    const onStorage = ({ key, newValue }: StorageEvent) =>
-      key === keyOf(place) && show(newValue ?? "");
-    addEventListener("storage", onStorage);
-    return () => removeEventListener("storage", onStorage);
-  },
-  save(place, text) {
-    try {
-      if (text) localStorage.setItem(keyOf(place), text);
-      else localStorage.removeItem(keyOf(place));
-    } catch (error) {
-      report(error); // The browser's few megabytes are full. The text can still be sent.
-    }
-  },
-};
-
-export const stores: DraftStore[] = [localDrafts];
-
+const stores = [localDrafts, sharedDrafts];
 const attachmentStore = createStore(`${STORE_PREFIX}drafts`, "attachments");
 
 export class Draft {
@@ -57,7 +31,7 @@ export class Draft {
   attach(attachments: Attachment[]) {
     this.attachments.value = attachments;
     if (!this.place) return;
-    const key = keyOf(this.place);
+    const key = draftKey(this.place);
     (attachments.length ? set(key, attachments, attachmentStore) : del(key, attachmentStore)).catch(
       report,
     );
@@ -78,7 +52,7 @@ export class Draft {
     this.place = place;
     if (text) this.write(text);
     if (attachments.length) this.attach(attachments);
-    get<Attachment[]>(keyOf(place), attachmentStore).then((saved) => {
+    get<Attachment[]>(draftKey(place), attachmentStore).then((saved) => {
       if (saved && !this.attachments.peek().length) this.attachments.value = saved;
     }, report);
     const show = (saved: string) => {
@@ -91,13 +65,7 @@ export class Draft {
   }
 }
 
-const drafts = new WeakMap<Session, Draft>();
-
-export function draftOf(session: Session): Draft {
-  const draft = drafts.get(session) ?? new Draft();
-  drafts.set(session, draft);
-  return draft;
-}
+export const draftOf = perSession(() => new Draft());
 
 /** An unused chat's draft belongs to its project, so that any new chat there finds it. */
 export function keepDraft(session: Session): () => void {

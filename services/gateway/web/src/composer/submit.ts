@@ -50,7 +50,7 @@ export async function submit(session: Session, behavior: Outgoing["behavior"]) {
   }
 }
 
-export interface Returned {
+interface Returned {
   messageId: string;
   message: string;
   images: Image[];

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { useLoad } from "../lib/async.tsx";
+import { useLoad } from "../lib/loading.tsx";
 import type { Session } from "../session/session.ts";
 import { useChoices } from "../ui/Choices.tsx";
 import { sources } from "./completions.ts";

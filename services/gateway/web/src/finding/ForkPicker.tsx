@@ -1,8 +1,8 @@
-import { useState } from "preact/hooks";
+import { useSignal } from "@preact/signals";
 import { fork } from "../chat/branching.ts";
-import { useLoad } from "../lib/async.tsx";
 import { dateTime, plain } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
+import { useLoad } from "../lib/loading.tsx";
 import type { Session } from "../session/session.ts";
 import { matching } from "../ui/Choices.tsx";
 import { Picker } from "../ui/Picker.tsx";
@@ -14,10 +14,10 @@ const t = texts({
 });
 
 export function ForkPicker({ session }: { session: Session }) {
-  const [query, setQuery] = useState("");
+  const query = useSignal("");
   const { value, error, pending } = useLoad(() => session.outline(), []);
   const prompts = (value?.turns ?? []).filter(({ kind }) => kind === "prompt").reverse();
-  const choices = matching(query, prompts, ({ text }) => text)
+  const choices = matching(query.value, prompts, ({ text }) => text)
     .slice(0, 100)
     .map(({ id, text, at }) => ({
       id,
@@ -30,7 +30,6 @@ export function ForkPicker({ session }: { session: Session }) {
       title={t("title")}
       placeholder={t("placeholder")}
       query={query}
-      onQuery={setQuery}
       choices={choices}
       pending={pending}
       empty={error ?? t("nothing")}

@@ -1,16 +1,17 @@
 /** One field for commands, sessions and the text of every session. */
 
+import { useSignal } from "@preact/signals";
 import { MessageSquare, TextSearch } from "lucide-preact";
 import { h } from "preact";
 import { useState } from "preact/hooks";
 import { allActions, search } from "../app/actions.ts";
 import { navigate } from "../app/router.ts";
-import { useLoad } from "../lib/async.tsx";
 import { pause } from "../lib/browser.ts";
 import { serverNow } from "../lib/clock.ts";
 import { age, baseName, plain } from "../lib/format.ts";
 import { get, type Query } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
+import { useLoad } from "../lib/loading.tsx";
 import type { Hit, Hits, SessionList } from "../protocol/generated.ts";
 import { current } from "../session/current.ts";
 import { rowHref } from "../sidebar/rowActions.ts";
@@ -63,11 +64,12 @@ const hitChoice = (hit: Hit) => ({
 });
 
 export function Palette() {
-  const [query, setQuery] = useState("");
+  const query = useSignal("");
   const [here, setHere] = useState(false);
   const [tools, setTools] = useState(false);
-  const [wanted, setWanted] = useState(PAGE_HITS);
-  const q = query.trim();
+  const q = query.value.trim();
+  const [extended, setExtended] = useState({ q, wanted: PAGE_HITS });
+  const wanted = extended.q === q ? extended.wanted : PAGE_HITS;
   const open = current.value?.head.value || current.value?.state.peek().entries.length;
   const scope = here ? current.value?.query : {};
   const recent = useLoad(() => get<SessionList>("api/sessions", { all: true, limit: 100 }), []);
@@ -96,7 +98,7 @@ export function Palette() {
     group: t("hits"),
     label: t("more"),
     stay: true,
-    run: () => setWanted(wanted + PAGE_HITS),
+    run: () => setExtended({ q, wanted: wanted + PAGE_HITS }),
   };
   const named = q ? [...commands.slice(0, 4), ...sessions] : [...sessions, ...commands];
   const check = (label: string, on: boolean, set: (on: boolean) => void) => (
@@ -110,10 +112,6 @@ export function Palette() {
       title={t("title")}
       placeholder={t("placeholder")}
       query={query}
-      onQuery={(text) => {
-        setQuery(text);
-        setWanted(PAGE_HITS);
-      }}
       choices={[...(here && q ? [] : named), ...hits, ...(found.value?.next ? [more] : [])]}
       pending={found.pending && q !== ""}
       empty={found.error ?? t("nothing")}

@@ -1,10 +1,10 @@
+import { useSignal } from "@preact/signals";
 import { Folder, FolderOpen, FolderSearch } from "lucide-preact";
-import { useState } from "preact/hooks";
-import { config, shortPath, siteName, siteParam, sites } from "../app/server.ts";
-import { useLoad } from "../lib/async.tsx";
+import { config, onlineSites, shortPath, siteName, siteParam, sites } from "../app/server.ts";
 import { baseName, plain } from "../lib/format.ts";
 import { get } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
+import { useLoad } from "../lib/loading.tsx";
 import { useFolders } from "../project/browse.ts";
 import { projects } from "../sidebar/lists.ts";
 import { matching } from "../ui/Choices.tsx";
@@ -21,7 +21,7 @@ const t = texts({
   ],
 });
 
-export interface Place {
+interface Place {
   cwd: string;
   site?: string;
 }
@@ -30,9 +30,8 @@ type Checked = { ok: true; path: string } | { ok: false; error: string };
 
 /** The folder at `path` on each site that has one. */
 async function locate(path: string, signal: AbortSignal) {
-  const online = sites.value.filter((site) => site.online);
   const answers = await Promise.all(
-    online.map(async ({ id }) => ({
+    onlineSites().map(async ({ id }) => ({
       site: id,
       ...(await get<Checked>("api/validate-dir", { path, site: id }, signal)),
     })),
@@ -44,8 +43,8 @@ async function locate(path: string, signal: AbortSignal) {
 }
 
 export function ProjectPicker({ onPick }: { onPick(place: Place): unknown }) {
-  const [query, setQuery] = useState("");
-  const path = /^[/~]/.test(query) ? query : "";
+  const query = useSignal("");
+  const path = /^[/~]/.test(query.value) ? query.value : "";
   const typed = useLoad((signal) => (path ? locate(path, signal) : undefined), [path]);
   const known = (projects.value ?? []).filter(({ exists }) => exists);
   const start =
@@ -55,7 +54,7 @@ export function ProjectPicker({ onPick }: { onPick(place: Place): unknown }) {
   const named = typed.value?.path === path ? typed.value.found : [];
   // After a slash the user is browsing, and the folder's own content is what counts.
   const candidates = path.endsWith("/") ? [] : [...known, ...start];
-  const listed = matching(query, candidates, ({ cwd }) => shortPath(cwd));
+  const listed = matching(query.value, candidates, ({ cwd }) => shortPath(cwd));
   const places = new Map([...named, ...listed].map((place) => [place.site + place.cwd, place]));
   const choices = [...places].map(([id, place]) => {
     const { cwd, site } = place;
@@ -70,16 +69,18 @@ export function ProjectPicker({ onPick }: { onPick(place: Place): unknown }) {
       run: () => onPick({ cwd, site: siteParam(site) }),
     };
   });
-  const folders = useFolders(path, setQuery, onPick);
-  const browse = { icon: FolderSearch, label: t("browse"), stay: true, run: () => setQuery("~/") };
+  const go = (to: string) => {
+    query.value = to;
+  };
+  const folders = useFolders(path, go, onPick);
+  const browse = { icon: FolderSearch, label: t("browse"), stay: true, run: () => go("~/") };
   // Until the typed path is checked, Enter must not fall on a folder that only resembles it.
-  const more = !query ? [browse] : typed.value?.path === path ? folders : [];
+  const more = !query.value ? [browse] : typed.value?.path === path ? folders : [];
   return (
     <Picker
       title={t("title")}
       placeholder={t("placeholder")}
       query={query}
-      onQuery={setQuery}
       choices={[...choices, ...more]}
       pending={typed.pending && path !== ""}
       empty={typed.error ?? typed.value?.error ?? t("nothing")}

@@ -2,10 +2,10 @@
 
 import "./finding.css";
 import { useState } from "preact/hooks";
-import { useLoad } from "../lib/async.tsx";
 import { baseName, dateTime } from "../lib/format.ts";
 import { address, get, send } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
+import { useLoad } from "../lib/loading.tsx";
 import type { SessionList, SessionRow, TrashItem, TrashList } from "../protocol/generated.ts";
 import { change, restore, rowHref } from "../sidebar/rowActions.ts";
 import { titleOf } from "../sidebar/SessionLink.tsx";

@@ -13,18 +13,19 @@ import {
 import { useMemo } from "preact/hooks";
 import { Virtualizer } from "virtua";
 import { editFrom, fork } from "../chat/branching.ts";
-import { openPanel } from "../chat/slots.ts";
-import { useLoad } from "../lib/async.tsx";
+import { openPanel } from "../chat/panels.ts";
 import { narrow } from "../lib/browser.ts";
 import { plain } from "../lib/format.ts";
 import { get } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
+import { useLoad } from "../lib/loading.tsx";
 import type { SessionTree, TreeNode } from "../protocol/generated.ts";
 import { detailsOf } from "../session/details.ts";
 import { isPrompt } from "../session/facts.ts";
 import type { Session } from "../session/session.ts";
 import { viewOf } from "../transcript/view.ts";
-import { type Action, Menu } from "../ui/Menu.tsx";
+import type { Action } from "../ui/action.tsx";
+import { Menu } from "../ui/Menu.tsx";
 import { report } from "../ui/toast.tsx";
 import { type Line, treeLines } from "./branches.ts";
 

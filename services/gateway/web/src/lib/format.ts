@@ -38,12 +38,17 @@ export const dateTime = (at: number) =>
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 export const count = (n: number) => compact.format(n);
 
-export const cost = (dollars: number) => `$${dollars.toFixed(dollars < 0.1 ? 3 : 2)}`;
+export function cost(dollars: number): string {
+  if (dollars > 0 && dollars < 0.001) return "<$0.001";
+  return `$${dollars.toFixed(dollars > 0 && dollars < 0.1 ? 3 : 2)}`;
+}
 
 export const bytes = (n: number) =>
   n < 2 ** 20 ? `${Math.ceil(n / 1024)} KB` : `${(n / 2 ** 20).toFixed(1)} MB`;
 
 export const baseName = (path: string) => path.split("/").findLast(Boolean) ?? path;
+
+export const folderOf = (path: string) => path.replace(/\/?[^/]*\/?$/, "");
 
 /** `path` as seen from `folder`, written with `prefix`, if it is inside. */
 export const within = (path: string, folder: string, prefix = "") =>

@@ -1,6 +1,6 @@
 import { stored } from "./stored.ts";
 
-export type Language = "en" | "zh";
+type Language = "en" | "zh";
 
 export const language = stored<Language>(
   "language",

@@ -8,7 +8,7 @@ const PONG_WITHIN_MS = 20_000;
 const RETRY_MS = [100, 300, 600, 1000, 2000, 3000];
 const POLICY_VIOLATION = 1008;
 
-export interface LinkOptions<R> {
+interface LinkOptions<R> {
   path: string;
   /** Asked at each attempt, so that it can hold the newest cursor. */
   query?(): Query;

@@ -1,7 +1,7 @@
 import { h } from "preact";
 import { useMemo } from "preact/hooks";
-import { onDemand } from "../lib/async.tsx";
 import { baseName } from "../lib/format.ts";
+import { onDemand } from "../lib/loading.tsx";
 import { CopyButton } from "../ui/Button.tsx";
 
 export const highlighter = onDemand(() => import("./highlight.ts"));

@@ -1,8 +1,8 @@
 import mermaid from "mermaid";
 import { dark } from "../app/look.ts";
-import { useLoad } from "../lib/async.tsx";
 import { randomId } from "../lib/browser.ts";
 import { texts } from "../lib/i18n.ts";
+import { useLoad } from "../lib/loading.tsx";
 import { CopyButton } from "../ui/Button.tsx";
 import { CodeBlock } from "./Code.tsx";
 

@@ -1,14 +1,13 @@
 /** Tokens become elements directly, so a model's text never passes through an HTML parser. */
 
-import "./markdown.css";
 import { Image } from "lucide-preact";
 import type { Token } from "markdown-it";
 import { type ComponentChild, h } from "preact";
 import { memo } from "preact/compat";
 import { useMemo } from "preact/hooks";
-import { lazy } from "../lib/async.tsx";
 import { plain } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
+import { lazy } from "../lib/loading.tsx";
 import { CodeBlock } from "./Code.tsx";
 import { type Block, Growing } from "./parse.ts";
 

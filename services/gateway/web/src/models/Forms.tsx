@@ -1,10 +1,10 @@
 /** A key stays in its field until it is saved: it is never put in the page's state or storage. */
 
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
-import { post, reasonOf } from "../lib/http.ts";
+import { post } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
 import { Button } from "../ui/Button.tsx";
+import { type Fields, useSubmit } from "../ui/form.tsx";
 
 const t = texts({
   provider: ["Provider", "提供商"],
@@ -17,7 +17,7 @@ const t = texts({
   name: ["Name", "名称"],
   address: ["Base URL", "基础 URL"],
   models: ["Model IDs, separated by commas", "模型 ID，用逗号分隔"],
-  window: ["Context window, in tokens", "上下文窗口（token）"],
+  window: ["Context window, in tokens", "上下文窗口（词元）"],
   images: ["Reads images", "支持图片"],
   reasoning: ["Can think", "支持思考"],
   save: ["Save", "保存"],
@@ -28,36 +28,17 @@ interface Props {
   onSaved(name: string): void;
 }
 
-type Fields = Record<string, string | undefined>;
-
 const VERBATIM = { autocomplete: "off", autocapitalize: "off", spellcheck: false } as const;
 
 function Form(props: { save(fields: Fields): Promise<void>; children: ComponentChildren }) {
-  const [error, setError] = useState("");
-  const [pending, setPending] = useState(false);
-  const submit = (event: SubmitEvent) => {
-    event.preventDefault();
-    if (pending) return;
-    const form = event.target as HTMLFormElement;
-    setError("");
-    setPending(true);
-    props
-      .save(Object.fromEntries(new FormData(form)) as Fields)
-      .then(
-        () => form.reset(),
-        (refusal) => setError(reasonOf(refusal)),
-      )
-      .finally(() => setPending(false));
-  };
+  const { submit, pending, refusal } = useSubmit((fields, form) =>
+    props.save(fields).then(() => form.reset()),
+  );
   return (
     <form class="card provider-form" onSubmit={submit}>
       {props.children}
-      {error && (
-        <p class="danger whole" role="alert">
-          {error}
-        </p>
-      )}
-      <div class="form-end whole">
+      {refusal}
+      <div class="form-end">
         <span class="card-note grow">{t("kept")}</span>
         <Button type="submit" kind="primary" aria-disabled={pending}>
           {t("save")}

@@ -1,18 +1,18 @@
 import "./models.css";
 import { Trash2 } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { configuration } from "../app/configuration.ts";
 import { newSessionHref } from "../app/router.ts";
-import { epoch, siteName, siteParam, sites } from "../app/server.ts";
-import { useLoad } from "../lib/async.tsx";
+import { epoch, onlineSites, siteName, siteParam } from "../app/server.ts";
 import { plain } from "../lib/format.ts";
 import { address, get, send } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
+import { useLoad } from "../lib/loading.tsx";
 import type { Provider, Providers } from "../protocol/generated.ts";
 import { Button, IconButton, Spinner } from "../ui/Button.tsx";
 import { Callout } from "../ui/Callout.tsx";
 import { closeDialog, Dialog, openDialog } from "../ui/Dialog.tsx";
-import { configuration } from "../workspace/configuration.ts";
-import { Page, Section, Segments } from "../workspace/parts.tsx";
+import { Page, Section, Segments } from "../ui/Page.tsx";
 import { EndpointForm, KeyForm } from "./Forms.tsx";
 
 const t = texts({
@@ -50,10 +50,9 @@ const t = texts({
 interface Props {
   provider: Provider;
   site?: string;
-  isEndpoint: boolean;
 }
 
-function Removal({ provider, site, isEndpoint }: Props) {
+function Removal({ provider, site }: Props) {
   const remove = async () => {
     await send("DELETE", address("api/providers", { provider: provider.id, site }));
     configuration.value++;
@@ -62,7 +61,7 @@ function Removal({ provider, site, isEndpoint }: Props) {
   return (
     <Dialog title={t("remove", { name: plain(provider.name) })}>
       <div class="stack">
-        <p>{t(isEndpoint ? "removeEndpoint" : "removeKey")}</p>
+        <p>{t(provider.declared ? "removeEndpoint" : "removeKey")}</p>
         <div class="buttons">
           <Button onClick={closeDialog}>{t("cancel")}</Button>
           <Button kind="danger" onClick={remove}>
@@ -88,7 +87,7 @@ function Row(props: Props) {
         </div>
         <div class="card-note clip">{plain([listed, baseUrl].filter(Boolean).join(" · "))}</div>
       </div>
-      {(credential || props.isEndpoint) && (
+      {(credential || declared) && (
         <IconButton
           icon={Trash2}
           label={t("remove", { name })}
@@ -103,8 +102,7 @@ function OfSite({ site, known }: { site?: string; known: Providers }) {
   const [kind, setKind] = useState<"key" | "endpoint">("key");
   const [saved, setSaved] = useState("");
   const { providers, offered, problems } = known;
-  const isEndpoint = ({ id, declared }: Provider) => declared && !Object.hasOwn(offered, id);
-  const endpoints = providers.filter(isEndpoint).map(({ id }) => [id, id]);
+  const endpoints = providers.filter(({ declared }) => declared).map(({ id }) => [id, id]);
   const kinds = (["key", "endpoint"] as const).map((id): [typeof id, string] => [id, t(id)]);
   const onSaved = (name: string) => {
     setSaved(name);
@@ -126,7 +124,7 @@ function OfSite({ site, known }: { site?: string; known: Providers }) {
         <Section title={t("yours")}>
           <ul class="card">
             {providers.map((provider) => (
-              <Row key={provider.id} {...{ provider, site }} isEndpoint={isEndpoint(provider)} />
+              <Row key={provider.id} provider={provider} site={site} />
             ))}
           </ul>
         </Section>
@@ -152,8 +150,8 @@ function OfSite({ site, known }: { site?: string; known: Providers }) {
   );
 }
 
-export function Models() {
-  const online = sites.value.filter((site) => site.online);
+export function ModelsPage() {
+  const online = onlineSites();
   const [chosen, choose] = useState<string>();
   const site = siteParam(chosen ?? online[0]?.id ?? "");
   const { value, error } = useLoad(

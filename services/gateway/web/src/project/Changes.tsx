@@ -1,16 +1,15 @@
 import { ChevronRight, CircleCheck, FileText, GitBranch, RefreshCw } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { openPanel } from "../chat/slots.ts";
-import { baseName, plain } from "../lib/format.ts";
+import { openPanel } from "../chat/panels.ts";
+import { baseName, folderOf, plain } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
 import type { Change, Changes, Patch } from "../protocol/generated.ts";
 import type { Session } from "../session/session.ts";
 import { DiffView } from "../transcript/DiffView.tsx";
 import { IconButton } from "../ui/Button.tsx";
 import { Callout } from "../ui/Callout.tsx";
-import { Nothing } from "../workspace/parts.tsx";
-import { folderOf } from "./mentions.ts";
-import { positionOf, useProject, useRevision } from "./shown.ts";
+import { Nothing } from "../ui/Page.tsx";
+import { positionOf, useProject, useRevision } from "./reading.ts";
 
 const t = texts({
   files: ["{n} {n|file|files}", "{n} 个文件"],

@@ -1,15 +1,14 @@
 import { File, FileQuestionMark, Folder, FolderOpen, RefreshCw } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { baseName, bytes, plain } from "../lib/format.ts";
+import { baseName, bytes, folderOf, plain } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
 import { Code, languageOf } from "../markdown/Code.tsx";
 import type { FileContent, FileMatches, FolderListing } from "../protocol/generated.ts";
 import type { Session } from "../session/session.ts";
 import { CopyButton, IconButton } from "../ui/Button.tsx";
 import { Callout } from "../ui/Callout.tsx";
-import { Nothing } from "../workspace/parts.tsx";
-import { folderOf, projectOf } from "./mentions.ts";
-import { positionOf, useProject, useRevision } from "./shown.ts";
+import { Nothing } from "../ui/Page.tsx";
+import { positionOf, useProject, useRevision } from "./reading.ts";
 
 const t = texts({
   path: ["Path", "路径"],
@@ -113,7 +112,7 @@ export function FilesPanel({ session }: { session: Session }) {
     if (position.value !== first.current) crumbs.current?.focus();
   }, [position.value]);
 
-  const names = [baseName(projectOf(session).cwd), ...path.split("/").filter(Boolean)];
+  const names = [baseName(session.project.cwd), ...path.split("/").filter(Boolean)];
   const View = isFolder ? Listing : Content;
   return (
     <>

@@ -1,19 +1,18 @@
 /** pi cannot ask for a project's trust over RPC, and skips its resources without a word. */
 
 import { ShieldQuestionMark } from "lucide-preact";
+import { configuration } from "../app/configuration.ts";
 import { epoch, shortPath } from "../app/server.ts";
-import { useLoad } from "../lib/async.tsx";
 import { plain } from "../lib/format.ts";
 import { get, post } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
+import { useLoad } from "../lib/loading.tsx";
 import type { Trust } from "../protocol/generated.ts";
 import type { Session } from "../session/session.ts";
+import type { Action } from "../ui/action.tsx";
 import { Button } from "../ui/Button.tsx";
 import { Callout } from "../ui/Callout.tsx";
 import { closeDialog, Dialog, openDialog } from "../ui/Dialog.tsx";
-import type { Action } from "../ui/Menu.tsx";
-import { configuration } from "../workspace/configuration.ts";
-import { projectOf } from "./mentions.ts";
 
 const t = texts({
   title: ["Project trust", "项目信任"],
@@ -37,7 +36,7 @@ interface Props {
 }
 
 function useTrust(session: Session) {
-  const project = projectOf(session);
+  const { project } = session;
   return useLoad(
     (signal) => (project.cwd ? get<Trust>("api/project/trust", project, signal) : undefined),
     [project.cwd, configuration.value, epoch.value],
@@ -51,7 +50,7 @@ function describe({ resources, trusted }: Trust) {
 
 function Answers({ session }: Props) {
   const decide = async (trusted: boolean) => {
-    await post("api/project/trust", { ...projectOf(session), trusted });
+    await post("api/project/trust", { ...session.project, trusted });
     configuration.value++;
     closeDialog();
   };

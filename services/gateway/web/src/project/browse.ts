@@ -1,11 +1,11 @@
 /** The folder browser, which lives in the project picker: the typed path is where it is. */
 
 import { CornerLeftUp, Folder, FolderPlus } from "lucide-preact";
-import { shortPath, siteName, siteParam, sites } from "../app/server.ts";
-import { useLoad } from "../lib/async.tsx";
+import { onlineSites, shortPath, siteName, siteParam } from "../app/server.ts";
 import { plain } from "../lib/format.ts";
 import { get, isRefusal, post } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
+import { useLoad } from "../lib/loading.tsx";
 import type { FolderListing, SavedPath } from "../protocol/generated.ts";
 import type { Choice } from "../ui/Choices.tsx";
 
@@ -18,15 +18,13 @@ const t = texts({
 const SHOWN_FOLDERS = 200;
 
 async function listEverywhere(path: string, signal: AbortSignal) {
-  const asked = sites.value
-    .filter(({ online }) => online)
-    .map(({ id: site }) =>
-      get<FolderListing>("api/folders", { path, site }, signal).then(
-        (listing) => [{ site, ...listing }],
-        // The picker says by itself that a path does not exist.
-        (error) => (isRefusal(error, "not_found") ? [] : Promise.reject(error)),
-      ),
-    );
+  const asked = onlineSites().map(({ id: site }) =>
+    get<FolderListing>("api/folders", { path, site }, signal).then(
+      (listing) => [{ site, ...listing }],
+      // The picker says by itself that a path does not exist.
+      (error) => (isRefusal(error, "not_found") ? [] : Promise.reject(error)),
+    ),
+  );
   return { path, listings: (await Promise.all(asked)).flat() };
 }
 

@@ -1,17 +1,8 @@
 import { File, Folder } from "lucide-preact";
 import type { CompletionSource } from "../composer/completions.ts";
-import { baseName, plain } from "../lib/format.ts";
+import { baseName, folderOf, plain } from "../lib/format.ts";
 import { get } from "../lib/http.ts";
 import type { FileMatches } from "../protocol/generated.ts";
-import type { Session } from "../session/session.ts";
-
-/** The parameters that name a session's project to an HTTP route. */
-export function projectOf(session: Session) {
-  const { cwd, site } = session.target.value;
-  return { cwd: cwd ?? session.startedIn ?? "", site };
-}
-
-export const folderOf = (path: string) => path.replace(/\/?[^/]*\/?$/, "");
 
 /** As in terminal pi, a path with a space is quoted. A folder stays open for what is in it. */
 function mention(path: string) {
@@ -22,7 +13,7 @@ function mention(path: string) {
 export const mentions: CompletionSource = {
   pattern: /(?<=^|\s)@("[^"\n]*|[^\s"]*)$/,
   async complete(query, session, signal) {
-    const search = { ...projectOf(session), q: query.replace(/^"/, "") };
+    const search = { ...session.project, q: query.replace(/^"/, "") };
     const { paths } = await get<FileMatches>("api/project/find", search, signal);
     return paths.map((path) => ({
       label: plain(baseName(path)),

@@ -7,10 +7,11 @@ import { stored } from "../lib/stored.ts";
 import { type Model, messageOf, type SlashCommand, textOf } from "../protocol/pi.ts";
 import { isOffline, rows } from "../sidebar/lists.ts";
 import { isBusy, isCompacting, isPrompt, modelKey, openInterruption } from "./facts.ts";
+import { perSession } from "./perSession.ts";
 import type { Session } from "./session.ts";
 import type { Settings } from "./state.ts";
 
-export type Status =
+type Status =
   | "connecting"
   | "reconnecting"
   | "refused"
@@ -112,10 +113,4 @@ function detail(session: Session) {
   };
 }
 
-const known = new WeakMap<Session, ReturnType<typeof detail>>();
-
-export function detailsOf(session: Session) {
-  const details = known.get(session) ?? detail(session);
-  known.set(session, details);
-  return details;
-}
+export const detailsOf = perSession(detail);

@@ -19,9 +19,9 @@ export interface Target {
 }
 
 export type Page = HistoryHead & { entries: Entry[] };
-export type Connection = "connecting" | "live" | "reconnecting" | "refused";
+type Connection = "connecting" | "live" | "reconnecting" | "refused";
 
-export const PAGE_ENTRIES = 200;
+const PAGE_ENTRIES = 200;
 /** Records are applied as they come, and drawn at most this often. */
 const DRAW_EVERY_MS = 32;
 const REREAD_MS = 1000;
@@ -74,6 +74,12 @@ export class Session {
   get query() {
     const { file, site } = this.target.value;
     return { file, site };
+  }
+
+  /** The same for its project. */
+  get project() {
+    const { cwd, site } = this.target.value;
+    return { cwd: cwd ?? this.startedIn ?? "", site };
   }
 
   /** Send a command and get its response's data. It takes effect once, even across a reconnect. */

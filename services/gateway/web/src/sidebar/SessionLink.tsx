@@ -6,6 +6,7 @@ import { touch } from "../lib/browser.ts";
 import { age, plain } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
 import type { SessionRow } from "../protocol/generated.ts";
+import { statusName } from "../session/statusName.ts";
 import { Menu } from "../ui/Menu.tsx";
 import { unread } from "./lists.ts";
 import { rowActions, rowHref } from "./rowActions.ts";
@@ -13,11 +14,6 @@ import { rowActions, rowHref } from "./rowActions.ts";
 const t = texts({
   untitled: ["Untitled", "未命名"],
   more: ["Options for {title}", "{title} 的选项"],
-  working: ["Working", "运行中"],
-  waiting: ["Waiting for you", "等你回应"],
-  compacting: ["Compacting", "压缩中"],
-  interrupted: ["Interrupted", "已中断"],
-  unread: ["Unread", "未读"],
 });
 
 export const titleOf = (row: Pick<SessionRow, "title">) => plain(row.title) || t("untitled");
@@ -45,7 +41,12 @@ export function SessionLink({ row, fork, now }: { row: SessionRow; fork?: boolea
         {fork && <CornerDownRight />}
         <span class={mark === "unread" ? "clip grow fresh" : "clip grow"}>{title}</span>
         {mark ? (
-          <span class={`dot ${mark}`} role="img" aria-label={t(mark)} title={t(mark)} />
+          <span
+            class={`dot ${mark}`}
+            role="img"
+            aria-label={statusName(mark)}
+            title={statusName(mark)}
+          />
         ) : (
           <time>{age(row.updatedAt, now)}</time>
         )}

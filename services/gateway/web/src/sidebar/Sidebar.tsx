@@ -1,4 +1,3 @@
-import "./sidebar.css";
 import { useComputed } from "@preact/signals";
 import { FolderPlus, PanelLeft, Settings } from "lucide-preact";
 import { useState } from "preact/hooks";
@@ -10,8 +9,9 @@ import { siteName, sites } from "../app/server.ts";
 import { useNow } from "../lib/clock.ts";
 import { texts } from "../lib/i18n.ts";
 import { current } from "../session/current.ts";
+import { Keys } from "../ui/action.tsx";
 import { IconButton } from "../ui/Button.tsx";
-import { Keys, Menu } from "../ui/Menu.tsx";
+import { Menu } from "../ui/Menu.tsx";
 import { isOffline, projects, rows, scan } from "./lists.ts";
 import { newestFirst, ProjectSection } from "./ProjectSection.tsx";
 import { SessionLink } from "./SessionLink.tsx";

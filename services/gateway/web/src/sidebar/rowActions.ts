@@ -4,8 +4,8 @@ import { siteParam } from "../app/server.ts";
 import { address, post, send } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
 import type { SessionRow, TrashItem } from "../protocol/generated.ts";
+import type { Action } from "../ui/action.tsx";
 import { askText } from "../ui/Dialog.tsx";
-import type { Action } from "../ui/Menu.tsx";
 import { toast } from "../ui/toast.tsx";
 import { putRows } from "./lists.ts";
 

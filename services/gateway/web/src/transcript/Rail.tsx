@@ -1,9 +1,9 @@
 import type { ReadonlySignal } from "@preact/signals";
 import { useMemo } from "preact/hooks";
-import { useLoad } from "../lib/async.tsx";
 import { narrow, pause } from "../lib/browser.ts";
 import { plain } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
+import { useLoad } from "../lib/loading.tsx";
 import { messageOf, textOf } from "../protocol/pi.ts";
 import { report } from "../ui/toast.tsx";
 import { useView } from "./view.ts";

@@ -5,11 +5,10 @@ import { Play, X } from "lucide-preact";
 import { useNow } from "../lib/clock.ts";
 import { duration, plain } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
-import { type Content, messageOf, textOf } from "../protocol/pi.ts";
-import { unsent } from "../session/delivery.ts";
-import { isBusy, isPrompt, openInterruption, opensRun } from "../session/facts.ts";
+import { isCompacting, openInterruption } from "../session/facts.ts";
 import type { Session } from "../session/session.ts";
 import type { State } from "../session/state.ts";
+import { underway } from "../session/underway.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { Callout } from "../ui/Callout.tsx";
 import { ShellCard } from "./ToolCard.tsx";
@@ -40,32 +39,6 @@ const t = texts({
 });
 
 const SILENCE_MS = 3000;
-
-/**
- * Messages that will be the next prompt, and so are drawn as one already. Those that wait, for a
- * connection or for a run, stand in the queue above the composer.
- */
-export function underway(session: Session): { key: string; content: Content }[] {
-  const state = session.state.value;
-  if (session.connection.value !== "live") return [];
-  const prompt = state.entries.findLast(isPrompt);
-  const said = prompt && messageOf(prompt);
-  const stored = [...state.inbox].flatMap(([key, item]) => {
-    const landed =
-      said?.role === "user" &&
-      prompt &&
-      Date.parse(prompt.timestamp) >= item.at &&
-      textOf(said.content) === item.message;
-    return item.state === "accepted" && !landed ? [{ ...item, key }] : [];
-  });
-  const local = unsent(session).filter((item) => !item.refusal && !state.inbox.has(item.key));
-  // During a run only its own first prompt qualifies, which pi has not reported yet.
-  const opening = !isBusy(state) || (stored[0] && opensRun(state, stored[0]));
-  return (opening ? [...stored, ...local] : []).slice(0, 1).map(({ key, message, images }) => ({
-    key,
-    content: [{ type: "text", text: message }, ...images],
-  }));
-}
 
 function Activity({ session, state }: { session: Session; state: State }) {
   const now = useNow();
@@ -105,7 +78,7 @@ function Live({ session }: { session: Session }) {
   const interruption = openInterruption(state);
   const { compaction } = state;
   const pending = underway(session).length > 0;
-  const active = state.running || (compaction && "at" in compaction) || pending;
+  const active = state.running || isCompacting(state) || pending;
   const heard = session.connection.value === "live" && !state.outage;
   const dismiss = (item: object) => (
     <IconButton

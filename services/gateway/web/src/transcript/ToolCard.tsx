@@ -1,12 +1,11 @@
 import { useComputed } from "@preact/signals";
 import { FilePen, FilePlus2, FileText, FolderSearch, SquareTerminal, Wrench } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { useMemo, useState } from "preact/hooks";
-import { useNow } from "../lib/clock.ts";
+import { useMemo, useRef, useState } from "preact/hooks";
+import { serverNow, useNow } from "../lib/clock.ts";
 import { bytes, duration, plain, preciseDuration, within } from "../lib/format.ts";
 import { get } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
-import { Code, languageOf } from "../markdown/Code.tsx";
 import type { Omitted } from "../protocol/generated.ts";
 import {
   type Entry,
@@ -14,16 +13,14 @@ import {
   messageOf,
   type ShellMessage,
   type ToolCall,
-  type ToolOutput,
   textOf,
 } from "../protocol/pi.ts";
-import { CopyButton, type Icon, Spinner } from "../ui/Button.tsx";
-import { DiffView } from "./DiffView.tsx";
+import { type Icon, Spinner } from "../ui/Button.tsx";
 import { editLines } from "./diff.ts";
 import { Fold } from "./Fold.tsx";
-import { Images } from "./Images.tsx";
 import { Output, ShowAll } from "./Output.tsx";
 import { type Outcome, pathOf } from "./rows.ts";
+import { Command, ToolBody } from "./ToolBody.tsx";
 import { useView } from "./view.ts";
 
 const t = texts({
@@ -33,17 +30,18 @@ const t = texts({
   edit: ["Edit", "编辑"],
   exit: ["exit {code}", "退出码 {code}"],
   failed: ["failed", "失败"],
+  declined: ["not allowed", "未允许"],
+  waiting: ["waiting for you", "等你回应"],
   stopped: ["stopped", "已停止"],
   unfinished: ["no result", "无结果"],
   lines: ["{n} {n|line|lines}", "{n} 行"],
   private: ["hidden from the model", "模型不可见"],
-  copy: ["Copy the command", "复制命令"],
 });
 
 const KNOWN = { bash: SquareTerminal, read: FileText, write: FilePlus2, edit: FilePen };
+/** The result that the runner's bridge gives a call that the user refused. */
+const DECLINED = "The user did not allow this call.";
 const SEARCHES = ["grep", "find", "ls"];
-const COMMAND_FITS_CHARS = 60;
-const MAX_CODE_CHARS = 60_000;
 
 const Elapsed = ({ since }: { since: number }) => <span>{duration(useNow() - since)}</span>;
 const Failure = ({ children }: { children: string }) => <span class="tag error">{children}</span>;
@@ -78,23 +76,6 @@ function useWhole<M>(message: M, omitted: Omitted | undefined) {
   return [whole ?? message, more] as const;
 }
 
-function Command({ command }: { command: string }) {
-  if (command.length <= COMMAND_FITS_CHARS && !command.includes("\n")) return null;
-  return (
-    <div class="tool-command">
-      <Code code={plain(command)} language="bash" />
-      <CopyButton text={command} label={t("copy")} />
-    </div>
-  );
-}
-
-const Source = ({ text, language }: { text: string; language: string }) =>
-  text.length > MAX_CODE_CHARS ? (
-    <Output text={text} />
-  ) : (
-    <Code code={plain(text).trimEnd()} language={language} />
-  );
-
 /** While the model writes a call, its subject can be read from the unfinished JSON. */
 function subjectOf(call: ToolCall): string {
   const given = call.arguments ?? {};
@@ -105,59 +86,11 @@ function subjectOf(call: ToolCall): string {
   return String(given.command ?? given.pattern ?? (pathOf(call) || first) ?? drafted?.[1] ?? "");
 }
 
-function Body({
-  call,
-  output,
-  failed,
-  diff,
-}: {
-  call: ToolCall;
-  output?: ToolOutput;
-  failed: boolean;
-  diff: ReturnType<typeof editLines>;
-}) {
-  const given = call.arguments ?? {};
-  const text = textOf(output?.content);
-  const images = imagesOf(output?.content);
-  const language = languageOf(pathOf(call));
-  const error = failed && <Output text={text} />;
-  switch (call.name) {
-    case "bash":
-      return [
-        <Command key="in" command={String(given.command ?? "")} />,
-        <Output key="out" text={text} tail />,
-      ];
-    case "read":
-      return images.length ? (
-        <Images images={images} />
-      ) : (
-        error || (text && <Source text={text} language={language} />)
-      );
-    case "write":
-      return (
-        <>
-          {error}
-          <Source text={String(given.content ?? "")} language={language} />
-        </>
-      );
-    case "edit":
-      return (
-        <>
-          {error}
-          <DiffView lines={diff} />
-        </>
-      );
-    default:
-      return (
-        <>
-          {Object.keys(given).length > 0 && (
-            <Source text={JSON.stringify(given, null, 2)} language="json" />
-          )}
-          <Output text={text} />
-          <Images images={images} />
-        </>
-      );
-  }
+/** When `waiting` last turned false, or 0. */
+function useEndOf(waiting: boolean): number {
+  const waited = useRef(false);
+  waited.current ||= waiting;
+  return useMemo(() => (waited.current ? serverNow() : 0), [waiting]);
 }
 
 interface Props {
@@ -177,6 +110,11 @@ export function ToolCard({ id, call, outcome, live }: Props) {
   const busy = live && running && !end;
   const failed = end?.isError ?? false;
   const { name, draft } = call;
+  // pi announces a call before it asks about it, and runs none of a step's calls until it has asked
+  // about all. So a call that has shown nothing while a question is open is held up by that.
+  const asking = useComputed(() => session.state.value.dialogs.size > 0).value;
+  const waiting = busy && asking && draft === undefined && !output;
+  const resumedAt = useEndOf(waiting);
   const { cwd = "" } = session.target.value;
   const known = Object.hasOwn(KNOWN, name) ? (name as keyof typeof KNOWN) : null;
   const diff = useMemo(
@@ -189,11 +127,12 @@ export function ToolCard({ id, call, outcome, live }: Props) {
   const signs = (sign: string) => diff.filter((line) => line.sign === sign).length;
   const ending = failed ? textOf(output?.content).slice(-200) : "";
   const code = /Command exited with code (\d+)$/.exec(ending)?.[1];
-  const ms = progress?.end?.durationMs ?? outcome?.ms;
+  const declined = ending === DECLINED;
+  const ms = declined ? undefined : (progress?.end?.durationMs ?? outcome?.ms);
   const head = (
     <Head
       icon={known ? KNOWN[known] : SEARCHES.includes(name) ? FolderSearch : Wrench}
-      busy={busy}
+      busy={busy && !waiting}
       name={known ? t(known) : plain(name)}
       subject={within(subjectOf(call), cwd).replace(`cd ${cwd} && `, "")}
     >
@@ -206,23 +145,25 @@ export function ToolCard({ id, call, outcome, live }: Props) {
       {name === "write" && typeof call.arguments?.content === "string" && (
         <span>{t("lines", { n: call.arguments.content.trimEnd().split("\n").length })}</span>
       )}
-      {failed && (
+      {declined && <span class="tag">{t("declined")}</span>}
+      {failed && !declined && (
         <Failure>
           {code ? t("exit", { code }) : t(/aborted$/.test(ending) ? "stopped" : "failed")}
         </Failure>
       )}
       {!end && !busy && <span class="tag">{t("unfinished")}</span>}
-      {busy && progress?.at && <Elapsed since={progress.at} />}
+      {waiting && <span class="tag warning">{t("waiting")}</span>}
+      {busy && !waiting && progress?.at && <Elapsed since={Math.max(progress.at, resumedAt)} />}
       {ms !== undefined && (name === "bash" || ms >= 1000) && <span>{preciseDuration(ms)}</span>}
     </Head>
   );
   const telling =
-    name === "bash" || name === "edit" || failed || imagesOf(output?.content).length > 0;
+    name === "bash" || name === "edit" || failed || waiting || imagesOf(output?.content).length > 0;
   return (
     <Fold id={id} class="tool" head={head} openAtFirst={live && telling}>
       {draft === undefined && (
         <div class="tool-body">
-          <Body call={call} output={output} failed={failed} diff={diff} />
+          <ToolBody call={call} output={output} failed={failed} diff={diff} />
           {more}
         </div>
       )}

@@ -1,4 +1,3 @@
-import "./transcript.css";
 import { useComputed, useSignal, useSignalEffect } from "@preact/signals";
 import { ArrowDown, ArrowUp } from "lucide-preact";
 import { h } from "preact";
@@ -7,13 +6,14 @@ import { Virtualizer, type VirtualizerHandle } from "virtua";
 import { retryLater } from "../app/server.ts";
 import { texts } from "../lib/i18n.ts";
 import { isPrompt, openInterruption } from "../session/facts.ts";
+import { underway } from "../session/underway.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { useFollow } from "./follow.ts";
 import { land } from "./land.ts";
 import { Rail } from "./Rail.tsx";
 import { RowView } from "./RowView.tsx";
 import { answerRows, layOut, type Row, rowOf } from "./rows.ts";
-import { Tail, underway } from "./Tail.tsx";
+import { Tail } from "./Tail.tsx";
 import { useView, type View } from "./view.ts";
 
 const t = texts({

@@ -5,10 +5,11 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { Entry } from "../protocol/pi.ts";
 import { detailsOf } from "../session/details.ts";
+import { perSession } from "../session/perSession.ts";
 import type { Page, Session } from "../session/session.ts";
 
 /** A place to show: an entry and words in it, or an end of the conversation. */
-export type Place = { id: string; words?: string } | "top" | "bottom";
+type Place = { id: string; words?: string } | "top" | "bottom";
 
 export class View {
   readonly session: Session;
@@ -107,13 +108,7 @@ export class View {
   }
 }
 
-const views = new WeakMap<Session, View>();
-
-export function viewOf(session: Session): View {
-  const view = views.get(session) ?? new View(session);
-  views.set(session, view);
-  return view;
-}
+export const viewOf = perSession((session) => new View(session));
 
 export const ViewContext = createContext<View>(null as never);
 export const useView = () => useContext(ViewContext);

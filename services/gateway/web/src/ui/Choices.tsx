@@ -5,7 +5,7 @@ import { Check } from "lucide-preact";
 import { type ComponentChildren, Fragment } from "preact";
 import { useId, useLayoutEffect, useState } from "preact/hooks";
 import { composing } from "../lib/browser.ts";
-import { type Action, Keys } from "./Menu.tsx";
+import { type Action, Keys } from "./action.tsx";
 
 export interface Choice extends Action {
   /** Tells choices with one label apart. */

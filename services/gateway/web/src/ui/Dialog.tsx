@@ -3,10 +3,10 @@ import * as dialog from "@zag-js/dialog";
 import { normalizeProps, useMachine } from "@zag-js/preact";
 import { X } from "lucide-preact";
 import { type ComponentChildren, type ComponentType, h, type VNode } from "preact";
-import { useId, useState } from "preact/hooks";
-import { reasonOf } from "../lib/http.ts";
+import { useId } from "preact/hooks";
 import { texts } from "../lib/i18n.ts";
 import { Button, IconButton } from "./Button.tsx";
+import { useSubmit } from "./form.tsx";
 
 const t = texts({ close: ["Close", "关闭"], cancel: ["Cancel", "取消"], save: ["Save", "保存"] });
 
@@ -56,20 +56,15 @@ export function Dialog({ title, kind = "form", onClose = closeDialog, children }
   );
 }
 
-interface Question {
+interface TextRequest {
   title: string;
   value: string;
   multiline?: boolean;
   save(value: string): Promise<unknown>;
 }
 
-function TextDialog({ title, value, multiline, save }: Question) {
-  const [error, setError] = useState("");
-  const submit = (event: SubmitEvent) => {
-    event.preventDefault();
-    const text = String(new FormData(event.target as HTMLFormElement).get("text"));
-    save(text).then(closeDialog, (refusal) => setError(reasonOf(refusal)));
-  };
+function TextDialog({ title, value, multiline, save }: TextRequest) {
+  const { submit, refusal } = useSubmit(({ text = "" }) => save(text).then(closeDialog));
   const field = { name: "text", "aria-label": title, defaultValue: value, "data-autofocus": true };
   return (
     <Dialog title={title}>
@@ -79,11 +74,7 @@ function TextDialog({ title, value, multiline, save }: Question) {
         ) : (
           <input {...field} autocomplete="off" required onFocus={(e) => e.currentTarget.select()} />
         )}
-        {error && (
-          <p class="danger" role="alert">
-            {error}
-          </p>
-        )}
+        {refusal}
         <div class="buttons">
           <Button onClick={closeDialog}>{t("cancel")}</Button>
           <Button type="submit" kind="primary">
@@ -96,4 +87,4 @@ function TextDialog({ title, value, multiline, save }: Question) {
 }
 
 /** Ask for a text. The dialog stays, with the reason, if saving it fails. */
-export const askText = (question: Question) => openDialog(TextDialog, question);
+export const askText = (request: TextRequest) => openDialog(TextDialog, request);

@@ -3,36 +3,7 @@ import { normalizeProps, useMachine } from "@zag-js/preact";
 import { Check } from "lucide-preact";
 import { type ComponentChildren, Fragment } from "preact";
 import { useId, useRef } from "preact/hooks";
-import { MOD } from "../lib/browser.ts";
-import type { Icon } from "./Button.tsx";
-import { report } from "./toast.tsx";
-
-/** Something the user can do, from a menu, the palette, a shortcut or a slash command. */
-export interface Action {
-  label: string;
-  icon?: Icon;
-  /** As in `Mod+Shift+O`. */
-  keys?: string;
-  /** The built-in command that runs it, with the rest of the line as `argument`. */
-  slash?: string;
-  checked?: boolean;
-  danger?: boolean;
-  /** A menu draws a line above it. */
-  divided?: boolean;
-  run(argument?: string): unknown;
-}
-
-export async function perform(action: Action) {
-  try {
-    await action.run();
-  } catch (error) {
-    report(error);
-  }
-}
-
-export const Keys = ({ keys }: { keys: string }) => (
-  <kbd>{keys.replace("Mod", MOD).replaceAll("+", " ")}</kbd>
-);
+import { type Action, Keys, perform } from "./action.tsx";
 
 interface Props {
   label: string;

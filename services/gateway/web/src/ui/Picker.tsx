@@ -1,15 +1,15 @@
+import type { Signal } from "@preact/signals";
 import { Search } from "lucide-preact";
 import type { ComponentChildren } from "preact";
+import { perform } from "./action.tsx";
 import { Spinner } from "./Button.tsx";
 import { type Choice, useChoices } from "./Choices.tsx";
 import { closeDialog, Dialog } from "./Dialog.tsx";
-import { perform } from "./Menu.tsx";
 
 interface Props {
   title: string;
   placeholder: string;
-  query: string;
-  onQuery(query: string): void;
+  query: Signal<string>;
   /** Choosing closes the picker, unless the choice has `stay`. */
   choices: (Choice & { stay?: boolean })[];
   pending?: boolean;
@@ -20,7 +20,7 @@ interface Props {
 
 /** A dialog with a search field above a list. */
 export function Picker({ title, query, choices, pending, ...props }: Props) {
-  const { onKey, list, field } = useChoices(choices, query, (choice) => {
+  const { onKey, list, field } = useChoices(choices, query.value, (choice) => {
     if (!("stay" in choice)) closeDialog();
     requestAnimationFrame(() => perform(choice));
   });
@@ -38,8 +38,10 @@ export function Picker({ title, query, choices, pending, ...props }: Props) {
           autocapitalize="off"
           spellcheck={false}
           placeholder={props.placeholder}
-          value={query}
-          onInput={(event) => props.onQuery(event.currentTarget.value)}
+          value={query.value}
+          onInput={(event) => {
+            query.value = event.currentTarget.value;
+          }}
           onKeyDown={onKey}
         />
       </div>

@@ -1,8 +1,11 @@
 import { useState } from "preact/hooks";
+import { cost, count } from "../lib/format.ts";
 import { locale, texts } from "../lib/i18n.ts";
-import { type Column, ceiling } from "./series.ts";
+import { type Column, ceiling, costLabels, type Measure } from "./series.ts";
 
 const t = texts({ label: ["Usage over time", "用量趋势"] });
+
+export const FORMATS = { cost, tokens: count };
 
 const STEPS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1, ArrowDown: -1, ArrowUp: 1 };
 
@@ -19,11 +22,12 @@ interface Props {
   columns: Column[];
   /** One for each part of a column. */
   names: string[];
-  format(value: number): string;
+  measure: Measure;
 }
 
 /** Stacked bars. The pointer or the arrow keys pick a column, whose figures stand above them. */
-export function Chart({ columns, names, format }: Props) {
+export function Chart({ columns, names, measure }: Props) {
+  const format = FORMATS[measure];
   const [picked, pick] = useState<string>();
   const found = columns.findIndex(({ period }) => period === picked);
   const index =
@@ -36,6 +40,7 @@ export function Chart({ columns, names, format }: Props) {
   const shown = columns[index];
   if (!shown) return null;
   const top = ceiling(Math.max(...columns.map(({ total }) => total)));
+  const labels = measure === "cost" ? costLabels(top) : [top, top / 2, 0].map(count);
   const onKeyDown = (event: KeyboardEvent) => {
     const next = event.key in STEPS && columns[index + (STEPS[event.key] ?? 0)];
     if (!next) return;
@@ -49,8 +54,8 @@ export function Chart({ columns, names, format }: Props) {
         <strong>{format(shown.total)}</strong> <span class="muted">{nameOf(shown.period)}</span>
       </div>
       <div class="chart-scale" aria-hidden="true">
-        {[top, top / 2, 0].map((value) => (
-          <span key={value}>{value ? format(value) : 0}</span>
+        {labels.map((label) => (
+          <span key={label}>{label}</span>
         ))}
       </div>
       <div

@@ -2,16 +2,16 @@ import "./usage.css";
 import { ChartColumn } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { epoch, shortPath } from "../app/server.ts";
-import { useLoad } from "../lib/async.tsx";
 import { serverNow } from "../lib/clock.ts";
 import { baseName, cost, count, plain } from "../lib/format.ts";
 import { get } from "../lib/http.ts";
 import { locale, texts } from "../lib/i18n.ts";
+import { useLoad } from "../lib/loading.tsx";
 import type { Spend, Usage } from "../protocol/generated.ts";
 import { scan } from "../sidebar/lists.ts";
 import { Callout } from "../ui/Callout.tsx";
-import { Nothing, Page, Section, Segments } from "../workspace/parts.tsx";
-import { Chart } from "./Chart.tsx";
+import { Nothing, Page, Section, Segments } from "../ui/Page.tsx";
+import { Chart, FORMATS } from "./Chart.tsx";
 import { addDays, columns, type Measure } from "./series.ts";
 
 const t = texts({
@@ -21,16 +21,16 @@ const t = texts({
   all: ["All", "全部"],
   measure: ["Measure", "指标"],
   cost: ["Cost", "费用"],
-  tokens: ["Tokens", "Token"],
+  tokens: ["Tokens", "词元"],
   requests: ["Requests", "请求"],
   cached: ["Input from cache", "输入缓存命中"],
   time: ["Over time", "趋势"],
   models: ["By model", "按模型"],
   projects: ["By project", "按项目"],
   other: ["Other", "其他"],
-  unnamed: ["Tools and summaries", "工具与摘要"],
+  unnamed: ["Tools and summaries", "工具与总结"],
   share: ["{requests} {requests|request|requests} · {other}", "{requests} 次请求 · {other}"],
-  tokenCount: ["{n} tokens", "{n} token"],
+  tokenCount: ["{n} tokens", "{n} 词元"],
   nothing: ["No model was used in this period.", "这段时间没有使用模型。"],
   partial: [
     "Sessions are still being read, so these figures will grow.",
@@ -41,7 +41,6 @@ const t = texts({
 
 const SPANS = [7, 30, 90, 0];
 const NAMED_MODELS = 4;
-const FORMATS = { cost, tokens: count };
 
 const ranked = (spends: Record<string, Spend>, measure: Measure) =>
   Object.entries(spends).sort(([, a], [, b]) => b[measure] - a[measure] || b.tokens - a.tokens);
@@ -128,7 +127,7 @@ function Report({ usage, since, today }: { usage: Usage; since?: string; today: 
         <Chart
           columns={columns(usage.rows, [first, today], models, measure)}
           names={[...models.map(modelName), t("other")]}
-          format={FORMATS[measure]}
+          measure={measure}
         />
       </Section>
       <Shares

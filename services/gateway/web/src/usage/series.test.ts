@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { UsageRow } from "../protocol/generated.ts";
-import { columns } from "./series.ts";
+import { ceiling, columns, costLabels } from "./series.ts";
 
 const rows = [
   { day: "2024-02-28", model: "a", cost: 1 },
@@ -26,4 +26,14 @@ test("a long span is drawn by month", () => {
     ["2024-02", [1, 0]],
     ["2024-03", [2, 4]],
   ]);
+});
+
+test.each([
+  [0.093, "$0.10 $0.05 $0.00"],
+  [0.027, "$0.030 $0.015 $0.000"],
+  [0.0027, "$0.0030 $0.0015 $0.0000"],
+  [2.5, "$3.00 $1.50 $0.00"],
+  [110, "$120 $60 $0"],
+])("a scale for %d dollars has exact labels with equally many decimals", (highest, labels) => {
+  expect(costLabels(ceiling(highest)).join(" ")).toBe(labels);
 });

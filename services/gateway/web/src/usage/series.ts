@@ -58,3 +58,10 @@ export function ceiling(value: number): number {
   const unit = 10 ** Math.floor(Math.log10(value));
   return unit * ([1, 1.2, 1.6, 2, 3, 4, 5, 6, 8].find((step) => step * unit >= value) ?? 10);
 }
+
+/** The top, middle and foot of a scale of dollars, all with the decimals that the middle needs. */
+export function costLabels(top: number): string[] {
+  const isExact = (digits: number) => Math.abs(Number((top / 2).toFixed(digits)) - top / 2) < 1e-12;
+  const digits = [0, 2, 3, 4, 5].find(isExact) ?? 6;
+  return [top, top / 2, 0].map((dollars) => `$${dollars.toFixed(digits)}`);
+}

@@ -1,12 +1,12 @@
 /** Keeps this browser's drafts in step with the server's, and so with other devices. */
 
 import { epoch, onNotice, retryLater } from "../app/server.ts";
-import { type DraftStore, localDrafts } from "../composer/drafts.ts";
 import { randomId } from "../lib/browser.ts";
 import { get, send } from "../lib/http.ts";
 import { STORE_PREFIX, stored } from "../lib/stored.ts";
 import type { SharedDraft } from "../protocol/generated.ts";
 import type { Target } from "../session/session.ts";
+import { type DraftStore, localDrafts, localText } from "./localDrafts.ts";
 
 const SAVE_AFTER_MS = 400;
 /** The server's limit. A longer draft stays in this browser. */
@@ -25,14 +25,6 @@ const keyOf = ({ site = "", file, cwd }: Target) => `${STORE_PREFIX}sync:${site}
 const watchers = new Map<string, (text: string) => void>();
 const timers = new Map<string, ReturnType<typeof setTimeout>>();
 let turn = Promise.resolve();
-
-function localText(place: Target) {
-  let found = "";
-  localDrafts.watch(place, (text) => {
-    found = text;
-  })();
-  return found;
-}
 
 const standingOf = (place: Target): Standing =>
   JSON.parse(localStorage.getItem(keyOf(place)) ?? "null") ?? { base: 0, unsaved: false };

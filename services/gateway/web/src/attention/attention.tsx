@@ -1,6 +1,5 @@
 /** The sessions that want the user, as all devices know them. */
 
-import "./attention.css";
 import { computed, effect, signal } from "@preact/signals";
 import { Bell } from "lucide-preact";
 import { titleMark } from "../app/look.ts";
@@ -10,17 +9,12 @@ import { get, post } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
 import type { Attention, AttentionChanged, AttentionList } from "../protocol/generated.ts";
 import { current } from "../session/current.ts";
+import { statusName } from "../session/statusName.ts";
 import { unread } from "../sidebar/lists.ts";
 
 const t = texts({
   others: ["{n} other {n|session wants|sessions want} you", "另有 {n} 个会话需要你查看"],
-  done: ["Finished", "已完成"],
-  failed: ["Failed", "运行失败"],
-  waiting: ["Waiting for you", "等你回应"],
-  interrupted: ["Interrupted", "已中断"],
 });
-
-export const reasonName = (reason: Attention["reason"]) => t(reason);
 
 /** By session key. */
 export const marks = signal<ReadonlyMap<string, Attention>>(new Map());
@@ -81,7 +75,7 @@ export function watchAttention() {
     unread.value = new Set(wanting.value.map(({ key }) => key));
     const here = wanting.value.find(isOnScreen);
     // The tab's title goes on to name the open session, so only its own news is put in words.
-    const news = here ? ` ${t(here.reason)} ·` : "";
+    const news = here ? ` ${statusName(here.reason)} ·` : "";
     titleMark.value = first ? `(${wanting.value.length})${news}` : "";
   });
 }

@@ -1,8 +1,10 @@
-import "./pages.css";
+/** The frame and the parts of a page that is not a chat. */
+
+import "./page.css";
 import type { ComponentChildren } from "preact";
 import { TopBar } from "../app/TopBar.tsx";
-import type { Icon } from "../ui/Button.tsx";
-import { Callout } from "../ui/Callout.tsx";
+import type { Icon } from "./Button.tsx";
+import { Callout } from "./Callout.tsx";
 
 interface Titled {
   title: string;
@@ -44,14 +46,14 @@ export function Nothing({ icon: Icon, children }: { icon: Icon; children: Compon
   );
 }
 
-interface Choice<T> {
+interface SegmentsProps<T> {
   label: string;
   options: [T, string][];
   value: T;
   onChange(value: T): void;
 }
 
-export function Segments<T>({ label, options, value, onChange }: Choice<T>) {
+export function Segments<T>({ label, options, value, onChange }: SegmentsProps<T>) {
   return (
     <fieldset class="segments" aria-label={label}>
       {options.map(([option, name]) => (

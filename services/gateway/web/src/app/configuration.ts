@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
-import { onNotice, retryLater } from "../app/server.ts";
 import { current } from "../session/current.ts";
 import { detailsOf } from "../session/details.ts";
+import { onNotice, retryLater } from "./server.ts";
 
 /** Grows when any device changes the models or a project's trust. */
 export const configuration = signal(0);

@@ -4,12 +4,13 @@ import { effect, untracked } from "@preact/signals";
 import { Bell } from "lucide-preact";
 import { navigate } from "../app/router.ts";
 import { onNotice } from "../app/server.ts";
+import { pause } from "../lib/browser.ts";
 import { address, get, reasonOf, send } from "../lib/http.ts";
 import { language, texts } from "../lib/i18n.ts";
 import { stored } from "../lib/stored.ts";
 import type { Attention, PushKey } from "../protocol/generated.ts";
 import { rowHref } from "../sidebar/rowActions.ts";
-import type { Action } from "../ui/Menu.tsx";
+import type { Action } from "../ui/action.tsx";
 import { report, toast } from "../ui/toast.tsx";
 import { marks } from "./attention.tsx";
 
@@ -56,7 +57,11 @@ async function subscribe() {
   if (earlier && String.fromCharCode(...earlierKey) !== bytes) await earlier.unsubscribe();
   const applicationServerKey = Uint8Array.from(bytes, (byte) => byte.charCodeAt(0));
   const subscription = await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey });
-  await send("PUT", "api/push", { ...subscription.toJSON(), language: language.value });
+  await send("PUT", "api/push", {
+    ...subscription.toJSON(),
+    language: language.value,
+    host: location.hostname,
+  });
 }
 
 export async function startNotifying() {
@@ -94,7 +99,7 @@ async function update(key: string, news: Attention | null) {
     }
     return;
   }
-  await new Promise((resolve) => setTimeout(resolve, SEEN_WITHIN_MS));
+  await pause(SEEN_WITHIN_MS);
   const now = marks.value.get(key);
   if (now?.unread && now.at === news.at) {
     registration.active?.postMessage({ attention: now, language: language.value });

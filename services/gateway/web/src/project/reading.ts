@@ -1,30 +1,19 @@
-/** What the panels for changes and files share. */
+/** How the panels for changes and files read a project, and keep up with it. */
 
 import "./project.css";
-import { type Signal, signal } from "@preact/signals";
+import { signal } from "@preact/signals";
 import { useEffect, useState } from "preact/hooks";
 import { epoch } from "../app/server.ts";
-import { useLoad } from "../lib/async.tsx";
 import { get, type Query } from "../lib/http.ts";
+import { useLoad } from "../lib/loading.tsx";
 import { detailsOf } from "../session/details.ts";
+import { perSession } from "../session/perSession.ts";
 import type { Session } from "../session/session.ts";
-import { projectOf } from "./mentions.ts";
 
 const REFRESH_AFTER_MS = 700;
 
-interface Position {
-  path: string;
-  isFolder: boolean;
-}
-
-const positions = new WeakMap<Session, Signal<Position>>();
-
 /** What the file viewer shows. */
-export function positionOf(session: Session) {
-  const position = positions.get(session) ?? signal({ path: "", isFolder: true });
-  positions.set(session, position);
-  return position;
-}
+export const positionOf = perSession(() => signal({ path: "", isFolder: true }));
 
 /** Grows when files may have changed: the agent did something, or the user was in an editor. */
 export function useRevision(session: Session): [number, () => void] {
@@ -53,7 +42,7 @@ export function useRevision(session: Session): [number, () => void] {
 }
 
 export function useProject<T>(session: Session, what: string, query: Query, revision: unknown) {
-  const project = projectOf(session);
+  const { project } = session;
   return useLoad(
     (abort) => get<T>(`api/project/${what}`, { ...project, ...query }, abort),
     [project.cwd, JSON.stringify(query), revision],

@@ -38,7 +38,7 @@ export function lazy<P extends object>(load: () => Promise<ComponentType<P>>): C
   };
 }
 
-export interface Loading<T> {
+interface Loading<T> {
   value?: T;
   error?: string;
   pending: boolean;

@@ -1,0 +1,26 @@
+import { useState } from "preact/hooks";
+import { reasonOf } from "../lib/http.ts";
+
+export type Fields = Record<string, string | undefined>;
+
+/** Saves a form's fields, once at a time. `refusal` draws the reason if that failed. */
+export function useSubmit(save: (fields: Fields, form: HTMLFormElement) => Promise<unknown>) {
+  const [error, setError] = useState("");
+  const [pending, setPending] = useState(false);
+  const submit = (event: SubmitEvent) => {
+    event.preventDefault();
+    if (pending) return;
+    const form = event.target as HTMLFormElement;
+    setError("");
+    setPending(true);
+    save(Object.fromEntries(new FormData(form)) as Fields, form)
+      .catch((refusal) => setError(reasonOf(refusal)))
+      .finally(() => setPending(false));
+  };
+  const refusal = error && (
+    <p class="danger" role="alert">
+      {error}
+    </p>
+  );
+  return { submit, pending, refusal };
+}
