@@ -99,3 +99,15 @@ export function listedFiles(ctx: ExtensionContext, checkpoint?: Checkpoint) {
     new Set([...lists, checkpoint].flatMap((files) => files?.[name] ?? []));
   return { read: all("readFiles"), edited: all("modifiedFiles"), written: new Set<string>() };
 }
+
+/** Less the old summary and what the new one covers. What other extensions added stays. */
+export function without(messages: Message[], covered: Message[]): Message[] {
+  const key = (m: Message) => `${m.role} ${m.timestamp} ${"toolCallId" in m ? m.toolCallId : ""}`;
+  const left = new Map<string, number>();
+  for (const m of covered) left.set(key(m), (left.get(key(m)) ?? 0) + 1);
+  return messages.filter((m) => {
+    const copies = left.get(key(m)) ?? 0;
+    if (copies) left.set(key(m), copies - 1);
+    return !copies && m.role !== "compactionSummary";
+  });
+}

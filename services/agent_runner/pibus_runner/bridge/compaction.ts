@@ -13,23 +13,16 @@ import {
   type Checkpoint,
   estimate,
   listedFiles,
-  type Message,
   type Survey,
   summaryMessage,
   survey,
+  without,
 } from "./checkpoints.ts";
-import { callsOf, type Plan, piSettings, summarize } from "./summary.ts";
+import { type Config, type Gauge, measure, outlineRows } from "./sizes.ts";
+import { type Plan, summarize } from "./summary.ts";
 
 const DIAGNOSTICS = "pi-press-diagnostics";
 const OUTLINE_DELAY_MS = 10; // lets the request to the model go out first
-
-interface Config {
-  precomputeMode: "off" | "threshold" | "threshold-and-manual";
-  commitAt: "turn" | "settled";
-  taskTimeoutMs: number;
-  hookWaitTimeoutMs: number;
-  summaryReserveTokens: number;
-}
 
 export function compaction(pi: ExtensionAPI, channel: Channel): void {
   let config: Config | undefined; // none while pi-press is loaded, and once the session has ended
@@ -38,48 +31,25 @@ export function compaction(pi: ExtensionAPI, channel: Channel): void {
   let applied: string | undefined; // the checkpoint that the last request was made with
   let known: string | undefined; // the newest checkpoint of the last outline
   let sent = 0; // the estimated size of the last request
-  let gauge: { estimated: number; counted: number } | undefined;
+  let gauge: Gauge | undefined;
   let decided = () => {};
   let boundaries: (() => void)[] = [];
 
   const note = (ctx: ExtensionContext, kind: string, reason?: string, numbers = {}) =>
     channel.report(ctx, "compaction_event", { kind, reason, numbers });
 
-  /** The current model's limits, and contexts measured against them. */
-  function measure(ctx: ExtensionContext, now: Survey) {
-    const usage = ctx.getContextUsage();
-    const window = usage?.contextWindow ?? 0;
-    const settings = piSettings(pi, ctx).getCompactionSettings(ctx.model);
-    const reserve = Math.max(settings.reserveTokens, config?.summaryReserveTokens ?? 0);
-    const hardLimit = window - reserve - Math.max(4096, Math.ceil(window * 0.02));
-    // Estimates are far off for some languages, so they are set against the provider's last count.
-    const whole = now.view().estimated;
-    const last = gauge ?? { estimated: whole, counted: Math.max(whole, usage?.tokens ?? 0) };
-    const size = (checkpoint?: Checkpoint) => {
-      const { estimated } = now.view(checkpoint);
-      if (estimated >= last.estimated) return last.counted + estimated - last.estimated;
-      return Math.round((last.counted * (now.system + estimated)) / (now.system + last.estimated));
-    };
-    const fits = (checkpoint: Checkpoint) => size(checkpoint) <= hardLimit;
-    const on = config !== undefined && config.precomputeMode !== "off";
-    const usable = now.checkpoints.filter((c) => on && fits(c) && now.view(c).tail.length);
-    const due = usable.filter((c) => settings.enabled && now.view(c).tailTokens >= c.minTail);
-    // pi's threshold now counts the virtual context, so going back to the whole would overflow.
-    const inForce = now.checkpoints.find((c) => c.id === applied || due.includes(c));
-    return { window, settings, hardLimit, size, fits, usable, inForce };
-  }
+  const measured = (ctx: ExtensionContext, now: Survey) =>
+    measure(pi, ctx, now, { config, gauge, applied });
 
   function outline(ctx: ExtensionContext, urgent = false): void {
     if (!config || !ctx.model) return;
     const now = survey(ctx);
-    const { window, settings, hardLimit, size, fits } = measure(ctx, now);
+    const { window, settings, hardLimit, size, fits } = measured(ctx, now);
     const [newest] = now.checkpoints;
     if (known && known !== now.period && !now.checkpoints.some(({ id }) => id === known)) {
       note(ctx, "void");
     }
     known = newest?.id;
-    const { tail, estimated } = now.view(newest);
-    const scale = size(newest) / (now.system + estimated || 1);
     channel.report(ctx, "compaction_outline", {
       model: `${ctx.model.provider}/${ctx.model.id}`,
       ...{ window, hardLimit, ...settings, urgent, running: !ctx.isIdle(), tokens: size(newest) },
@@ -87,10 +57,7 @@ export function compaction(pi: ExtensionAPI, channel: Channel): void {
       checkpoint: newest && (newest.id === applied ? "applied" : fits(newest) ? "ready" : "unfit"),
       summarizing: job !== undefined,
       compactedAt: Date.parse(now.compaction?.timestamp ?? "") || 0,
-      rows: tail.map(({ entry, said, role }) => [
-        ...[entry.id, role, Math.round(estimate(said) * scale), Date.parse(entry.timestamp) || 0],
-        role === "assistant" ? said.flatMap(callsOf).length : 0,
-      ]),
+      rows: outlineRows(now, newest, size(newest)),
     });
   }
 
@@ -116,7 +83,7 @@ export function compaction(pi: ExtensionAPI, channel: Channel): void {
   function draft(ctx: ExtensionContext, entries: SessionBoundaryDraft[], ending: boolean) {
     if (entries.some(({ type }) => type === "compaction" || type === "context_edit")) return;
     const now = survey(ctx);
-    const { inForce, fits } = measure(ctx, now);
+    const { inForce, fits } = measured(ctx, now);
     // An applied checkpoint that has outgrown the limit is committed for pi to compact from there.
     if (!inForce || (config?.commitAt === "settled" && !ending && fits(inForce))) return;
     const made = commit(ctx, now, inForce);
@@ -185,7 +152,7 @@ export function compaction(pi: ExtensionAPI, channel: Channel): void {
   pi.on("context", ({ messages }, ctx) => {
     outlineSoon(null, ctx);
     const now = boundaries.length ? survey(ctx) : undefined;
-    const checkpoint = now && measure(ctx, now).inForce;
+    const checkpoint = now && measured(ctx, now).inForce;
     if (now && !now.checkpoints.length) watchBoundaries(false);
     if (checkpoint && checkpoint.id !== applied) note(ctx, "applied");
     applied = checkpoint?.id;
@@ -207,7 +174,7 @@ export function compaction(pi: ExtensionAPI, channel: Channel): void {
     const began = Date.now();
     const manual = config.precomputeMode === "threshold-and-manual" && !event.customInstructions;
     const reuses = config.precomputeMode !== "off" && (reason !== "manual" || manual);
-    const ready = () => measure(ctx, survey(ctx)).usable.length > 0;
+    const ready = () => measured(ctx, survey(ctx)).usable.length > 0;
     if (reuses && reason !== "overflow" && !ready()) {
       const aborted = new Promise((resolve) => signal.addEventListener("abort", resolve));
       if (!job && reason === "threshold") {
@@ -222,7 +189,7 @@ export function compaction(pi: ExtensionAPI, channel: Channel): void {
     }
 
     const now = survey(ctx);
-    const { usable, inForce } = measure(ctx, now);
+    const { usable, inForce } = measured(ctx, now);
     // pi retries an overflow once, so that attempt gets no more than pi itself would keep.
     const most = reason === "overflow" ? preparation.settings.keepRecentTokens : Infinity;
     const checkpoint = usable.find((c) => reuses && now.view(c).tailTokens <= most);
@@ -270,12 +237,4 @@ export function compaction(pi: ExtensionAPI, channel: Channel): void {
     job?.stop.abort("cancelled");
     await job?.done;
   });
-}
-
-/** Less the old summary and what the new one covers. What other extensions added stays. */
-function without(messages: Message[], covered: Message[]): Message[] {
-  const key = (m: Message) => `${m.role} ${m.timestamp} ${"toolCallId" in m ? m.toolCallId : ""}`;
-  const left = new Map<string, Message[]>();
-  for (const m of covered) left.set(key(m), [...(left.get(key(m)) ?? []), m]);
-  return messages.filter((m) => m.role !== "compactionSummary" && !left.get(key(m))?.pop());
 }
