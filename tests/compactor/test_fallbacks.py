@@ -7,13 +7,11 @@ from subprocess import PIPE
 
 import pytest
 
-from tests.support import model as scripted
 from tests.support.instance import PIBUS
-from tests.support.model import Gate, Turn
+from tests.support.model import PLAIN_MODEL, PROVIDER, Gate, Turn
 from tests.support.waiting import until
 
 PI_PRESS = 'pi.registerCommand("pi-press-diagnostics", { handler: async () => {} });'
-CUT_OFF = 7  # the reported size that marks an answer to end for its length
 OVERFLOW = "This model's maximum context length is 200000 tokens."
 
 
@@ -22,16 +20,11 @@ OVERFLOW = "This model's maximum context length is 200000 tokens."
     [
         ("error", {"status": 400, "error": "Refused: mark1x"}),
         ("empty", {"say": " "}),
-        ("cut_off", {"prompt_tokens": CUT_OFF}),
+        ("cut_off", {"finish": "length"}),
         ("timeout", {"silent": True}),
     ],
 )
-async def test_pi_compacts_after_a_summary_that_is_no_good(begin, monkeypatch, reason, answer):
-    def event(delta, finish=None, send=scripted._event, **more):
-        cut_off = more.get("usage", {}).get("prompt_tokens") == CUT_OFF
-        return send(delta, "length" if cut_off else finish, **more)
-
-    monkeypatch.setattr(scripted, "_event", event)
+async def test_pi_compacts_after_a_summary_that_is_no_good(begin, reason, answer):
     session = await begin(taskTimeoutMs=300 if reason == "timeout" else 300_000)
     session.next_summaries.append(answer)
     await session.run(*session.steps(3, tokens=3000))
@@ -65,10 +58,10 @@ async def test_a_checkpoint_above_the_hard_limit_is_left_to_pi(begin):
 
 
 async def test_the_hard_limit_is_that_of_the_current_model(begin):
-    tight = {f"{scripted.PROVIDER}/{scripted.PLAIN_MODEL}": {"reserveTokens": 193_000}}
+    tight = {f"{PROVIDER}/{PLAIN_MODEL}": {"reserveTokens": 193_000}}
     session = await begin(pi={"modelOverrides": tight})
     await session.make_ready()
-    await session.tab.data("set_model", provider=scripted.PROVIDER, modelId=scripted.PLAIN_MODEL)
+    await session.tab.data("set_model", provider=PROVIDER, modelId=PLAIN_MODEL)
     await session.reaches("unfit")
     await session.run()
 

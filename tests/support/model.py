@@ -79,6 +79,8 @@ class Turn:
     """Never answer."""
     hang_up: bool = False
     """Close the connection after the text, without finishing."""
+    finish: str = ""
+    """Report this reason for ending, such as "length", instead of the true one."""
     prompt_tokens: int | None = None
     """Report this instead of the request's size."""
 
@@ -303,7 +305,8 @@ async def _answer(turn, request, writer):
         "completion_tokens": size // _BYTES_PER_TOKEN + 1,
     }
     request.usage = usage | {"total_tokens": sum(usage.values())}
-    writer.write(_event({}, "tool_calls" if turn.tools else "stop", usage=request.usage))
+    finish = turn.finish or ("tool_calls" if turn.tools else "stop")
+    writer.write(_event({}, finish, usage=request.usage))
     writer.write(b"data: [DONE]\n\n")
     await writer.drain()
 
