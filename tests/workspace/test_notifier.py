@@ -42,7 +42,7 @@ async def test_what_was_seen_or_aborted_is_not_pushed_and_a_device_that_is_gone_
         time_is_up.set()
 
         async def is_dropped():
-            return not await Bucket(bus, "pibus_push_v2", PushTarget).items()
+            return not await Bucket(bus, "pibus_push_v1", PushTarget).items()
 
         await until(is_dropped)
     assert [device.read(each)["attention"]["key"] for each in service.received] == ["unseen"]

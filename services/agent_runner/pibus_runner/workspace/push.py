@@ -37,7 +37,7 @@ async def _sender() -> "type[Sender]":
 
 class Push:
     def __init__(self, bus: Bus) -> None:
-        self._targets = Bucket(bus, "pibus_push_v2", PushTarget, _KEPT_SECONDS)
+        self._targets = Bucket(bus, "pibus_push_v1", PushTarget, _KEPT_SECONDS)
         self._keys = Bucket(bus, "pibus_push_key_v1", str)
 
     async def public_key(self, _: Empty) -> PushKey:
