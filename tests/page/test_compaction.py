@@ -13,7 +13,7 @@ def test_the_page_follows_a_summary_from_its_start_to_what_it_saved(visit, pibus
     user.button("Context use").click()
     panel = user.page.get_by_role("complementary", name="Context use")
     expect(panel).to_contain_text("Background summary from10K")
-    expect(panel).to_contain_text("pi stops to compact at24K")
+    expect(panel).to_contain_text("pi pauses and compacts at24K")
 
     summary.release()
     expect(panel.get_by_role("status")).to_have_text("A summary is ready")

@@ -13,9 +13,11 @@ _GATEWAY = Path(__file__).parents[2] / "services/gateway"
 _ANSWER = (
     "## Plan\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n```js\nconst a = 'b'; // c\n```\n\n- [ ] todo"
 )
+_COLOURS_AT_REST = "() => !document.getAnimations().some((it) => it instanceof CSSTransition)"
 
 
 def serious_faults(user):
+    user.page.wait_for_function(_COLOURS_AT_REST)
     user.page.evaluate((_GATEWAY / "web/node_modules/axe-core/axe.min.js").read_text())
     found = user.page.evaluate("axe.run({ preload: false, resultTypes: ['violations'] })")
     serious = [v for v in found["violations"] if v["impact"] in ("serious", "critical")]

@@ -72,7 +72,7 @@ def test_tools_get_their_own_cards_and_fold_when_the_work_is_done(user, model, p
     user.expect_status("ready")
     expect(user.page.locator(".tool")).to_have_count(0)
     user.page.get_by_role("button", name="4 tool calls · 1 failed · 1 file changed").click()
-    user.sees("exit 3")
+    expect(user.page.locator(".tool .error")).to_have_text("exit 3")
     user.page.get_by_role("button", name="Read a.py").click()
     user.sees("print('two')")
     expect(user.page.locator(".totals")).to_contain_text(re.compile(r"a\.py.*tokens · \$"))
@@ -123,6 +123,14 @@ def test_large_results_and_images_load_when_opened_and_oddities_are_named(pibus,
     user.sees("the very end")
 
 
+def test_a_long_word_in_a_programs_output_wraps(user):
+    user.send("!printf '%0500d' 7")
+    output = user.page.locator(".output")
+    expect(output).to_contain_text("007")
+    user.expect_status("ready")
+    user.until(lambda: output.evaluate("it => it.clientWidth && it.scrollWidth <= it.clientWidth"))
+
+
 def test_a_session_is_exported_in_three_formats(pibus, project, visit):
     user = visit(pibus).open(Saved(pibus, project).turn("Export me", "As you wish").write())
     saved = {}
@@ -142,6 +150,7 @@ def test_a_long_session_is_paged_under_a_steady_eye(pibus, project, visit):
     user = visit(pibus).open(saved.write())
     expect(user.answers.last).to_contain_text("Answer 999.")
     expect(user.answers.last).to_be_in_viewport()
+    expect(user.page.locator(".rail [aria-current]")).to_have_accessible_name("Question 999.")
 
     held = []
     user.page.route(re.compile("before="), lambda route: held.append(route))

@@ -69,7 +69,7 @@ def test_the_outbox_survives_a_reload_and_delivers_once_in_order(
     for text in ("First offline", "Second offline"):
         remote.send(text)
         expect(remote.queue).to_contain_text(text)
-    remote.page.reload()
+    remote.reload_when_stored()
     twin = visit(pibus, beside=remote, url=proxy.url)
     twin.page.goto(remote.page.url)
     for tab in (remote, twin):

@@ -1,5 +1,9 @@
+import re
+from datetime import UTC, datetime, timedelta
+
 from playwright.sync_api import expect
 
+from tests.page.user import PHONE
 from tests.support.extension import install_extension
 from tests.support.model import Gate, Turn
 
@@ -54,10 +58,7 @@ def test_an_extension_asks_once_on_every_device_and_shows_its_state(pibus, proje
 
 
 def test_in_approval_mode_a_command_runs_only_after_a_yes(user, model, project):
-    toggle = user.button("Ask before commands and edits")
-    expect(toggle).to_have_attribute("aria-pressed", "false")
-    toggle.click()
-    expect(toggle).to_have_attribute("aria-pressed", "true")
+    user.ask_before_commands()
     turns = [Turn(tools=[("bash", {"command": f"touch {name}"})]) for name in ("no", "yes")]
     user.send(model.script(*turns, Turn(say="Finished")))
     for name in ("no", "yes"):
@@ -65,6 +66,43 @@ def test_in_approval_mode_a_command_runs_only_after_a_yes(user, model, project):
         user.button(name.title()).click()
     user.sees("Finished")
     assert [path.name for path in project.iterdir()] == ["yes"]
+
+
+def test_a_call_that_waits_for_approval_says_so_and_is_timed_from_the_yes(user, model, project):
+    user.page.clock.install()
+    user.ask_before_commands()
+    held = "until [ -e go ]; do sleep 0.02; done"
+    calls = [("bash", {"command": command}) for command in (held, "touch never")]
+    user.send(model.script(Turn(tools=calls), Turn(say="Finished")))
+    facts = user.page.locator(".tool-facts")
+    expect(facts).to_have_text(["waiting for you"] * 2)
+    expect(user.conversation.locator(".spin")).to_have_count(0)
+    user.page.clock.set_system_time(datetime.now(UTC) + timedelta(hours=1))
+    user.button("Yes").click()
+    expect(user.page.get_by_role("form")).to_contain_text("touch never")
+    expect(facts).to_have_text(["waiting for you"] * 2)
+    user.button("No").click()
+    expect(facts).to_have_text([re.compile(r"^\d+ s$"), "not allowed"])
+    (project / "go").touch()
+    user.sees("2 tool calls · 1 not allowed")
+
+
+def test_a_change_to_a_file_is_asked_about_as_code_with_the_answers_in_sight(
+    pibus, project, visit, model
+):
+    user = visit(pibus, **PHONE).start(project)
+    user.ask_before_commands()
+    write = ("write", {"path": "a.py", "content": 'say("one")\n' + "pass\n" * 200})
+    edit = ("edit", {"path": "a.py", "edits": [{"oldText": '"one"', "newText": '"two"'}]})
+    user.send(model.script(Turn(tools=[write]), Turn(tools=[edit]), Turn(say="Done")), "Alt+Enter")
+    question = user.page.get_by_role("form")
+    expect(question).to_contain_text('a.pysay("one")')
+    expect(user.button("Yes")).to_be_in_viewport(ratio=1)
+    user.button("Yes").tap()
+    expect(question.locator(".removed, .added")).to_have_text(['"one"', '"two"'])
+    user.button("Yes").tap()
+    user.sees("Done")
+    assert (project / "a.py").read_text().startswith('say("two")')
 
 
 def test_typed_answers_reach_an_extension_and_its_text_the_composer(pibus, project, visit):

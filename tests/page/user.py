@@ -19,6 +19,16 @@ _RESTING_PLACE = """async (element) => {
     if (still === 10) return top;
   }
 }"""
+# A read waits for the writes that began before it.
+_WRITES_DONE = """async () => {
+  const result = (request) => new Promise((ok) => (request.onsuccess = () => ok(request.result)));
+  for (const { name } of await indexedDB.databases()) {
+    const base = await result(indexedDB.open(name));
+    for (const store of base.objectStoreNames) {
+      await result(base.transaction(store).objectStore(store).count());
+    }
+  }
+}"""
 
 expect.set_options(timeout=SECONDS * 1000)
 
@@ -68,6 +78,11 @@ class User:
         expect(self.status).not_to_have_attribute("data-status", "connecting")
         return self
 
+    def reload_when_stored(self):
+        """The page shows attachments and unsent messages before the browser has written them."""
+        self.page.evaluate(_WRITES_DONE)
+        self.page.reload()
+
     @property
     def file(self):
         return parse_qs(self.page.evaluate("location.hash").partition("?")[2])["file"][0]
@@ -84,6 +99,11 @@ class User:
         self.send(text)
         expect(self.answers.last).to_have_text(f"Echo: {text}")
         self.expect_status("ready")
+
+    def ask_before_commands(self):
+        toggle = self.button("Ask before commands and edits")
+        toggle.click()
+        expect(toggle).to_have_attribute("aria-pressed", "true")
 
     def choose(self, menu, item):
         self.button(menu).click()

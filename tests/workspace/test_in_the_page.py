@@ -151,7 +151,7 @@ def test_unread_shows_on_every_device_until_one_reads_it(pibus, project, visit, 
 
 def test_the_overview_lists_who_waits_first_and_stops_an_agent(pibus, project, visit, model):
     user = visit(pibus, **_STILL).start(project)
-    user.button("Ask before commands and edits").click()
+    user.ask_before_commands()
     user.send(asking := model.script(Turn(tools=[("bash", {"command": "ls"})])))
     user.expect_status("waiting")
     user.start(project).send(working := model.script(Turn(words=5, gate=Gate(at=1))))

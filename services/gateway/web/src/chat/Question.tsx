@@ -2,13 +2,17 @@
 
 import { MessageCircleQuestion } from "lucide-preact";
 import { h } from "preact";
-import { useId } from "preact/hooks";
+import { useId, useMemo } from "preact/hooks";
 import { useNow } from "../lib/clock.ts";
 import { duration, plain } from "../lib/format.ts";
 import { unreachable } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
-import type { DialogRequest } from "../protocol/pi.ts";
+import type { DialogRequest, ToolCall } from "../protocol/pi.ts";
+import { askedChange } from "../session/approval.ts";
 import type { Session } from "../session/session.ts";
+import { editLines } from "../transcript/diff.ts";
+import { pathOf } from "../transcript/rows.ts";
+import { ToolBody } from "../transcript/ToolBody.tsx";
 import { Button } from "../ui/Button.tsx";
 import { report } from "../ui/toast.tsx";
 
@@ -24,9 +28,25 @@ const Countdown = ({ until }: { until: number }) => (
   <span class="muted">{t("left", { time: duration(until - useNow()) })}</span>
 );
 
+/** A change to a file is easier to judge as its card shows it than as JSON. */
+function Change({ call }: { call: ToolCall }) {
+  const diff = useMemo(() => (call.name === "edit" ? editLines(call.arguments, null) : []), [call]);
+  return (
+    <>
+      <code class="question-path">{plain(pathOf(call))}</code>
+      {h(
+        "div",
+        { class: "tool-body", tabIndex: 0 },
+        <ToolBody call={call} failed={false} diff={diff} />,
+      )}
+    </>
+  );
+}
+
 export function Question({ session, dialog }: { session: Session; dialog: DialogRequest }) {
   const { id, method, title, message, options = [], placeholder, prefill, timeout, at } = dialog;
   const titleId = useId();
+  const change = useMemo(() => askedChange(dialog), [dialog]);
   const answer = (reply: object) => {
     if (!session.tell({ type: "extension_ui_response", id, ...reply })) report(unreachable());
   };
@@ -43,7 +63,11 @@ export function Question({ session, dialog }: { session: Session; dialog: Dialog
           {plain(title)}
         </strong>
       </div>
-      {message && h("pre", { class: "question-text", tabIndex: 0 }, plain(message))}
+      {change ? (
+        <Change call={change} />
+      ) : (
+        message && h("pre", { class: "question-text", tabIndex: 0 }, plain(message))
+      )}
       {method === "input" && <input {...field} autocomplete="off" />}
       {method === "editor" && <textarea {...field} rows={5} />}
       {method === "select" && (

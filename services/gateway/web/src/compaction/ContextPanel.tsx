@@ -21,7 +21,7 @@ const t = texts({
   tokens: ["{n} tokens", "{n} 词元"],
   unknown: ["Measured with the next answer", "下次回答时测得"],
   start: ["Background summary from", "后台总结起点"],
-  pi: ["pi stops to compact at", "pi 暂停压缩的阈值"],
+  pi: ["pi pauses and compacts at", "pi 暂停并压缩的阈值"],
   chart: ["Context over time", "上下文随时间的变化"],
   compactions: ["Compactions", "压缩次数"],
   saved: ["Waiting saved", "节省的等待"],

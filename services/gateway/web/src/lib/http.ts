@@ -4,6 +4,10 @@ import { texts } from "./i18n.ts";
 
 const t = texts({
   unreachable: ["pibus cannot be reached.", "无法连接到 pibus。"],
+  away: [
+    "pibus cannot be reached: a proxy answered with status {status}.",
+    "无法连接到 pibus：代理服务器返回了状态码 {status}。",
+  ],
   status: ["The server answered with status {status}.", "服务器返回了状态码 {status}。"],
 });
 
@@ -49,7 +53,7 @@ export async function request(url: string, init: RequestInit = {}): Promise<Resp
   // A proxy in front of a stopped gateway answers with a page of its own.
   const body = response.headers.get("content-type")?.includes("json") ? await response.json() : {};
   const code = body.code ?? (status > 500 ? "unavailable" : "internal");
-  throw new Refusal(code, body.error ?? t("status", { status }));
+  throw new Refusal(code, body.error ?? t(status > 500 ? "away" : "status", { status }));
 }
 
 export async function get<T>(path: string, query?: Query, signal?: AbortSignal): Promise<T> {

@@ -17,6 +17,7 @@ const t = texts({
   thinking: ["Thinking", "思考"],
   calls: ["{n} tool {n|call|calls}", "{n} 次工具调用"],
   failed: ["{n} failed", "{n} 次失败"],
+  declined: ["{n} not allowed", "{n} 次未允许"],
   files: ["{n} {n|file|files} changed", "修改了 {n} 个文件"],
   tokens: ["{n} tokens", "{n} 词元"],
   cached: ["{n} more tokens read from the cache", "另有 {n} 词元读自缓存"],
@@ -96,6 +97,7 @@ function content(row: Row) {
       const summary = dotted(
         t("calls", { n: row.calls }),
         row.failed && t("failed", { n: row.failed }),
+        row.declined && t("declined", { n: row.declined }),
         row.files && t("files", { n: row.files }),
         row.ms >= 1000 && duration(row.ms),
       );

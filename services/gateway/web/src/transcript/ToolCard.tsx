@@ -15,6 +15,7 @@ import {
   type ToolCall,
   textOf,
 } from "../protocol/pi.ts";
+import { wasDeclined } from "../session/approval.ts";
 import { type Icon, Spinner } from "../ui/Button.tsx";
 import { editLines } from "./diff.ts";
 import { Fold } from "./Fold.tsx";
@@ -39,8 +40,6 @@ const t = texts({
 });
 
 const KNOWN = { bash: SquareTerminal, read: FileText, write: FilePlus2, edit: FilePen };
-/** The result that the runner's bridge gives a call that the user refused. */
-const DECLINED = "The user did not allow this call.";
 const SEARCHES = ["grep", "find", "ls"];
 
 const Elapsed = ({ since }: { since: number }) => <span>{duration(useNow() - since)}</span>;
@@ -127,7 +126,7 @@ export function ToolCard({ id, call, outcome, live }: Props) {
   const signs = (sign: string) => diff.filter((line) => line.sign === sign).length;
   const ending = failed ? textOf(output?.content).slice(-200) : "";
   const code = /Command exited with code (\d+)$/.exec(ending)?.[1];
-  const declined = ending === DECLINED;
+  const declined = failed && wasDeclined(output);
   const ms = declined ? undefined : (progress?.end?.durationMs ?? outcome?.ms);
   const head = (
     <Head
@@ -158,7 +157,7 @@ export function ToolCard({ id, call, outcome, live }: Props) {
     </Head>
   );
   const telling =
-    name === "bash" || name === "edit" || failed || waiting || imagesOf(output?.content).length > 0;
+    name === "bash" || name === "edit" || failed || imagesOf(output?.content).length > 0;
   return (
     <Fold id={id} class="tool" head={head} openAtFirst={live && telling}>
       {draft === undefined && (

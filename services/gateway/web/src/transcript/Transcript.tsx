@@ -8,7 +8,7 @@ import { texts } from "../lib/i18n.ts";
 import { isPrompt, openInterruption } from "../session/facts.ts";
 import { underway } from "../session/underway.ts";
 import { IconButton } from "../ui/Button.tsx";
-import { useFollow } from "./follow.ts";
+import { NEAR_PX, useFollow } from "./follow.ts";
 import { land } from "./land.ts";
 import { Rail } from "./Rail.tsx";
 import { RowView } from "./RowView.tsx";
@@ -86,14 +86,14 @@ function Scroller({ view }: { view: View }) {
     const handle = list.current;
     if (!handle?.viewportSize) return;
     const { scrollOffset, scrollSize, viewportSize } = handle;
-    const row = shown.current[handle.findItemIndex(scrollOffset + viewportSize / 3)];
-    readingAt.value = row?.at ?? Number.POSITIVE_INFINITY;
+    const toEnd = scrollSize - scrollOffset - viewportSize;
+    // Short last turns never scroll up to the line that is being read.
+    const line = toEnd < NEAR_PX ? scrollSize : scrollOffset + viewportSize / 3;
+    readingAt.value = shown.current[handle.findItemIndex(line)]?.at ?? Number.POSITIVE_INFINITY;
     if (view.wanted.peek()) return;
     const toTop = following.peek() ? scrollSize - viewportSize : scrollOffset;
     if (toTop < READ_AHEAD_PX) view.extend("before").catch(retryLater);
-    if (scrollSize - scrollOffset - viewportSize < READ_AHEAD_PX) {
-      view.extend("after").catch(retryLater);
-    }
+    if (toEnd < READ_AHEAD_PX) view.extend("after").catch(retryLater);
   }
 
   /** Leave room under the prompt just sent, so that it stands at the top while its answer grows. */

@@ -2,7 +2,8 @@ import { useSignal } from "@preact/signals";
 import type { RefObject } from "preact";
 import { useLayoutEffect } from "preact/hooks";
 
-const NEAR_PX = 32;
+/** This close to its end, a scroller counts as being there. */
+export const NEAR_PX = 32;
 /** How long after a wheel, touch or key a scroll is taken to be the user's. */
 const INTENT_MS = 400;
 

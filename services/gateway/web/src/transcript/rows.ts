@@ -14,6 +14,7 @@ import {
   type ToolResultMessage,
   textOf,
 } from "../protocol/pi.ts";
+import { wasDeclined } from "../session/approval.ts";
 import { isPrompt, tokensOf } from "../session/facts.ts";
 
 export interface Outcome {
@@ -38,7 +39,15 @@ type Body =
   | { kind: "prompt"; content: Content }
   | { kind: "text" | "thinking"; text: string; growing?: boolean }
   | { kind: "tool"; call: ToolCall; outcome?: Outcome; live: boolean }
-  | { kind: "work"; calls: number; failed: number; files: number; ms: number; open: boolean }
+  | {
+      kind: "work";
+      calls: number;
+      failed: number;
+      declined: number;
+      files: number;
+      ms: number;
+      open: boolean;
+    }
   | { kind: "ending"; reason: "error" | "aborted" | "length" | "interrupted"; message?: string }
   | { kind: "totals"; totals: Totals }
   | { kind: "shell"; message: ShellMessage; omitted?: Omitted }
@@ -200,6 +209,10 @@ function fold(rows: Row[], { isOpen }: Layout): Row[] {
     const key = `work/${last.key}`;
     const open = isOpen(key);
     const tools = steps.filter((row) => row.kind === "tool");
+    const errors = tools.flatMap(({ outcome }) =>
+      outcome?.message.isError ? [outcome.message] : [],
+    );
+    const declined = errors.filter(wasDeclined).length;
     const finish = last.at + (last.kind === "tool" ? (last.outcome?.ms ?? 0) : 0);
     folded.push({
       kind: "work",
@@ -208,7 +221,8 @@ function fold(rows: Row[], { isOpen }: Layout): Row[] {
       ids: open ? [] : steps.flatMap((row) => row.ids),
       at: first.at,
       calls: tools.length,
-      failed: tools.filter((row) => row.outcome?.message.isError).length,
+      failed: errors.length - declined,
+      declined,
       files: changedFiles(steps).length,
       ms: finish - (rows[start - 1] ?? first).at,
     });
