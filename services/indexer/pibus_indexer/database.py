@@ -65,6 +65,7 @@ class Database:
         try:
             yield writer
             await writer.commit()
+            await writer.execute("PRAGMA shrink_memory")  # the system caches the pages too
         except BaseException:
             await writer.rollback()
             raise

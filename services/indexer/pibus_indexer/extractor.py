@@ -30,6 +30,14 @@ _RETRY_SECONDS = 5.0
 _CATCH_UP_SECONDS = 5.0
 
 
+def _return_freed_memory() -> None:
+    """glibc keeps what a first scan has freed, which is as much as the idle index needs."""
+    import ctypes
+
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 class Extractor:
     def __init__(
         self, index: WordIndex, library: Library, listing: Listing, progress: Progress
@@ -41,6 +49,7 @@ class Extractor:
         self._wanted = asyncio.Event()
         self._written = asyncio.Event()
         self._damaged = False
+        self._worked_much = False
         self._readers = 0
         self._no_readers = asyncio.Event()
         self._no_readers.set()
@@ -89,6 +98,7 @@ class Extractor:
     async def work_off(self) -> None:
         while True:
             if not self._backlog and not self._damaged:
+                self._rest()
                 self._wanted.clear()
                 self._backlog.filled.clear()
                 await self._backlog.filled.wait()
@@ -104,6 +114,12 @@ class Extractor:
                 self._damaged = is_damage(error)
                 if rebuilding or not self._damaged:
                     await asyncio.sleep(_RETRY_SECONDS)
+
+    def _rest(self) -> None:
+        self._index.rest()
+        if self._worked_much:
+            self._worked_much = False
+            _return_freed_memory()
 
     def _worth_waiting(self, path: str | None) -> bool:
         if path:
@@ -130,6 +146,7 @@ class Extractor:
         self._damaged = False
 
     async def _index_some(self) -> None:
+        self._worked_much |= self._backlog.bytes > SOON_DONE_BYTES
         shares = self._backlog.first(_BATCH_BYTES, _BATCH_FILES)
         extracts: dict[str, tuple[str, Extract]] = {}
         failed: set[str] = set()

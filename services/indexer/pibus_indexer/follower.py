@@ -7,6 +7,7 @@ newest first, titles before counts, while later changes go ahead of it.
 import asyncio
 import logging
 import os
+import threading
 import time
 from collections.abc import Collection
 
@@ -87,27 +88,17 @@ class Follower:
             except OSError as error:
                 log.warning("the store cannot be scanned", error=str(error))
 
-    async def watch(self, stop: asyncio.Event) -> None:
-        """Cancelling it is not enough: that waits for the watcher's thread to time out."""
+    async def watch(self) -> None:
         logging.getLogger("watchfiles").setLevel(logging.WARNING)  # it logs every change
-        while not stop.is_set():
+        while True:
             try:
-                async for changes in watchfiles.awatch(
-                    self._root,
-                    watch_filter=lambda _, path: not (path + "/").startswith(self._own + "/"),
-                    debounce=_EVENT_GROUP_MS,
-                    step=_EVENT_STEP_MS,
-                    stop_event=stop,
-                    ignore_permission_denied=True,
-                ):
-                    self._changed({path for _, path in changes})
-            except* OSError as errors:
-                cause = repr(errors.exceptions[0])
-                log.warning("no file events, so only scans follow the store", error=cause)
-                await stop.wait()
-            except* RuntimeError as errors:  # such as for a file name that is not UTF-8
-                log.warning("file events were lost", error=repr(errors.exceptions[0]))
-                await wait_for(stop, _REWATCH_SECONDS)
+                await self._take_events()
+            except OSError as error:
+                log.warning("no file events, so only scans follow the store", error=repr(error))
+                return
+            except RuntimeError as error:  # such as for a file name that is not UTF-8
+                log.warning("file events were lost", error=repr(error))
+                await asyncio.sleep(_REWATCH_SECONDS)
                 self._scan_now.set()
 
     async def work_off(self, catalog: Catalog) -> None:
@@ -135,6 +126,23 @@ class Follower:
     def read_all_anew(self) -> None:
         self._anew = set(self._library.records)
         self._queue({path: record.stamp for path, record in self._library.records.items()})
+
+    async def _take_events(self) -> None:
+        stop = threading.Event()
+        # Not `awatch`, which loads over a megabyte of anyio to do the same.
+        batches = watchfiles.watch(
+            self._root,
+            watch_filter=lambda _, path: not (path + "/").startswith(self._own + "/"),
+            debounce=_EVENT_GROUP_MS,
+            step=_EVENT_STEP_MS,
+            stop_event=stop,
+            ignore_permission_denied=True,
+        )
+        try:
+            while changes := await asyncio.to_thread(lambda: next(batches, None)):
+                self._changed({path for _, path in changes})
+        finally:
+            stop.set()
 
     def _put_title(self, path: str) -> None:
         if path not in self._listing.rows:

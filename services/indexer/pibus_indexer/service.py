@@ -1,7 +1,6 @@
 """The indexer's process: an index that follows the store, on the bus."""
 
 import asyncio
-import gc
 
 import structlog
 
@@ -52,10 +51,9 @@ async def _serve(service: Service, queries: Queries) -> None:
 
     queries.library.listeners.append(file_changed)
     await bus.listen(subjects.notice("agent_changed"), AgentChanged, agent_changed)
-    gc.freeze()  # or each collection during a scan walks all that was imported and loaded
     marks_known = asyncio.Event()
     async with running(
-        follower.watch(service.stopping),
+        follower.watch(),
         follower.keep_scanning(service.settings.pibus_scan_ms / 1000),
         listing.announce(bus),
         queries.progress.announce(bus, name),

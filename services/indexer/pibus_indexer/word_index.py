@@ -97,6 +97,10 @@ class WordIndex:
         self.sources = {row[1]: Source(*row) for row in rows}
         [(self._serial,)] = await self.database.select("SELECT coalesce(max(next), 1) FROM serial")
 
+    def rest(self) -> None:
+        """Free what only indexing much at once needs."""
+        self._known.clear()
+
     def is_wasteful(self) -> bool:
         live = sum(source.texts + 1 for source in self.sources.values())
         return self._serial - live > max(live, _WASTE_TEXTS)

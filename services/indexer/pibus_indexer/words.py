@@ -70,7 +70,7 @@ def words_of(text: str) -> set[str]:
 
 def is_gram(word: str) -> bool:
     """Such a word is only ever looked up whole."""
-    return _CJK_RUN.match(word) is not None
+    return not word.isascii() and _CJK_RUN.match(word) is not None
 
 
 def is_punctuation(word: str) -> bool:
