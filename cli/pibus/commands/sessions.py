@@ -1,7 +1,6 @@
 """`pibus sessions` and `pibus search`."""
 
 import os
-import re
 from datetime import datetime
 
 import click
@@ -9,10 +8,9 @@ import msgspec
 
 from pibus import lookup
 from pibus.errors import Failure
+from pibus.terminal import inert
 from pibus_proto import index_api as api
 from pibus_runtime.store import resolve
-
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 _project = click.option("--cwd", metavar="DIR", help="Only this project.")
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -64,21 +62,16 @@ def search(
         return
     for hit in found.hits:
         _heading(hit.title, f"{_when(hit.at)}  {hit.kind} {hit.entry_id}", hit.cwd, hit.file)
-        parts = (click.style(_inert(p), reverse=n % 2 == 1) for n, p in enumerate(hit.parts))
+        parts = (click.style(inert(p), reverse=n % 2 == 1) for n, p in enumerate(hit.parts))
         click.echo(f"  {''.join(parts)}")
     if not found.hits:
         click.echo("Nothing was found.", err=True)
 
 
 def _heading(title: str, facts: str, cwd: str, file: str) -> None:
-    click.secho(_inert(title) or "(no prompt yet)", bold=True)
-    click.echo(_inert(f"  {facts}  {cwd}"))
-    click.secho(_inert(f"  {file}"), dim=True)
-
-
-def _inert(text: str) -> str:
-    """A session's text must not steer the terminal."""
-    return _CONTROLS.sub("\ufffd", text)
+    click.secho(inert(title) or "(no prompt yet)", bold=True)
+    click.echo(inert(f"  {facts}  {cwd}"))
+    click.secho(inert(f"  {file}"), dim=True)
 
 
 def _when(at: int) -> str:
