@@ -74,9 +74,8 @@ class Bus:
 
     async def close(self) -> None:
         await self.tasks.close()
-        try:
-            await self.nats.close()
-        except BUS_ERRORS as error:
+        # Closed just as it starts to reconnect, nats-py even raises `CancelledError`.
+        if error := (await asyncio.gather(self.nats.close(), return_exceptions=True))[0]:
             log.debug("the bus was gone at the end", error=repr(error))
 
     async def request(
