@@ -32,6 +32,8 @@ class SessionStore:
 
     def __init__(self, settings: Settings) -> None:
         chosen = os.environ.get("PI_CODING_AGENT_SESSION_DIR") or _configured_folder()
+        if not chosen.startswith(("/", "~")):
+            chosen = ""  # to pi it means a folder in each project, which is no one store
         # Given a folder of its own, pi keeps every project's files directly in it.
         self._flat = bool(chosen) and not settings.pi_sessions_dir
         self.root = resolve(settings.pi_sessions_dir or chosen or str(agent_folder() / "sessions"))
