@@ -7,7 +7,6 @@ two servers never share a store.
 
 import os
 import signal
-import subprocess
 import sys
 import time
 from collections.abc import Collection
@@ -19,16 +18,6 @@ from pibus.home import Home, Run
 from pibus_runtime.settings import SUPERVISED, Settings
 
 _GRACE_SECONDS = 4.0
-
-
-def start_guard(home: Home, run: Run) -> subprocess.Popen[bytes]:
-    sweeper = [sys.executable, "-P", "-m", __name__, str(home.path), run.id]
-    return subprocess.Popen(
-        ["/bin/sh", "-c", 'read _; exec "$@"', "pibus-guard", *sweeper],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        start_new_session=True,
-    )
 
 
 def sweep(run: Run) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import os
 import secrets
 import signal
+import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +12,6 @@ from pathlib import Path
 
 import structlog
 
-from pibus import leftovers
 from pibus.child import Child, Program
 from pibus.errors import Failure
 from pibus.home import Home, Run
@@ -103,7 +103,7 @@ class Supervisor:
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # ignored under nohup
             loop.add_signal_handler(signal.SIGHUP, self._stopping.set)
         self._home.record(self._run)
-        with leftovers.start_guard(self._home, self._run) as guard:
+        with _start_sweeper(self._home, self._run) as sweeper:
             async with asyncio.TaskGroup() as tasks:
                 for child in self._children.values():
                     tasks.create_task(self._keep(child))
@@ -112,7 +112,7 @@ class Supervisor:
                     if self._server and self._server.has_room_again():
                         self._children["nats"].send(signal.SIGKILL)  # it may be past asking
                 await self._drain()
-            guard.kill()
+            sweeper.kill()
         if self._failure:
             raise self._failure
         log.info("stopped")
@@ -164,6 +164,17 @@ class Supervisor:
                 if self._hurry.is_set():
                     child.send(signal.SIGINT)
             await asyncio.gather(*map(_gone, children))
+
+
+def _start_sweeper(home: Home, run: Run) -> subprocess.Popen[bytes]:
+    """A shell that ends our children if we are killed."""
+    sweeper = [sys.executable, "-P", "-m", "pibus.leftovers", str(home.path), run.id]
+    return subprocess.Popen(
+        ["/bin/sh", "-c", 'read _; exec "$@"', "pibus-guard", *sweeper],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
+    )
 
 
 async def _gone(child: Child) -> None:

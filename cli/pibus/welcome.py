@@ -4,6 +4,7 @@ import io
 from ipaddress import ip_address
 from urllib.parse import urlencode
 
+from pibus_runtime import hosts
 from pibus_runtime.settings import Settings
 
 JOINED = """
@@ -36,9 +37,7 @@ def welcome(settings: Settings, token: str) -> str:
 def _lan(host: str) -> list[str]:
     if host not in _EVERYWHERE:
         return []
-    from pibus_runtime.hosts import own_addresses
-
-    found = [ip_address(own) for own in own_addresses()]
+    found = [ip_address(own) for own in hosts.own_addresses()]
     usable = [a for a in found if not (a.is_loopback or a.is_link_local)]
     # Highest first: 192.168 is the usual home network, and 172.17 is Docker's.
     return [

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pibus import leftovers
 from pibus.errors import Failure
 from pibus.home import Home
 from pibus.ports import gateway_port
@@ -35,7 +34,9 @@ def start(joined: bool = False) -> None:
     project = default_project(settings)
     home = Home(settings)
     home.claim()
-    if last := home.last_run():
+    if (last := home.last_run()) and any(service.pid for service in last.services):
+        from pibus import leftovers  # rarely needed, and a megabyte
+
         leftovers.sweep(last)
     port = settings.port if joined else gateway_port(settings.host, settings.port)
     settings = replace(settings, port=port, pibus_cwd=str(project))

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import AsyncExitStack
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from litestar import WebSocket
@@ -25,8 +25,7 @@ MAX_OPEN_COMMANDS = 1000
 async def read_frames(socket: WebSocket[Any, Any, Any], take: Callable[[bytes], None]) -> None:
     """Pass on the client's text and binary frames, until it leaves."""
     wire = Wire.of(socket.scope)
-    event: Any
-    while (event := await socket.receive())["type"] == "websocket.receive":
+    while (event := cast(dict[str, Any], await socket.receive()))["type"] == "websocket.receive":
         await wire.drained()  # one that does not read gets no more responses
         # Popped, or a frame of many megabytes would be kept until the next one comes.
         take(event.pop("bytes", None) or event.pop("text", "").encode())
