@@ -30,7 +30,9 @@ _PACE_SECONDS = 0.008
 """The least time between appends. An append costs nearly the same whatever it holds."""
 _PACE_SECONDS_PER_WRITER = 0.0003
 """With many sessions streaming, each waits longer, which bounds the process's appends a second."""
-_SLOWEST_PACE_SECONDS = 0.06
+_SLOWEST_PACE_SECONDS = 0.05
+_TICK_SECONDS = 0.01
+"""In a crowd, appends are due on common ticks, so that many share each write and each wake-up."""
 _RETRY_SECONDS = 0.05
 _SNAPSHOT_AFTER_BYTES = 128 * 2**10
 _PUBLISHING = Histogram("pibus_publish_seconds", "From sending a batch of events to its storing.")
@@ -149,6 +151,8 @@ class LogWriter:
         loop = asyncio.get_running_loop()
         crowded = min(self._streaming * _PACE_SECONDS_PER_WRITER, _SLOWEST_PACE_SECONDS)
         due = loop.time() + max(_PACE_SECONDS, crowded)
+        if crowded > 2 * _TICK_SECONDS:
+            due = round(due / _TICK_SECONDS) * _TICK_SECONDS
         await self._store_queued()
         if self._unsnapped > max(_SNAPSHOT_AFTER_BYTES, 2 * self._snapshot_bytes):
             await self.snapshot()
