@@ -40,7 +40,9 @@ class _Service:
 
     def command(self) -> list[str]:
         # -P: a module in the user's project must not shadow one of ours.
-        return [sys.executable, "-P", "-m", "pibus.service", self.name, *self.arguments]
+        # -X: tracebacks without column marks save each service 0.2 MB.
+        python = [sys.executable, "-P", "-X", "no_debug_ranges"]
+        return [*python, "-m", "pibus.service", self.name, *self.arguments]
 
     def heard(self, line: str) -> bool:
         return line == "ready"

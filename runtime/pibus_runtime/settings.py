@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-import platformdirs
 from msgspec import Meta
 
 Count = Annotated[int, Meta(ge=0)]
@@ -61,7 +60,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def home(self) -> Path:
         """Where this instance keeps its token, log store and index."""
-        return Path(self.pibus_home or platformdirs.user_data_dir("pibus")).expanduser().absolute()
+        if self.pibus_home:
+            return Path(self.pibus_home).expanduser().absolute()
+        import platformdirs  # which a supervisor's services are spared
+
+        return platformdirs.user_data_path("pibus")
 
 
 VARIABLES = frozenset(name.upper() for name in Settings.__struct_fields__) | {*_ALIASES.values()}

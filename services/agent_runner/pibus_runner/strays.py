@@ -8,8 +8,6 @@ import asyncio
 import signal
 from contextlib import suppress
 
-import psutil
-
 from pibus_runner.environment import MARK
 
 _GRACE_SECONDS = 1.0
@@ -19,11 +17,23 @@ _POLL_SECONDS = 0.02
 
 async def end_marked(mark: str) -> None:
     """Terminate, then kill, every process that descends from the pi with this mark."""
+    import psutil  # a megabyte, which a runner needs only after an interruption
+
+    asked: set[psutil.Process] = set()
+
+    def find() -> set[psutil.Process]:
+        found: set[psutil.Process] = set()
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):  # gone meanwhile, or another user's
+                is_ours = process in asked or process.environ().get(MARK) == mark
+                if is_ours and process.status() != psutil.STATUS_ZOMBIE:
+                    found |= {process, *process.children(recursive=True)}
+        return found
+
     loop = asyncio.get_running_loop()
     started = loop.time()
-    asked: set[psutil.Process] = set()
     while loop.time() < started + _LIMIT_SECONDS:
-        found = await asyncio.to_thread(_find, mark, asked)
+        found = await asyncio.to_thread(find)
         if not found:
             return
         late = loop.time() > started + _GRACE_SECONDS
@@ -32,13 +42,3 @@ async def end_marked(mark: str) -> None:
                 process.send_signal(signal.SIGKILL if late else signal.SIGTERM)
         asked |= found
         await asyncio.sleep(_POLL_SECONDS)
-
-
-def _find(mark: str, known: set[psutil.Process]) -> set[psutil.Process]:
-    found: set[psutil.Process] = set()
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):  # gone meanwhile, or another user's
-            is_ours = process in known or process.environ().get(MARK) == mark
-            if is_ours and process.status() != psutil.STATUS_ZOMBIE:
-                found |= {process, *process.children(recursive=True)}
-    return found
