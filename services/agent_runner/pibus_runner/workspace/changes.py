@@ -39,13 +39,19 @@ async def patch(project: Path, path: str) -> Patch:
     is_link = os.path.islink(project / path)  # noqa: PTH114 (no error for a name too long)
     files.inside(project, str(PurePath(path).parent) if is_link else path)
     git = await Git.open(project)
-    change = await _change_to(git, path) if git and path else None
+    status = await _status(git, path) if git and path else []
+    change = await _change_to(git, path, status) if git and status else None
     if git is None or change is None:
         raise Refusal("not_found", f"git knows of no change to {path}.")
     if change.kind == "untracked":
         return await asyncio.to_thread(_as_added, project, path)
+    if status == [f" M {git.prefix}{path}"]:
+        # Nothing of it is staged, and against a commit git can take 300 ms for one path.
+        against = ["diff-files", *DIFF[1:]]
+    else:
+        against = [*DIFF, await _base(git)]
     paths = filter(None, (change.renamed_from, path))
-    output = await git.run(*DIFF, "-p", await _base(git), "--", *paths, limit=files.TEXT_BYTES)
+    output = await git.run(*against, "-p", "--", *paths, limit=files.TEXT_BYTES)
     return parse_patch(output.data.decode(errors="replace"), output.truncated)
 
 
@@ -57,9 +63,8 @@ async def _base(git: Git) -> str:
     return found.data.decode().strip()
 
 
-async def _change_to(git: Git, path: str) -> Change | None:
-    """As `listed` has it, without looking at the rest of the work tree."""
-    status = await _status(git, path)
+async def _change_to(git: Git, path: str, status: list[str]) -> Change | None:
+    """As `listed` has it, from the status of this path alone."""
     if status == [f" A {git.prefix}{path}"]:
         status = await _status(git, ".")  # after `git add -N`, any missing file may be its source
     change = next((c for c in _parse_status(status, git.prefix) if c.path == path), None)
