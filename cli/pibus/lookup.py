@@ -14,7 +14,7 @@ from pibus.errors import Failure
 from pibus.home import Home
 from pibus_proto import index_api as api
 from pibus_proto.errors import Refusal
-from pibus_runtime import logs
+from pibus_runtime import process_log
 from pibus_runtime.indexers import Indexers
 from pibus_runtime.members import members
 from pibus_runtime.settings import Settings, load
@@ -33,7 +33,7 @@ class Index(Protocol):
 def answer(ask: Callable[[Index], Awaitable[Found]], search: bool, here: bool = False) -> Found:
     """With `here`, only this machine's site is asked."""
     settings = reach.with_bus(load(os.environ))
-    logs.configure("cli", "error")
+    process_log.configure("cli", "error")
 
     async def run() -> Found | Refusal:
         opened = _on_bus(settings, here) if settings.nats_url else _on_disk(settings, search)

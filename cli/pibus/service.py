@@ -12,7 +12,7 @@ from typing import cast
 import structlog
 
 from pibus_proto import subjects
-from pibus_runtime import logs
+from pibus_runtime import process_log
 from pibus_runtime import service as runtime
 from pibus_runtime.members import Member, Role
 from pibus_runtime.settings import SettingError, Settings, load
@@ -41,7 +41,7 @@ def _supervised(role: Role, pi: list[str]) -> int:
     reports = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     settings = load(os.environ)
-    logs.configure(role, settings.pibus_log_level)
+    process_log.configure(role, settings.pibus_log_level)
     try:
         run(role, settings, pi, reports)
     except SettingError as error:

@@ -16,7 +16,7 @@ from pibus_proto.errors import Code, Refusal
 from pibus_proto.methods import Method, Reply, Request
 from pibus_proto.notices import Announcement
 from pibus_proto.wire import encode
-from pibus_runtime.access import connection_options
+from pibus_runtime.bus_access import connection_options
 from pibus_runtime.parcels import Parcels
 from pibus_runtime.settings import Settings
 from pibus_runtime.tasks import Tasks

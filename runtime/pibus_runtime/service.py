@@ -17,7 +17,7 @@ import uvloop
 from pibus_proto.errors import Refusal
 from pibus_proto.methods import READY, Empty
 from pibus_proto.metrics_api import METRICS, Readings
-from pibus_runtime import logs, metrics
+from pibus_runtime import metrics, process_log
 from pibus_runtime.bus import BUS_ERRORS, Bus
 from pibus_runtime.members import Member, Role, members, stay_listed
 from pibus_runtime.settings import SUPERVISED, SettingError, Settings
@@ -94,7 +94,7 @@ def run(role: Role, settings: Settings, serve: Callable[[Service], Awaitable[Non
     """Run one service until a signal stops it. A second signal cuts the drain short."""
     if not settings.nats_url:
         raise SettingError(f"NATS_URL is not set, and a {role} started on its own needs it")
-    logs.configure(role, settings.pibus_log_level)
+    process_log.configure(role, settings.pibus_log_level)
     uvloop.run(_live_observed(Service(role, settings), serve))
 
 

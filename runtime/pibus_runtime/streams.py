@@ -15,8 +15,8 @@ from nats.js import api
 from nats.js.errors import APIError, NotFoundError, ServiceUnavailableError
 
 from pibus_proto.wire import Message
+from pibus_runtime.bidding import turn
 from pibus_runtime.bus import BUS_ERRORS, Bus
-from pibus_runtime.turns import turn
 
 T = TypeVar("T")
 log = structlog.get_logger()

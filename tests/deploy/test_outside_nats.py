@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from pibus import reach
-from pibus_runtime.access import connection_options
 from pibus_runtime.buckets import Bucket
+from pibus_runtime.bus_access import connection_options
 from pibus_runtime.settings import SettingError, load
 from tests.deploy.certificates import make_certificate
 from tests.deploy.fleet import Node

@@ -11,7 +11,7 @@ from pibus_compactor.diagnostics import Diagnostics
 from pibus_proto import compaction as api
 from pibus_proto.compaction_text import describe
 from pibus_proto.errors import Refusal
-from pibus_runtime import logs
+from pibus_runtime import process_log
 from pibus_runtime.settings import load
 
 
@@ -28,7 +28,7 @@ def diagnostics(session: str | None, last: int, as_json: bool) -> None:
 async def _find(query: api.EventQuery) -> api.Events:
     """Ask a running compactor, which also has the events that are kept in memory."""
     settings = reach.with_bus(load(os.environ))
-    logs.configure("cli", "warning")
+    process_log.configure("cli", "warning")
     if not settings.nats_url:
         return await Diagnostics(settings.home).find(query)
     async with reach.connected(settings) as bus:

@@ -8,7 +8,7 @@ from pibus import options
 from pibus.checks import Checks
 from pibus.errors import Failure
 from pibus.terminal import inert
-from pibus_runtime import logs
+from pibus_runtime import process_log
 from pibus_runtime.settings import SettingError, load
 
 
@@ -18,7 +18,7 @@ from pibus_runtime.settings import SettingError, load
 @options.cwd
 def doctor() -> None:
     """Check what pibus needs, and say how to mend each fault. Exits with 1 if there is one."""
-    logs.configure("cli", "error")
+    process_log.configure("cli", "error")
     faults = 0
     for name, check in Checks(load(os.environ)).all().items():
         try:

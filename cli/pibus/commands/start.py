@@ -11,7 +11,7 @@ from pibus.home import Home
 from pibus.ports import gateway_port
 from pibus.programs import Programs
 from pibus.supervisor import Supervisor
-from pibus_runtime import logs
+from pibus_runtime import process_log
 from pibus_runtime.settings import Settings, load
 from pibus_runtime.store import SessionStore
 
@@ -28,7 +28,7 @@ def start(joined: bool = False) -> None:
     settings = load(os.environ)
     if settings.nats_url:
         # Imported here: with a private server, the supervisor is spared the NATS client.
-        from pibus_runtime.access import connection_options
+        from pibus_runtime.bus_access import connection_options
 
         connection_options(settings)
     project = default_project(settings)
@@ -44,5 +44,5 @@ def start(joined: bool = False) -> None:
     programs = Programs(settings)
     pi = programs.pi()
     nats = None if settings.nats_url else programs.nats_server()
-    logs.configure("supervisor", settings.pibus_log_level)
+    process_log.configure("supervisor", settings.pibus_log_level)
     asyncio.run(Supervisor(settings, home, pi, nats, joined).run())

@@ -14,7 +14,7 @@ from pibus.home import Home
 from pibus.log_reader import LogReader
 from pibus_proto import subjects
 from pibus_proto.wire import with_field
-from pibus_runtime import logs
+from pibus_runtime import process_log
 from pibus_runtime.settings import Settings, load
 from pibus_runtime.store import SessionStore, resolve
 
@@ -52,7 +52,7 @@ def tail(session: str | None, since: datetime | None, no_follow: bool, as_json: 
     """Follow the event log of all sessions, or of one. SESSION is its key or its file."""
     settings = _settings()
     key = _key(settings, session) if session else subjects.ANY
-    logs.configure("cli", "error")
+    process_log.configure("cli", "error")
 
     async def show() -> None:
         async with reach.connected(settings) as bus:

@@ -17,10 +17,10 @@ from pibus_proto.wire import now_ms
 from pibus_runner.bridging import Bridge, Place
 from pibus_runner.launcher import Launcher, stopped_on_error
 from pibus_runner.ownership import OwnedElsewhere, Registry
+from pibus_runner.presence import Tabs
 from pibus_runner.process import Pi
 from pibus_runner.session import Session, Surroundings
 from pibus_runner.spares import Spares
-from pibus_runner.tabs import Tabs
 from pibus_runtime.log_writer import Fenced
 from pibus_runtime.service import Service
 from pibus_runtime.site import Reservation, Site
