@@ -96,4 +96,5 @@ def main():
             show(uvloop.run(load.measure(Path(folder), model, seconds=options.load_seconds)))
 
 
-main()
+if __name__ == "__main__":
+    main()

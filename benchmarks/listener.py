@@ -5,6 +5,7 @@ Without compression, a server's frames hold their text as it is.
 
 import asyncio
 import json
+import re
 import socket
 import time
 from urllib.parse import urlencode
@@ -16,7 +17,7 @@ from websockets.uri import parse_uri
 _SECONDS = 600
 _OVERLAP_BYTES = 200
 _SELDOM_BYTES = 16_000
-_PING = b"\x89\x04"
+_PING = re.compile(rb"\x89(?:\x00|\x04(.{4}))", re.DOTALL)  # pi-web-chat's, or pibus's
 
 
 class Listener(asyncio.Protocol):
@@ -71,14 +72,18 @@ class Listener(asyncio.Protocol):
     def connection_made(self, transport):
         self.transport = transport
 
+    def connection_lost(self, _):
+        for text, future in self._wanted:
+            if not future.done() and future is not self.replayed:
+                future.set_exception(ConnectionError(f"The socket closed before {text}."))
+
     def data_received(self, data):
         now = time.monotonic()
         self.bytes += len(data)
         if self.chunks is not None:
             self.chunks.append((now, data))
-        if (ping := data.find(_PING)) >= 0:  # no text in these benchmarks has these bytes
-            pong = Frame(Opcode.PONG, data[ping + 2 : ping + 6])
-            self.transport.write(pong.serialize(mask=True))
+        if ping := _PING.search(data):  # no text in these benchmarks has these bytes
+            self.transport.write(Frame(Opcode.PONG, ping[1] or b"").serialize(mask=True))
         window = self._tail + data
         for text, future in self._wanted:
             if (

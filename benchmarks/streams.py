@@ -11,7 +11,7 @@ import time
 from urllib.parse import urlencode
 
 from benchmarks.listener import Listener
-from benchmarks.servers import cpu_seconds, own_processes, wait_until_quiet
+from benchmarks.servers import Peer, cpu_seconds, own_processes, wait_until_quiet
 from tests.support.model import Gate, Turn
 from tests.support.waiting import until
 
@@ -141,7 +141,7 @@ async def measure(server, model, store, scale):
     figures |= await catch_up(server, model, round(4500 * scale))
     if scale == 1:
         figures |= await catch_up(server, model, 100_000)
-    for frames in ("", "lines"):
+    for frames in ("",) if isinstance(server, Peer) else ("", "lines"):
         figures |= await fan_out(server, model, round(2000 * scale), 400, 100, frames)
         figures |= await fan_out(server, model, round(20_000 * scale), 0, 20, frames)
     return figures
