@@ -46,7 +46,10 @@ const t = texts({
   export: ["Export as {format}", "导出为 {format}"],
   end: ["End the agent", "结束代理"],
   name: ["Rename", "重命名"],
+  tooEarly: ["/{name} needs a session that has messages.", "/{name} 需要会话中已有消息。"],
 });
+
+const NEED_MESSAGES = ["compact", "fork", "clone", "export"];
 
 const Details = lazy(async () => (await import("./Details.tsx")).Details);
 const ForkPicker = lazy(async () => (await import("../finding/ForkPicker.tsx")).ForkPicker);
@@ -168,4 +171,11 @@ export function sessionActions(session: Session): Action[] {
       run: () => draftOf(session).focus.value++,
     },
   ];
+}
+
+/** Without this, a command that an empty session does not offer would go to the model as text. */
+export function refuseIfTooEarly(session: Session, name: string | undefined) {
+  if (name && detailsOf(session).empty.value && NEED_MESSAGES.includes(name)) {
+    throw new Error(t("tooEarly", { name }));
+  }
 }

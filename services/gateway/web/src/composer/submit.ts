@@ -1,6 +1,7 @@
 /** What Enter does: run a built-in command or a shell command, or send a message. */
 
 import { allActions } from "../app/actions.ts";
+import { refuseIfTooEarly } from "../chat/actions.ts";
 import { randomId } from "../lib/browser.ts";
 import { serverNow } from "../lib/clock.ts";
 import type { Image } from "../protocol/generated.ts";
@@ -31,6 +32,7 @@ export async function submit(session: Session, behavior: Outgoing["behavior"]) {
   const [, name, argument] = /^\/(\S+)\s*(.*)$/s.exec(text) ?? [];
   const [, bangs, command] = /^(!!?)\s*([^!\s].*)$/s.exec(text) ?? [];
   const action = name ? allActions().find(({ slash }) => slash === name) : undefined;
+  refuseIfTooEarly(session, name);
   draft.write("");
   if (!action) view.show("bottom");
   try {
