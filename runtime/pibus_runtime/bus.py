@@ -41,10 +41,18 @@ class NoAnswer(Refusal):
     """No reply came, so the request may or may not have had its effect."""
 
 
+class _Client(Client):
+    @staticmethod
+    def _parse_header_lines(raw: bytes) -> dict[str, str]:
+        """nats-py checks each name letter by letter, which is a tenth of a busy gateway's work."""
+        lines = (line.partition(":") for line in raw.decode(errors="replace").split("\r\n"))
+        return {name: value.strip() for name, colon, value in lines if colon}
+
+
 class Bus:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.nats = Client()
+        self.nats = _Client()
         self.tasks = Tasks()
         self.on_reconnect: set[Callable[[], object]] = set()
         self.closed = asyncio.Event()

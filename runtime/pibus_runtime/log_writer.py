@@ -30,7 +30,7 @@ _PACE_SECONDS = 0.008
 """The least time between appends. An append costs nearly the same whatever it holds."""
 _PACE_SECONDS_PER_WRITER = 0.0003
 """With many sessions streaming, each waits longer, which bounds the process's appends a second."""
-_SLOWEST_PACE_SECONDS = 0.05
+_SLOWEST_PACE_SECONDS = 0.06
 _TICK_SECONDS = 0.01
 """In a crowd, appends are due on common ticks, so that many share each write and each wake-up."""
 _RETRY_SECONDS = 0.05
