@@ -165,6 +165,6 @@ def test_every_spelling_of_a_path_is_the_same_project(visit, pibus, project):
 def test_a_command_that_needs_messages_is_not_sent_to_the_model(pibus, project, model, visit):
     user = visit(pibus).start(project)
     user.send("/compact the tests")
-    user.sees("/compact needs a session that has messages.")
+    expect(user.page.get_by_text("/compact needs a session that has messages.")).to_be_visible()
     expect(user.composer).to_have_value("/compact the tests")
     assert not model.requests

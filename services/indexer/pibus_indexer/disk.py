@@ -11,7 +11,6 @@ from typing import NamedTuple, Self
 from pibus_proto.wire import MAX_RECORD_BYTES
 
 # The standard library's path objects would double the time of a scan.
-# ruff: noqa: PTH
 
 SLICE_BYTES = 128 * 2**10
 """As much as is read and parsed between two turns of the event loop: under a millisecond."""
