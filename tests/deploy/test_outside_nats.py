@@ -44,7 +44,7 @@ def credentials_text(token, seed):
 
 @pytest.fixture
 def guarded(tmp_path):
-    """A server in operator mode that verifies clients' certificates, and the settings for it."""
+    """The settings for a server in operator mode that verifies clients' certificates."""
     operator, user = new_key(nkeys.PREFIX_BYTE_OPERATOR), new_key(nkeys.PREFIX_BYTE_USER)
     system, account = (new_key(nkeys.PREFIX_BYTE_ACCOUNT) for _ in range(2))
     limits = UNLIMITED | {"conn": -1, "disk_storage": -1, "streams": -1, "consumer": -1}
@@ -66,22 +66,21 @@ def guarded(tmp_path):
     ) as node:
         files = {"NATS_CA": certificate, "NATS_CERT": certificate, "NATS_KEY": key}
         url = f"tls://127.0.0.1:{node.port}"
-        yield node.start(), files | {"NATS_URL": url, "NATS_CREDS": creds}
+        node.start()
+        yield files | {"NATS_URL": url, "NATS_CREDS": creds}
 
 
 async def test_a_workstation_joins_and_its_projects_outlast_it(guarded, fleet, open_tab):
-    node, access = guarded
-    fleet = fleet(**access, PIBUS_LEASE_MS=3000)
+    fleet = fleet(**guarded, PIBUS_LEASE_MS=3000)
     server = fleet.start(PIBUS_SITE="server", PIBUS_LOG_MAX_AGE_HOURS=1000)
     await asyncio.to_thread(server.wait_ready)
     laptop = fleet.start("join", "--site", "laptop")
     await until(lambda: fleet.check() and "has joined" in laptop.output)
     assert set(laptop.services()) == {"runner", "indexer"}
-    in_a_plain_shell = await asyncio.to_thread(laptop.run, "doctor", env=dict.fromkeys(access, ""))
+    in_a_plain_shell = await asyncio.to_thread(laptop.run, "doctor", env=dict.fromkeys(guarded, ""))
     assert in_a_plain_shell.returncode == 0, in_a_plain_shell.stdout
     sockets = [each for process in laptop.processes() for each in process.net_connections()]
     assert psutil.CONN_LISTEN not in [each.status for each in sockets]
-    assert node.streams()["pibus_log_v1"]["config"]["max_age"] == 1000 * 3600 * 10**9
 
     def get(path, **params):
         return server.http.get(path, params=params).raise_for_status().json()
@@ -97,6 +96,9 @@ async def test_a_workstation_joins_and_its_projects_outlast_it(guarded, fleet, o
 
     async with reach.connected(load(server.env)) as bus:
         await until(partial(Bucket(bus, "pibus_projects_v1", list).get, "laptop"))
+        # Not from /jsz, which omits an account's streams if its first clients came at once.
+        log = await bus.nats.jetstream().stream_info("pibus_log_v1")
+        assert log.config.max_age == 1000 * 3600
     assert await asyncio.to_thread(laptop.stop) == 0
     await until(lambda: [site["online"] for site in get("/api/sites")["sites"]] == [True, False])
     assert server.http.get("/api/config", params={"site": "laptop"}).status_code == 503
