@@ -59,7 +59,7 @@ class Bus:
         """Set when the connection has ended for good, which the server can also decide."""
         self._parcels = Parcels(self.nats)
         self._waiting: set[asyncio.Timeout] = set()
-        self._patient: dict[asyncio.Timeout, str] = {}
+        self._patient: dict[asyncio.Timeout, str | None] = {}
         self._last_error = ""
 
     @property
@@ -127,17 +127,22 @@ class Bus:
         request: Request,
         seconds: float = _PATIENCE_SECONDS,
         timeout: float = REQUEST_SECONDS,
+        repeatable: bool = True,
     ) -> bytes:
-        """Outlast a restart of NATS or of the service. Only for what does no harm when repeated."""
+        """Outlast a restart of NATS or of the service.
+
+        What is not `repeatable` is sent again only while it has certainly reached nobody.
+        """
+        retried = (NoResponder, NoAnswer) if repeatable else NoResponder
         deadline = asyncio.get_running_loop().time() + seconds
         while True:
             try:
                 async with asyncio.timeout(None) as attempt:
-                    self._patient[attempt] = target
+                    self._patient[attempt] = target if repeatable else None
                     return await self.call_raw(method, target, request, timeout)
             except TimeoutError:  # which only `ask_again` causes
                 continue
-            except (NoResponder, NoAnswer):
+            except retried:
                 if asyncio.get_running_loop().time() > deadline:
                     raise
             finally:

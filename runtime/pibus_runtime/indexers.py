@@ -15,9 +15,13 @@ _SECONDS = 60.0
 """A query first reads what is new in its file, which may be hundreds of megabytes."""
 
 
-async def ask(bus: Bus, method: Method[Request, Any], site: str, request: Request) -> bytes:
+async def ask(
+    bus: Bus, method: Method[Request, Any], site: str, request: Request, repeatable: bool = True
+) -> bytes:
     """Outlast a restart of the indexer, by asking the next one."""
-    return await bus.call_raw_patiently(method, site, request, timeout=_SECONDS)
+    return await bus.call_raw_patiently(
+        method, site, request, timeout=_SECONDS, repeatable=repeatable
+    )
 
 
 class Indexers:

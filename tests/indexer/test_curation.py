@@ -60,6 +60,14 @@ def test_a_deleted_session_can_be_restored_or_erased(pibus, project, new_session
     assert not [p for p in pibus.sessions.glob(".pibus/trash/*/*") if p.read_bytes() == written]
 
 
+def test_restoring_waits_for_an_indexer_that_restarts(start_pibus):
+    pibus = start_pibus()
+    session = Session(pibus.sessions, pibus.project).chat("precious", "words")
+    item = delete(pibus, "session", file=session.file).json()
+    pibus.kill("indexer")
+    assert post(pibus, "trash/restore", id=item["id"])["file"] == session.file
+
+
 async def test_deleting_a_running_session_stops_it_first(pibus, project, model, open_tab):
     tab = await open_tab(pibus, cwd=project)
     gate = await half_an_answer(tab, model)

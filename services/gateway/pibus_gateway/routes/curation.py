@@ -57,7 +57,7 @@ async def discard(
     await ask(gateway.bus, index_api.ROW, session.site, query)
     stop = runner_api.StopRequest(session.file, purge=True)
     await gateway.bus.call(runner_api.STOP, session.site, stop, _STOP_SECONDS)
-    return passed_on(await gateway.bus.call_raw(api.DISCARD, session.site, query))
+    return passed_on(await ask(gateway.bus, api.DISCARD, session.site, query, repeatable=False))
 
 
 @get("/trash")
@@ -73,14 +73,15 @@ async def restore(
     gateway: NamedDependency[Gateway], data: JSONBody[api.TrashRequest]
 ) -> Response[index_api.SessionRow]:
     """Put a deleted session back where it was."""
-    return passed_on(await gateway.bus.call_raw(api.RESTORE, await _holder(gateway, data), data))
+    site = await _holder(gateway, data)
+    return passed_on(await ask(gateway.bus, api.RESTORE, site, data, repeatable=False))
 
 
 @delete("/trash")
 async def erase(gateway: NamedDependency[Gateway], id: Text, site: MaybeText = None) -> None:  # noqa: A002
     """Remove a deleted session for good."""
     request = api.TrashRequest(id, site)
-    await gateway.bus.call(api.ERASE, await _holder(gateway, request), request)
+    await ask(gateway.bus, api.ERASE, await _holder(gateway, request), request, repeatable=False)
 
 
 async def _holder(gateway: Gateway, request: api.TrashRequest) -> str:
