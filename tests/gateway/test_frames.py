@@ -1,6 +1,7 @@
 """What a socket does with frames that are malformed, too large or too deep."""
 
 import json
+import signal
 import sys
 
 import nats
@@ -62,6 +63,21 @@ async def test_a_frame_that_breaks_the_protocol_closes_its_socket_with_the_cause
         socket = await _open(pibus, path)
         socket.transport.write(frame)
         assert await _close_code(socket) == code, name
+
+
+async def test_a_failure_of_ours_is_told_and_closes_the_socket_as_a_server_error(start_pibus):
+    pibus = start_pibus(env={"PIBUS_SPARE_AGENTS": 0})
+    bus = await nats.connect(pibus.nats_url)
+    requests = await bus.subscribe(runner_api.RESERVE.subject("*"))
+    await bus.flush()
+    pibus.kill("runner", signal.SIGSTOP)
+    socket = await _open(pibus, "")
+    await (await requests.next_msg(SECONDS)).respond(b"not a reply")
+    assert json.loads(await socket.recv())["code"] == "internal"
+    assert await _close_code(socket) == 1011
+    assert "a request failed" in [record["event"] for record in pibus.records]
+    pibus.kill("runner", signal.SIGCONT)
+    await bus.close()
 
 
 @_needs_a_cap

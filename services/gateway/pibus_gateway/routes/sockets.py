@@ -1,5 +1,7 @@
 """The two WebSockets: a session's, and everyone's notices."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 from litestar import Router, WebSocket, websocket
@@ -12,7 +14,6 @@ from pibus_gateway.errors import as_refusal
 from pibus_gateway.tab import Client
 from pibus_gateway.wire import Wire
 from pibus_proto import subjects
-from pibus_proto.errors import Refusal
 from pibus_proto.records import Error, Pong
 from pibus_proto.site_api import SessionRef
 
@@ -29,15 +30,11 @@ async def session_socket(
     socket: WebSocket[Any, Any, Any], gateway: NamedDependency[Gateway]
 ) -> None:
     query = socket.query_params
-    await socket.accept()
-    client = Client(Wire.of(socket.scope), lines=query.get("frames") == "lines")
-    try:
+    async with _accepted(socket, lines=query.get("frames") == "lines") as client:
         session = await _find(
             gateway, query.get("session"), query.get("cwd", ""), query.get("site")
         )
         await Conversation(gateway, socket, client).run(session, query.get("after") or None)
-    except Exception as error:  # Litestar would close the socket and log nothing
-        await _turn_away(socket, client, as_refusal(error, socket.scope["path"]))
 
 
 @websocket("/ws/events")
@@ -45,22 +42,21 @@ async def notice_socket(
     socket: WebSocket[Any, Any, Any], gateway: NamedDependency[Gateway]
 ) -> None:
     wire = Wire.of(socket.scope)
-    client = Client(wire, lines=False)
 
     async def pass_on(message: Msg) -> None:
         if wire.is_full:
             wire.transport.abort()  # it reads the lists again when it reconnects
         client.send(message.data)
 
-    await socket.accept()
-    subscription = await gateway.bus.nats.subscribe(subjects.notice(subjects.ANY), cb=pass_on)
-    # Notices were lost while the bus was away, and reconnecting is how a client learns that.
-    gateway.bus.on_reconnect.add(wire.transport.close)
-    try:
-        await read_frames(socket, lambda _: client.tell(Pong()))
-    finally:
-        gateway.bus.on_reconnect.discard(wire.transport.close)
-        await gateway.bus.unsubscribe(subscription)
+    async with _accepted(socket, lines=False) as client:
+        subscription = await gateway.bus.nats.subscribe(subjects.notice(subjects.ANY), cb=pass_on)
+        # Notices were lost while the bus was away, and reconnecting is how a client learns that.
+        gateway.bus.on_reconnect.add(wire.transport.close)
+        try:
+            await read_frames(socket, lambda _: client.tell(Pong()))
+        finally:
+            gateway.bus.on_reconnect.discard(wire.transport.close)
+            await gateway.bus.unsubscribe(subscription)
 
 
 async def _find(gateway: Gateway, file: str | None, cwd: str, site: str | None) -> SessionRef:
@@ -70,10 +66,18 @@ async def _find(gateway: Gateway, file: str | None, cwd: str, site: str | None) 
     return await gateway.placement.reserve(target, cwd)
 
 
-async def _turn_away(socket: WebSocket[Any, Any, Any], client: Client, refusal: Refusal) -> None:
-    client.tell(Error(refusal.code, refusal.message))
-    if client.wire.is_open:
-        await socket.close(_CLOSE_CODES.get(refusal.code, _POLICY_VIOLATION), refusal.code)
+@asynccontextmanager
+async def _accepted(socket: WebSocket[Any, Any, Any], lines: bool) -> AsyncIterator[Client]:
+    """A failure is told to the client. Litestar would close the socket and log nothing."""
+    await socket.accept()
+    client = Client(Wire.of(socket.scope), lines=lines)
+    try:
+        yield client
+    except Exception as error:
+        refusal = as_refusal(error, socket.scope["path"])
+        client.tell(Error(refusal.code, refusal.message))
+        if client.wire.is_open:
+            await socket.close(_CLOSE_CODES.get(refusal.code, _POLICY_VIOLATION), refusal.code)
 
 
 router = Router("/", route_handlers=[session_socket, notice_socket])
