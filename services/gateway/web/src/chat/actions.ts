@@ -49,8 +49,6 @@ const t = texts({
   tooEarly: ["/{name} needs a session that has messages.", "/{name} 需要会话中已有消息。"],
 });
 
-const NEED_MESSAGES = ["compact", "fork", "clone", "export"];
-
 const Details = lazy(async () => (await import("./Details.tsx")).Details);
 const ForkPicker = lazy(async () => (await import("../finding/ForkPicker.tsx")).ForkPicker);
 
@@ -87,8 +85,7 @@ export function approvalAction(session: Session) {
 
 /** Those in the header's menu. */
 export function menuActions(session: Session): Action[] {
-  const { empty, row } = detailsOf(session);
-  const always: Action[] = [
+  return [
     approvalAction(session),
     {
       label: t("settings"),
@@ -97,11 +94,14 @@ export function menuActions(session: Session): Action[] {
       run: () => openDialog(Details, { session }),
     },
     trustAction(session),
+    ...(detailsOf(session).empty.value ? [] : needingMessages(session)),
   ];
-  if (empty.value) return always;
+}
+
+function needingMessages(session: Session): Action[] {
+  const { row } = detailsOf(session);
   const alive = row.value && !["stopped", "interrupted"].includes(row.value.state);
   return [
-    ...always,
     {
       label: t("compact"),
       icon: Layers,
@@ -129,7 +129,7 @@ export function menuActions(session: Session): Action[] {
 }
 
 export function sessionActions(session: Session): Action[] {
-  const { busy, row } = detailsOf(session);
+  const { busy, empty, row } = detailsOf(session);
   const setName = (name?: string) => session.ask({ type: "set_session_name", name });
   return [
     {
@@ -152,7 +152,7 @@ export function sessionActions(session: Session): Action[] {
     })),
     ...menuActions(session),
     // Until the indexer lists the session, only pi can name it.
-    ...(row.value
+    ...(row.value && !empty.value
       ? []
       : [
           {
@@ -175,7 +175,8 @@ export function sessionActions(session: Session): Action[] {
 
 /** Without this, a command that an empty session does not offer would go to the model as text. */
 export function refuseIfTooEarly(session: Session, name: string | undefined) {
-  if (name && detailsOf(session).empty.value && NEED_MESSAGES.includes(name)) {
+  if (!name || !detailsOf(session).empty.value) return;
+  if (needingMessages(session).some(({ slash }) => slash === name)) {
     throw new Error(t("tooEarly", { name }));
   }
 }

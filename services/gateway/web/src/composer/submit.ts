@@ -32,7 +32,7 @@ export async function submit(session: Session, behavior: Outgoing["behavior"]) {
   const [, name, argument] = /^\/(\S+)\s*(.*)$/s.exec(text) ?? [];
   const [, bangs, command] = /^(!!?)\s*([^!\s].*)$/s.exec(text) ?? [];
   const action = name ? allActions().find(({ slash }) => slash === name) : undefined;
-  refuseIfTooEarly(session, name);
+  if (!action) refuseIfTooEarly(session, name);
   draft.write("");
   if (!action) view.show("bottom");
   try {
