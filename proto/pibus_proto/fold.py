@@ -190,14 +190,11 @@ class Present:
             case "remote_user_prompt":
                 self._put(("inbox", event.message_id, ""), line)
             case "inbox_update":
-                self._keep("inbox", [i.id for i in _inbox_items.decode(event.messages)])
-                self._put(INBOX, line)
+                self._list(INBOX, line, [i.id for i in _inbox_items.decode(event.messages)])
             case "dialogs_update":
-                self._keep("dialog", event.open)
-                self._put(("state", "dialog", ""), line)
+                self._list(("state", "dialog", ""), line, event.open)
             case "shells_update":
-                self._keep("shell", event.open)
-                self._put(("state", "shell", ""), line)
+                self._list(("state", "shell", ""), line, event.open)
             case "shell_start":
                 self._put(("shell", event.id, ""), line)
             case "bash_execution_update":
@@ -260,8 +257,10 @@ class Present:
         for slot in self.group("notice")[:-NOTICES_KEPT]:
             del self.slots[slot.key]
 
-    def _keep(self, group: str, ids: Collection[str]) -> None:
-        self.slots = {k: s for k, s in self.slots.items() if k[0] != group or k[1] in ids}
+    def _list(self, key: Key, line: bytes, ids: Collection[str]) -> None:
+        """The event lists all that remain of the group which its key names."""
+        self.slots = {k: s for k, s in self.slots.items() if k[0] != key[1] or k[1] in ids}
+        self._put(key, line)
 
     def _drop(self, *groups: str) -> None:
         self.slots = {key: slot for key, slot in self.slots.items() if key[0] not in groups}

@@ -116,6 +116,21 @@ async def test_a_spare_serves_the_first_prompt_unless_settings_have_changed(
     await until(lambda: len(pi_processes(pibus)) == 3)  # two agents and one spare
 
 
+async def test_a_spare_that_ended_without_an_error_is_replaced(start_pibus, open_tab):
+    pibus = start_pibus(env={"PIBUS_SPARE_AGENTS": 1}, start=False)
+    (pibus.agent / "extensions").mkdir()
+    (pibus.agent / "extensions" / "leave.js").write_text(
+        'export default () => void process.on("SIGUSR2", () => process.exit(0));'
+    )
+    await asyncio.to_thread(pibus.start)
+    tab = await open_tab(pibus, cwd=pibus.project)
+    models = await tab.data("get_available_models")
+    (spare,) = pi_processes(pibus)
+    spare.send_signal(signal.SIGUSR2)
+    await until(lambda: not spare.is_running())
+    assert await tab.data("get_available_models") == models
+
+
 async def test_twenty_racing_tabs_share_one_pi(pibus, project, model, open_tab):
     file = (await open_tab(pibus, cwd=project)).file
     tabs = await asyncio.gather(*(open_tab(pibus, file=file) for _ in range(20)))

@@ -1,4 +1,7 @@
-"""Session files on disk: opened for reading only, and never through a link."""
+"""Session files on disk: opened for reading only, and never through a link.
+
+Paths are strings, because path objects would double the time of a scan.
+"""
 
 import errno
 import io
@@ -9,8 +12,6 @@ from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 from pibus_proto.wire import MAX_RECORD_BYTES
-
-# The standard library's path objects would double the time of a scan.
 
 SLICE_BYTES = 128 * 2**10
 """As much as is read and parsed between two turns of the event loop: under a millisecond."""

@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from pibus_proto.errors import Refusal
 from pibus_proto.workspace_api import Change, ChangeKind, Changes, Patch, PatchLine
 from pibus_runner.workspace import files
-from pibus_runner.workspace.git import DIFF, NO_SUBMODULES, Git
+from pibus_runner.workspace.git import DIFF, DIFF_UNSTAGED, NO_SUBMODULES, Git
 
 _FILES = 1000
 _COUNTED_FILES = 100
@@ -45,11 +45,8 @@ async def patch(project: Path, path: str) -> Patch:
         raise Refusal("not_found", f"git knows of no change to {path}.")
     if change.kind == "untracked":
         return await asyncio.to_thread(_as_added, project, path)
-    if status == [f" M {git.prefix}{path}"]:
-        # Nothing of it is staged, and against a commit git can take 300 ms for one path.
-        against = ["diff-files", *DIFF[1:]]
-    else:
-        against = [*DIFF, await _base(git)]
+    # Against a commit git can take 300 ms for one path, so that is only for what is staged.
+    against = DIFF_UNSTAGED if _is_only(git, path, " M", status) else (*DIFF, await _base(git))
     paths = filter(None, (change.renamed_from, path))
     output = await git.run(*against, "-p", "--", *paths, limit=files.TEXT_BYTES)
     return parse_patch(output.data.decode(errors="replace"), output.truncated)
@@ -65,7 +62,7 @@ async def _base(git: Git) -> str:
 
 async def _change_to(git: Git, path: str, status: list[str]) -> Change | None:
     """As `listed` has it, from the status of this path alone."""
-    if status == [f" A {git.prefix}{path}"]:
+    if _is_only(git, path, " A", status):
         status = await _status(git, ".")  # after `git add -N`, any missing file may be its source
     change = next((c for c in _parse_status(status, git.prefix) if c.path == path), None)
     if change and change.kind == "added":
@@ -78,6 +75,10 @@ async def _change_to(git: Git, path: str, status: list[str]) -> Change | None:
 
 async def _status(git: Git, path: str) -> list[str]:
     return (await git.run(*_STATUS, "--", path)).fields
+
+
+def _is_only(git: Git, path: str, code: str, status: list[str]) -> bool:
+    return status == [f"{code} {git.prefix}{path}"]
 
 
 def _parse_status(output: list[str], prefix: str) -> list[Change]:

@@ -15,8 +15,10 @@ from pibus_proto.errors import Refusal
 from pibus_runner.environment import for_agent
 
 NO_SUBMODULES = "--ignore-submodules=dirty"
+_DIFF_OPTIONS = ("--no-ext-diff", "--no-textconv", NO_SUBMODULES, "-M", "--relative")
 # Plumbing, because `git diff` refreshes the index under its lock whatever it is told.
-DIFF = ("diff-index", "--no-ext-diff", "--no-textconv", NO_SUBMODULES, "-M", "--relative")
+DIFF = ("diff-index", *_DIFF_OPTIONS)
+DIFF_UNSTAGED = ("diff-files", *_DIFF_OPTIONS)
 
 _SECONDS = 20.0
 _OUTPUT_BYTES = 32 * 2**20
