@@ -10,6 +10,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from benchmarks.startup import idle_cpu_percent
 from tests.page.user import DESKTOP, User, launch
 from tests.support.model import Turn
 
@@ -73,6 +74,12 @@ def first_paint(user):
     return {"first paint": painted, "compressed script before it (KB)": size / 1000}
 
 
+def left_open(user):
+    """A new chat in which nothing is typed, which is how the page starts."""
+    user.start().button("Model: Scripted thinker").wait_for()
+    return {"idle CPU with a new chat open (%)": idle_cpu_percent(user.server)}
+
+
 def large_session(user, file):
     """`file` is the newest session, so that the sidebar shows it."""
     times = []
@@ -114,4 +121,9 @@ def streaming(user, model):
 def measure(pibus, model, store):
     with sync_playwright() as playwright:
         user = User(launch(playwright).new_context(**DESKTOP), pibus).sign_in()
-        return first_paint(user) | large_session(user, store.large) | streaming(user, model)
+        return (
+            first_paint(user)
+            | left_open(user)
+            | large_session(user, store.large)
+            | streaming(user, model)
+        )

@@ -36,6 +36,15 @@ def _start_to_list(server, store):
 _EARLY = ("titles", "counts")
 
 
+def idle_cpu_percent(server):
+    time.sleep(2)
+    wait_until_quiet(server)
+    processes = own_processes(server)
+    before = cpu_seconds(processes)
+    time.sleep(_IDLE_SECONDS)
+    return (cpu_seconds(processes) - before) / _IDLE_SECONDS * 100
+
+
 def first_start(server, store):
     return {"first_start_to_list": _start_to_list(server, store)}
 
@@ -47,13 +56,8 @@ def restart_and_idle(server, store):
         wait_until_quiet(server)
         server.stop()
         restarts.append(_start_to_list(server, store))
-    time.sleep(2)
-    wait_until_quiet(server)
-    processes = own_processes(server)
-    before = cpu_seconds(processes)
-    time.sleep(_IDLE_SECONDS)
     return {
         "restart_to_list": statistics.median(restarts),
-        "idle_cpu_percent": (cpu_seconds(processes) - before) / _IDLE_SECONDS * 100,
-        "idle_memory_mb": memory_mb(processes),
+        "idle_cpu_percent": idle_cpu_percent(server),
+        "idle_memory_mb": memory_mb(own_processes(server)),
     }

@@ -2,8 +2,10 @@ import base64
 from datetime import timedelta
 
 import httpx
+import nats
 import pytest
 
+from pibus_proto import subjects
 from pibus_proto.cursor import Cursor
 from tests.indexer.files import START, Session, get, ids, listed, text
 
@@ -46,6 +48,19 @@ def test_a_page_lies_where_it_was_asked_for(pibus, forked, query, expected, star
     assert page["cursor"] == (str(Cursor(leaf=page["leafId"])) if at_end else None)
     assert page["active"] == (page["leafId"] == names["f"])
     assert page["model"]["id"] == ("left" if page["leafId"] == names["d"] else "old")
+
+
+async def test_reading_a_new_session_is_no_news_that_would_make_its_tab_read_it_again(
+    pibus, project, open_tab
+):
+    bus = await nats.connect(pibus.nats_url)
+    tab = await open_tab(pibus, cwd=project)
+    news = await bus.subscribe(subjects.file_changed(tab.of_type("backfill_start")[0]["key"]))
+    await bus.flush()
+    assert get(pibus, "session", file=tab.file)["entries"] == []
+    await bus.flush()  # the indexer sends its news before its answer
+    assert news.pending_msgs == 0
+    await bus.close()
 
 
 def test_a_page_that_cannot_be_had_says_why(pibus, forked):

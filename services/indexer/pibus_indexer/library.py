@@ -75,7 +75,7 @@ class Library:
 
     async def refresh(self, path: str, keep: bool = True, anew: bool = False) -> None:
         try:
-            with self._open(path) as file:
+            with self._open(path, listed=True) as file:
                 record = self.records.get(path)
                 if anew or not record or record.stamp != file.stamp():
                     await self._catch_up(path, file, keep, anew)
@@ -101,7 +101,11 @@ class Library:
             head.name, head.last_message_at = reader.summary.name, reader.summary.last_message_at
         return head, stamp
 
-    def _open(self, path: str) -> OpenFile:
+    def _open(self, path: str, listed: bool = False) -> OpenFile:
+        """A missing file is news only if it was read or may be `listed` by its title.
+
+        Tabs read a file again on any news of it, and a new session has no file yet.
+        """
         try:
             return OpenFile(path)
         except OSError as error:
@@ -110,8 +114,9 @@ class Library:
         self._trees.pop(path, None)
         if record := self.records.pop(path, None):
             self._catalog.forget(path, record)
-        for listener in self.listeners:
-            listener(path, None)
+        if record or listed:
+            for listener in self.listeners:
+                listener(path, None)
         raise NoSession(path)
 
     async def _catch_up(
