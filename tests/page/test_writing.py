@@ -167,4 +167,12 @@ def test_a_command_that_needs_messages_is_not_sent_to_the_model(pibus, project, 
     user.send("/compact the tests")
     expect(user.page.get_by_text("/compact needs a session that has messages.")).to_be_visible()
     expect(user.composer).to_have_value("/compact the tests")
+    user.send("/copy")
+    expect(user.page.get_by_text("There is no answer to copy.")).to_be_visible()
     assert not model.requests
+
+    user.chat("Hello")
+    user.send("/compact")
+    user.sees("The summary failed")
+    user.chat("Again")
+    assert user.page.get_by_text("Compaction failed").count() == 0

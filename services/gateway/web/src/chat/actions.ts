@@ -43,6 +43,7 @@ const t = texts({
   clone: ["Clone", "克隆"],
   copy: ["Copy the last answer", "复制最后的回答"],
   copied: ["Copied", "已复制"],
+  noAnswer: ["There is no answer to copy.", "没有可复制的回答。"],
   export: ["Export as {format}", "导出为 {format}"],
   end: ["End the agent", "结束代理"],
   name: ["Rename", "重命名"],
@@ -73,8 +74,21 @@ async function copyAnswer(session: Session) {
   const answers = said.map((message) =>
     message?.role === "assistant" ? textOf(message.content) : "",
   );
-  await copyText(answers.findLast(Boolean) ?? "");
+  const answer = answers.findLast(Boolean);
+  if (!answer) throw new Error(t("noAnswer"));
+  await copyText(answer);
   toast({ text: t("copied") });
+}
+
+async function compact(session: Session, focus?: string) {
+  const before = session.state.value.compaction;
+  try {
+    await session.ask({ type: "compact", customInstructions: focus || undefined });
+  } catch (error) {
+    const { compaction } = session.state.value;
+    const inTranscript = compaction !== before && compaction && "error" in compaction;
+    if (!inTranscript) throw error;
+  }
 }
 
 export function approvalAction(session: Session) {
@@ -106,7 +120,7 @@ function needingMessages(session: Session): Action[] {
       label: t("compact"),
       icon: Layers,
       slash: "compact",
-      run: (focus) => session.ask({ type: "compact", customInstructions: focus || undefined }),
+      run: (focus) => compact(session, focus),
     },
     {
       label: t("fork"),

@@ -25,7 +25,9 @@ const slashCommands: CompletionSource = {
     const own = allActions().flatMap(({ slash, label }) =>
       slash ? [{ name: slash, description: label }] : [],
     );
-    const all = [...own, ...(await detailsOf(session).loadCommands())];
+    // Ours need no agent, so they are offered even if pi does not start.
+    const pis = detailsOf(session).loadCommands();
+    const all = [...own, ...(await pis.catch(() => []))];
     const unique = all.filter(
       ({ name }, index) => all.findIndex((other) => other.name === name) === index,
     );

@@ -9,7 +9,7 @@ import { Picker } from "../ui/Picker.tsx";
 
 const t = texts({
   title: ["Fork from a prompt", "从某条提示分叉"],
-  placeholder: ["Choose the prompt at which the new session starts", "选择新会话从哪条提示开始"],
+  placeholder: ["Fork from which prompt?", "选择新会话从哪条提示开始"],
   nothing: ["No prompt matches.", "没有匹配的提示。"],
 });
 

@@ -4,11 +4,11 @@ import type { BusRecord, Omitted, UserPrompt } from "./generated.ts";
 
 export type Json = { [key: string]: unknown };
 
-export interface TextBlock {
+interface TextBlock {
   type: "text";
   text: string;
 }
-export interface ThinkingBlock {
+interface ThinkingBlock {
   type: "thinking";
   thinking: string;
 }
@@ -39,7 +39,7 @@ export interface TokenUsage {
   cost?: { total?: number };
 }
 
-export interface UserMessage {
+interface UserMessage {
   role: "user";
   content: Content;
 }
@@ -80,7 +80,7 @@ export interface CustomMessage {
   display: boolean;
   details?: Json | null;
 }
-export type AgentMessage =
+type AgentMessage =
   | UserMessage
   | AssistantMessage
   | ToolResultMessage

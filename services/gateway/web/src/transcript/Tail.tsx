@@ -8,6 +8,7 @@ import { texts } from "../lib/i18n.ts";
 import { isCompacting, openInterruption } from "../session/facts.ts";
 import type { Session } from "../session/session.ts";
 import type { State } from "../session/state.ts";
+import { statusName } from "../session/statusName.ts";
 import { underway } from "../session/underway.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { Callout } from "../ui/Callout.tsx";
@@ -15,7 +16,6 @@ import { ShellCard } from "./ToolCard.tsx";
 import { useView } from "./view.ts";
 
 const t = texts({
-  working: ["Working", "运行中"],
   starting: ["Starting", "正在启动"],
   asking: ["Waiting for the model", "等待模型回应"],
   silent: ["Nothing from the model for {time}", "模型已 {time} 没有回应"],
@@ -26,14 +26,13 @@ const t = texts({
     "正在重试，第 {attempt} 次，共 {maxAttempts} 次",
   ],
   retryIn: ["in {time}", "{time} 后"],
-  interrupted: ["Interrupted", "已中断"],
   crash: ["pi ended unexpectedly.", "pi 意外退出。"],
   runner_lost: ["The service that ran pi was lost.", "运行 pi 的服务已中止。"],
   shutdown: ["pibus was shut down during the run.", "pibus 在运行期间被关闭。"],
   lifetime: ["The agent reached its time limit.", "代理已达到运行时限。"],
   stopped: ["The agent was ended.", "代理已被结束。"],
   idle: ["The agent was ended to free memory.", "代理因释放内存而被结束。"],
-  moved: ["An extension moved pi to another session.", "扩展将 pi 切换到了另一个会话。"],
+  moved: ["pi left for another session during the run.", "pi 在运行期间切换到了另一个会话。"],
   resume: ["Continue", "继续"],
   dismiss: ["Dismiss", "关闭"],
 });
@@ -48,7 +47,7 @@ function Activity({ session, state }: { session: Session; state: State }) {
   const last = state.entries.at(-1);
   const quiet =
     now - Math.max(turnAt ?? now, session.heardAt, last ? Date.parse(last.timestamp) : 0);
-  let text = t(running ? "working" : "starting");
+  let text = running ? statusName("working") : t("starting");
   if (compaction && "at" in compaction)
     text = t("compacting", { time: duration(now - compaction.at) });
   else if (running && !tools.size && quiet >= SILENCE_MS && wait <= 0)
@@ -110,13 +109,13 @@ function Live({ session }: { session: Session }) {
       )}
       {compaction && "error" in compaction && !dismissed.value.includes(compaction) && (
         <Callout tone="error" title={t("compactionFailed")} actions={dismiss(compaction)}>
-          {plain(compaction.error)}
+          {plain(compaction.error.replace(/^Compaction failed: /, ""))}
         </Callout>
       )}
       {interruption && !pending && (
         <Callout
           tone="warning"
-          title={t("interrupted")}
+          title={statusName("interrupted")}
           actions={
             <Button kind="primary" icon={Play} onClick={() => session.ask({ type: "resume" })}>
               {t("resume")}
