@@ -87,6 +87,8 @@ def test_a_session_whose_folder_was_renamed_goes_on_in_another(pibus, project, v
     user = visit(pibus).open(file)
     user.sees("An old answer")
     user.send("After the move")
+    expect(user.queue).to_contain_text("Not sent")
+    expect(user.prompts.first).to_be_in_viewport()
     user.button("Fork into another folder").click()
     user.page.get_by_role("combobox").fill(str(moved))
     user.page.get_by_role("option", name=moved.name).click()

@@ -175,4 +175,4 @@ def test_a_command_that_needs_messages_is_not_sent_to_the_model(pibus, project, 
     user.send("/compact")
     user.sees("The summary failed")
     user.chat("Again")
-    assert user.page.get_by_text("Compaction failed").count() == 0
+    assert "Nothing to compact" not in user.page.locator(".toasts").inner_text()

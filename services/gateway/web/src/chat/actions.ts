@@ -85,6 +85,7 @@ async function compact(session: Session, focus?: string) {
   try {
     await session.ask({ type: "compact", customInstructions: focus || undefined });
   } catch (error) {
+    session.draw();
     const { compaction } = session.state.value;
     const inTranscript = compaction !== before && compaction && "error" in compaction;
     if (!inTranscript) throw error;

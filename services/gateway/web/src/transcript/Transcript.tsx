@@ -5,6 +5,7 @@ import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { Virtualizer, type VirtualizerHandle } from "virtua";
 import { retryLater } from "../app/server.ts";
 import { texts } from "../lib/i18n.ts";
+import { unsent } from "../session/delivery.ts";
 import { isPrompt, openInterruption } from "../session/facts.ts";
 import { underway } from "../session/underway.ts";
 import { IconButton } from "../ui/Button.tsx";
@@ -102,7 +103,11 @@ function Scroller({ view }: { view: View }) {
     if (!sent || !content.current || !list.current || view.away.peek()) return;
     const before = shown.current.findLastIndex((row) => row.ids[0] === (sent.promptId ?? null));
     const index = shown.current.findIndex((row, i) => i > before && row.kind === "prompt");
-    if (index < 0) return;
+    if (index < 0) {
+      // The prompt has gone back to the queue, and its room would be a blank screen.
+      if (unsent(session).length) content.current.style.minHeight = "";
+      return;
+    }
     const height = list.current.getItemOffset(index) + list.current.viewportSize;
     content.current.style.minHeight = `${height}px`;
   }
