@@ -87,6 +87,23 @@ async def test_approval_asks_before_a_command_and_outlives_the_agent(
     assert tab.screen.latest["value", "approval"] is True
 
 
+@pytest.mark.parametrize("prompt", [0, 1])
+async def test_a_fork_from_before_approval_was_chosen_still_asks(
+    pibus, project, model, open_tab, prompt
+):
+    tab = await open_tab(pibus, cwd=project)
+    await tab.run("one")
+    await tab.run("two")
+    await tab.data("set_approval", enabled=True)
+    entry = (await tab.data("get_fork_messages"))["messages"][prompt]["entryId"]
+    file = (await tab.data("fork", entryId=entry))["sessionFile"]
+    pibus.http.post("/api/agents/stop", json={"file": file}).raise_for_status()
+    await tab.data("prompt", message=model.script(Turn(tools=[("bash", {"command": "touch x"})])))
+    await tab.until(lambda: tab.screen.dialogs)
+    assert not (project / "x").exists()
+    await tab.data("stop")
+
+
 async def test_an_extension_that_confirms_moves_asks_the_user_and_blocks_no_start(
     pibus, project, open_tab
 ):
