@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.support.model import PLAIN_MODEL, PROVIDER, Gate, Turn
 from tests.support.waiting import until
@@ -182,9 +183,24 @@ async def test_choices_made_before_the_first_message_outlive_the_agent(
     await tab.data("set_approval", enabled=True)
     pibus.http.post("/api/agents/stop", json={"file": tab.file}).raise_for_status()
     assert (await tab.data("get_state"))["model"]["id"] == PLAIN_MODEL
+    assert (await tab.data("get_available_thinking_levels"))["levels"] == ["off"]
 
     await tab.data("prompt", message=model.script(Turn(tools=[("bash", {"command": "true"})])))
     await tab.until(lambda: tab.screen.dialogs)
     assert model.requests[-1].body["model"] == PLAIN_MODEL
     assert (await tab.data("get_state"))["sessionName"] == "Planned"
     await tab.data("stop")
+
+
+@pytest.mark.parametrize("has_agent", [False, True])
+async def test_a_shell_command_before_the_first_message_outlives_the_agent(
+    pibus, project, model, open_tab, has_agent
+):
+    tab = await open_tab(pibus, cwd=project)
+    if has_agent:
+        await tab.data("set_session_name", name="Planned")
+    await tab.data("bash", command="echo kept")
+    pibus.http.post("/api/agents/stop", json={"file": tab.file}).raise_for_status()
+    await tab.run("hello")
+    assert "kept" in model.requests[-1].user_texts[0]
+    assert (await tab.data("get_state")).get("sessionName") == ("Planned" if has_agent else None)

@@ -16,7 +16,6 @@ from pibus_runner.pool import Pool
 from pibus_runtime.bus import Bus
 
 _OF_THE_PROJECT = {"get_available_models", "get_commands"}
-_OF_A_NEW_SESSION = {"get_state", "get_available_thinking_levels"}
 _NOTHING_TO_DO = {"abort", "abort_bash", "abort_retry", "extension_ui_response"}
 
 
@@ -42,15 +41,16 @@ async def answer(call: Call, pool: Pool, bus: Bus, has_agent: bool) -> Outcome |
         return call.done({"steering": [], "followUp": []})
     if call.name == "get_state" and file.exists():
         return call.done(await _saved_state(call, pool, bus))
-    if call.name in _OF_THE_PROJECT or (call.name in _OF_A_NEW_SESSION and not file.exists()):
-        call.dispatched.set()
-        response = await pool.spares.ask(cwd if cwd.is_dir() else store.default_cwd, call.body)
-        if call.name == "get_state":
-            state = responses.data_of(response, dict[str, Any])
-            chosen = msgspec.to_builtins(await _last_state(call, pool) or {})
-            state |= {name: value for name, value in chosen.items() if name != "type" and value}
-            return call.done(state | {"sessionFile": call.ref.file})
-        return outcome(without_bridge(call.name, response))
+    if call.name == "get_state":
+        return call.done(await _new_state(call, pool))
+    # A spare knows the levels of the default model only.
+    of_the_default = (
+        call.name == "get_available_thinking_levels"
+        and not file.exists()
+        and await _last_state(call, pool) is None
+    )
+    if call.name in _OF_THE_PROJECT or of_the_default:
+        return outcome(without_bridge(call.name, await _ask_spare(call, pool)))
     return None
 
 
@@ -60,6 +60,21 @@ def without_bridge(name: str, response: bytes) -> bytes:
         return response
     listed = responses.data_of(response, dict[str, list[dict[str, Any]]])["commands"]
     return responses.success(name, {"commands": [c for c in listed if c["name"] != bridging.NAME]})
+
+
+async def _ask_spare(call: Call, pool: Pool) -> bytes:
+    call.dispatched.set()
+    cwd = Path(call.ref.cwd)
+    return await pool.spares.ask(cwd if cwd.is_dir() else pool.site.store.default_cwd, call.body)
+
+
+async def _new_state(call: Call, pool: Pool) -> dict[str, Any]:
+    state = responses.data_of(await _ask_spare(call, pool), dict[str, Any])
+    if state.get("sessionFile") != call.ref.file:
+        del state["sessionId"]  # the spare's own; pi gives this session one when it loads it
+    chosen = msgspec.to_builtins(await _last_state(call, pool) or {})
+    state |= {name: value for name, value in chosen.items() if name != "type" and value}
+    return state | {"sessionFile": call.ref.file}
 
 
 async def _last_state(call: Call, pool: Pool) -> SessionState | None:

@@ -60,7 +60,7 @@ async def _with_current_models(call: Call, session: Session, pool: Pool) -> Outc
 
 async def _bash(call: Call, session: Session, _: Pool) -> Outcome:
     fields = call.fields(commands.Bash)
-    agent = await session.ensure_agent()
+    agent = await session.ensure_agent(saving=True)
     id_ = shell_id(call.command.id)
     agent.shells.start(id_, fields.command, fields.exclude_from_context)
     response = agent.pi.ask(call.body, lambda answer: agent.shells.end(id_, answer), id_)

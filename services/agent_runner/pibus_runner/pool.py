@@ -12,7 +12,7 @@ from nats.aio.subscription import Subscription
 from pibus_proto.errors import Refusal
 from pibus_proto.notices import AgentChanged
 from pibus_proto.records import ExitReason
-from pibus_proto.site_api import SessionRef
+from pibus_proto.site_api import FileQuery, SessionRef
 from pibus_proto.wire import now_ms
 from pibus_runner.bridging import Bridge, Place
 from pibus_runner.launcher import Launcher, stopped_on_error
@@ -175,16 +175,21 @@ class Pool:
             await session.tasks.close()
             await self.registry.give_up(session.ownership, fenced)
 
-    async def _obtain_pi(self, session: Session) -> Pi:
-        cwd = Path(session.ref.cwd)
+    async def _obtain_pi(self, session: Session, saving: bool) -> Pi:
+        cwd, file = Path(session.ref.cwd), Path(session.ref.file)
         if self.draining or session.ref.key in self._changing:
             raise Refusal("unavailable", "The session's runner is stopping.")
         if not cwd.is_dir():
             cause = f"The session's folder, {cwd}, is gone. Fork it into another folder to go on."
             raise Refusal("folder_missing", cause)
+        if is_new := not file.exists():
+            await self.site.locate(FileQuery(session.ref.file))  # refuses one that was deleted
         await self._make_room(session)
         session.starting = True
-        return await self.spares.take(cwd, Path(session.ref.file))
+        if is_new and saving:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.touch()  # pi writes to an empty file at once
+        return await self.spares.take(cwd, file)
 
     async def _make_room(self, newcomer: Session) -> None:
         limit = self.settings.max_concurrent_agents

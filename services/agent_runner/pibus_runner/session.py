@@ -59,7 +59,8 @@ class Surroundings:
     """What a session needs from its runner."""
 
     bus: Bus
-    obtain_pi: Callable[["Session"], Awaitable[Pi]]
+    obtain_pi: Callable[["Session", bool], Awaitable[Pi]]
+    """The flag asks that a new session be saved from its start."""
     adopt: Callable[[Pi], Awaitable[object]]
     """Give a pi that serves another file to that file's session."""
     listeners: list[Callable[[AgentChanged], None]]
@@ -107,20 +108,26 @@ class Session:
         if present.alive or self.inbox.having("accepted", "queued"):
             await self._record_exit("runner_lost", _CAUSES["runner_lost"], None, present.running)
 
-    async def ensure_agent(self) -> Agent:
-        """Return an agent that continues the file as it is now."""
+    async def ensure_agent(self, saving: bool = False) -> Agent:
+        """Return an agent that continues the file as it is now.
+
+        pi keeps a new session in memory until its first message, unless it is `saving`.
+        """
         await self.check_file()
         async with self._changing:
             if self.agent is not None and self.agent.pi.code is not None:
                 await self._end(self.agent, "crash", None)
+            is_new = not Path(self.ref.file).exists()
+            if saving and is_new and self.agent is not None and not self.agent.engaged:
+                await self._end(self.agent, "idle", None)
             if self.agent is None:
                 await self.writer.stored()
                 choices = Choices.of(self.writer.present)
                 try:
-                    agent = await self._attach(await self._around.obtain_pi(self))
+                    agent = await self._attach(await self._around.obtain_pi(self, saving))
                 finally:
                     self.starting = False
-                if not Path(self.ref.file).exists():
+                if is_new:
                     await choices.give_to(agent)
                 return agent
             return self.agent
