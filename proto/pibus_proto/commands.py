@@ -16,9 +16,14 @@ MESSAGES = frozenset({"prompt", "steer", "follow_up"})
 MOVES = frozenset({"new_session", "switch_session", "fork", "clone", "fork_to_folder"})
 
 
-class Envelope(Message):
+class Addressed(Message):
+    """As much of a command as a response to it needs."""
+
     type: str
     id: str | int | float | msgspec.UnsetType | None = msgspec.UNSET
+
+
+class Envelope(Addressed):
     idempotency_key: Annotated[str, Meta(min_length=1, max_length=200)] | None = None
 
 

@@ -45,13 +45,14 @@ async def _close_code(socket):
 async def test_a_malformed_frame_is_explained_and_the_socket_goes_on(pibus, project, open_tab):
     tab = await open_tab(pibus, cwd=project)
     deep = '{"type":"get_state","x":' + "[" * 100_000 + "]" * 100_000 + "}"
-    bad = ["", "{", "[]", "null", '{"type":7}', b"\xff", deep, '{"type":"a","idempotencyKey":""}']
+    bad = ["", "{", "[]", "null", '{"type":7}', b"\xff", deep]
     for frame in bad:
         await tab.socket.send(frame)
     await tab.socket.send('{"type":"ping"}')
     await tab.until(lambda: tab.of_type("pong"))
     assert [error["code"] for error in tab.of_type("error")] == ["bad_request"] * len(bad)
 
+    assert "idempotencyKey" in (await tab.ask("abort", idempotencyKey=""))["error"]
     assert "message" in (await tab.ask("prompt", message=7))["error"]
     await tab.socket.send(json.dumps({"type": "bash", "command": "echo hi", "id": 7}, indent=2))
     assert (await tab.response(7))["data"]["output"] == "hi\n"

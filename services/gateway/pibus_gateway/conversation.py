@@ -12,7 +12,7 @@ from pibus_gateway.context import Gateway
 from pibus_gateway.feed import Feed
 from pibus_gateway.tab import Client, Tab
 from pibus_gateway.wire import Wire
-from pibus_proto.commands import MOVES, Envelope, parse
+from pibus_proto.commands import MOVES, Addressed, Envelope, parse
 from pibus_proto.errors import Refusal
 from pibus_proto.records import Error, Pong, Response
 from pibus_proto.runner_api import Command, Outcome
@@ -74,7 +74,10 @@ class Conversation:
         try:
             envelope = parse(frame, Envelope)
         except Refusal as refusal:
-            self._client.tell(Error(refusal.code, refusal.message))
+            try:
+                self._refuse(parse(frame, Addressed), refusal)
+            except Refusal:
+                self._client.tell(Error(refusal.code, refusal.message))
             return
         if envelope.type == "ping":
             self._client.tell(Pong())
@@ -139,12 +142,12 @@ class Conversation:
         if outcome.follow is not None:
             await self._join(outcome.follow, None)
 
-    def _refuse(self, envelope: Envelope, refusal: Refusal) -> None:
+    def _refuse(self, envelope: Addressed, refusal: Refusal) -> None:
         response = Response(envelope.type, False, error=refusal.message, code=refusal.code)
         self._respond(envelope, encode(response))
         if refusal.code == "capacity":
             raise refusal
 
-    def _respond(self, envelope: Envelope, response: bytes) -> None:
+    def _respond(self, envelope: Addressed, response: bytes) -> None:
         has_id = envelope.id is not msgspec.UNSET
         self._client.send(with_field(response, "id", envelope.id) if has_id else response)
