@@ -36,6 +36,11 @@ class TrashList(Message):
     items: list[TrashItem]
 
 
+class Erased(Message):
+    vacated: str | None
+    """The session's path, unless another session has it now."""
+
+
 class TrashRequest(Message):
     id: str
     site: str | None = None
@@ -58,4 +63,4 @@ MARK = Method("site", "mark", MarkRequest, SessionRow, "indexer")
 DISCARD = Method("site", "discard", FileQuery, TrashItem, "indexer")
 TRASH = Method("site", "trash", Empty, TrashList, "indexer")
 RESTORE = Method("site", "restore", TrashRequest, SessionRow, "indexer")
-ERASE = Method("site", "erase", TrashRequest, Empty, "indexer")
+ERASE = Method("site", "erase", TrashRequest, Erased, "indexer")

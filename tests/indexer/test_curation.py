@@ -46,18 +46,28 @@ def test_a_deleted_session_can_be_restored_or_erased(pibus, project, new_session
     assert get(pibus, "trash")["items"][0] == item
     assert not [p for p in pibus.sessions.glob("*/*.jsonl") if p.read_bytes() == written]
 
-    session.path.write_bytes(b"in the way")
-    assert pibus.http.post("/api/trash/restore", json={"id": item["id"]}).status_code == 409
-    assert session.path.read_bytes() == b"in the way"
     shutil.rmtree(session.path.parent)
     assert post(pibus, "trash/restore", id=item["id"])["pinned"]
     assert session.path.read_bytes() == written
     assert len(found(pibus, "precious", cwd=project)) == 1
 
+    draft = {"file": session.file, "text": "secret", "device": "phone", "base": 0}
+    pibus.http.put("/api/draft", json=draft).raise_for_status()
     item = delete(pibus, "session", file=session.file).json()
     assert delete(pibus, "trash", id=f"../trash/{item['id']}").status_code == 404
     assert delete(pibus, "trash", id=item["id"]).status_code == 204
     assert not [p for p in pibus.sessions.glob(".pibus/trash/*/*") if p.read_bytes() == written]
+    assert get(pibus, "draft", file=session.file)["text"] == ""
+
+
+def test_a_session_whose_path_is_taken_is_restored_beside_it(pibus, new_session):
+    session = new_session().chat("precious", "words")
+    written = session.path.read_bytes()
+    item = delete(pibus, "session", file=session.file).json()
+    session.path.write_bytes(b"in the way")
+    restored = Path(post(pibus, "trash/restore", id=item["id"])["file"])
+    assert (restored.parent, restored.read_bytes()) == (session.path.parent, written)
+    assert session.path.read_bytes() == b"in the way"
 
 
 def test_restoring_waits_for_an_indexer_that_restarts(start_pibus):
@@ -78,6 +88,8 @@ async def test_deleting_a_running_session_stops_it_first(pibus, project, model, 
     assert tab.file not in [agent["file"] for agent in get(pibus, "agents")["agents"]]
     assert not Path(tab.file).exists()
     assert pibus.http.get("/api/session", params={"file": tab.file}).status_code == 404
+    assert (await tab.ask("prompt", message="Still there?"))["code"] == "not_found"
+    assert not Path(tab.file).exists()
 
 
 def test_marks_outlive_the_index_and_the_shell_needs_no_running_pibus(start_pibus):

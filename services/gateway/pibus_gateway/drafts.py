@@ -20,6 +20,9 @@ class Drafts:
     async def get(self, site: str, path: str) -> SharedDraft:
         return await self._bucket.get(subjects.token(site, path)) or SharedDraft()
 
+    async def erase(self, site: str, path: str) -> None:
+        await self._bucket.delete(subjects.token(site, path))
+
     async def save(self, site: str, path: str, update: DraftUpdate) -> SharedDraft:
         """Return what is stored now: another device's text if the writer has not seen that."""
         key = subjects.token(site, path)

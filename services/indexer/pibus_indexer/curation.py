@@ -70,15 +70,16 @@ class Curation:
         await self._bus.announce(api.TrashChanged(self._site))
         return await self._queries.row(FileQuery(str(path)))
 
-    async def _erase(self, request: api.TrashRequest) -> Empty:
+    async def _erase(self, request: api.TrashRequest) -> api.Erased:
         with _naming_the_cause("erased"):
             row = self._trash.erase(request.id).session
         await self._bus.announce(api.TrashChanged(self._site))
-        if row.file not in self._queries.listing.rows:
-            async with self._marking:
-                await self._marks.put(row.key, Mark())
-                self._queries.listing.marks.pop(row.key, None)
-        return Empty()
+        if row.file in self._queries.listing.rows:
+            return api.Erased(None)
+        async with self._marking:
+            await self._marks.put(row.key, Mark())
+            self._queries.listing.marks.pop(row.key, None)
+        return api.Erased(row.file)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from bisect import bisect_left, insort
 from functools import lru_cache
 from pathlib import Path
@@ -119,6 +120,8 @@ class Listing:
             self._decorate(row)
 
     def page(self, query: ListQuery, scan: Scan) -> SessionList:
+        if query.cursor and not re.fullmatch(r"[0-9]{15,}\.\S+", query.cursor):
+            raise Refusal("bad_request", f"{query.cursor!r} is not the cursor of a list.")
         rows = self._order
         cwd = None if query.cwd is None else str(self._store.project(query.cwd))
         if cwd is not None:

@@ -47,8 +47,8 @@ class Trash:
 
     def restore(self, item_id: str) -> Path:
         path = self._store.session_file(self._item(item_id).session.file)
-        if path.exists():
-            raise Refusal("conflict", f"The session cannot be restored: {path} exists again.")
+        if path.exists():  # a pi in a terminal went on writing there
+            path = path.with_stem(f"{path.stem}-{item_id}")
         path.parent.mkdir(exist_ok=True)
         shutil.move(self._folder / item_id / _SESSION, path)
         shutil.rmtree(self._folder / item_id)

@@ -81,7 +81,10 @@ async def restore(
 async def erase(gateway: NamedDependency[Gateway], id: Text, site: MaybeText = None) -> None:  # noqa: A002
     """Remove a deleted session for good."""
     request = api.TrashRequest(id, site)
-    await ask(gateway.bus, api.ERASE, await _holder(gateway, request), request, repeatable=False)
+    site = await _holder(gateway, request)
+    reply = await ask(gateway.bus, api.ERASE, site, request, repeatable=False)
+    if file := msgspec.json.decode(reply, type=api.Erased).vacated:
+        await gateway.drafts.erase(site, file)
 
 
 async def _holder(gateway: Gateway, request: api.TrashRequest) -> str:

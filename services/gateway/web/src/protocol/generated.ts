@@ -133,6 +133,10 @@ export interface EntryQuery {
   block: number;
 }
 
+export interface Erased {
+  vacated: string | null;
+}
+
 export interface Error {
   type: "error";
   code: string;
