@@ -68,6 +68,18 @@ def test_in_approval_mode_a_command_runs_only_after_a_yes(user, model, project):
     assert [path.name for path in project.iterdir()] == ["yes"]
 
 
+def test_a_double_click_does_not_answer_the_next_question(user, model, project):
+    user.ask_before_commands()
+    calls = [("bash", {"command": f"touch {name}"}) for name in ("one", "two")]
+    user.send(model.script(Turn(tools=calls), Turn(say="Finished")))
+    user.button("Yes").click()
+    expect(user.page.get_by_role("form")).to_contain_text("touch two")
+    user.button("Yes").dispatch_event("click", {"detail": 2})
+    user.button("No").click()
+    user.sees("Finished")
+    assert [path.name for path in project.iterdir()] == ["one"]
+
+
 def test_a_call_that_waits_for_approval_says_so_and_is_timed_from_the_yes(user, model, project):
     user.page.clock.install()
     user.ask_before_commands()

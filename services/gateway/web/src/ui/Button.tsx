@@ -16,9 +16,14 @@ type Props = Omit<ButtonHTMLAttributes<HTMLButtonElement>, "onClick" | "icon" | 
   onClick?(event: MouseEvent): unknown;
 };
 
+let lastClicked: EventTarget | null = null;
+
 export function Button({ kind = "plain", icon: Icon, onClick, children, ...rest }: Props) {
   const [pending, setPending] = useState(false);
   const click = (event: MouseEvent) => {
+    // A double click must not reach what its first click put there, such as the next approval.
+    if (event.detail > 1 && event.currentTarget !== lastClicked) return event.preventDefault();
+    lastClicked = event.currentTarget;
     const result = pending ? undefined : onClick?.(event);
     if (!(result instanceof Promise)) return;
     setPending(true);
