@@ -8,7 +8,7 @@ import { duration, plain } from "../lib/format.ts";
 import { unreachable } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
 import type { DialogRequest, ToolCall } from "../protocol/pi.ts";
-import { askedChange } from "../session/approval.ts";
+import { askedChange, askedTool } from "../session/approval.ts";
 import type { Session } from "../session/session.ts";
 import { editLines } from "../transcript/diff.ts";
 import { pathOf } from "../transcript/rows.ts";
@@ -17,6 +17,7 @@ import { Button } from "../ui/Button.tsx";
 import { report } from "../ui/toast.tsx";
 
 const t = texts({
+  allow: ["Allow {tool}?", "允许 {tool} 吗？"],
   yes: ["Yes", "是"],
   no: ["No", "否"],
   cancel: ["Cancel", "取消"],
@@ -46,6 +47,7 @@ function Change({ call }: { call: ToolCall }) {
 export function Question({ session, dialog }: { session: Session; dialog: DialogRequest }) {
   const { id, method, title, message, options = [], placeholder, prefill, timeout, at } = dialog;
   const titleId = useId();
+  const tool = askedTool(dialog);
   const change = useMemo(() => askedChange(dialog), [dialog]);
   const answer = (reply: object) => {
     if (!session.tell({ type: "extension_ui_response", id, ...reply })) report(unreachable());
@@ -60,7 +62,7 @@ export function Question({ session, dialog }: { session: Session; dialog: Dialog
       <div class="question-head" role="alert">
         <MessageCircleQuestion />
         <strong id={titleId} class="grow">
-          {plain(title)}
+          {plain(tool ? t("allow", { tool }) : title)}
         </strong>
       </div>
       {change ? (

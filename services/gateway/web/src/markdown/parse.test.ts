@@ -51,3 +51,9 @@ test("a file's name is no link, and bold text may end in Chinese punctuation", (
   expect(types("see setup.py")).toEqual(["text"]);
   expect(types("**注意：**这里")).toContain("strong_open");
 });
+
+test("an address ends at Chinese punctuation", () => {
+  const [block] = new Growing().parse("见https://example.com/甲。然后");
+  const link = block?.[1]?.children?.find(({ type }) => type === "link_open");
+  expect(decodeURI(String(link?.attrGet("href")))).toBe("https://example.com/甲");
+});

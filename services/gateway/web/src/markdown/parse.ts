@@ -9,6 +9,10 @@ const parser = new MarkdownIt({ html: false, linkify: true, breaks: true })
   .use(tex, { delimiters: "all", mathFence: true, render: () => "" });
 // Otherwise every `setup.py` and `README.md` would be a link to a country's domain.
 parser.linkify.set({ fuzzyLink: false });
+// Chinese has no space after an address, only its own punctuation.
+const matchAtStart = parser.linkify.matchAtStart.bind(parser.linkify);
+parser.linkify.matchAtStart = (text) =>
+  matchAtStart(text.split(/[\s、。，！？；：（）「」《》【】]/, 1)[0] ?? "");
 
 export type Block = Token[];
 
