@@ -116,6 +116,16 @@ def test_the_chosen_model_and_thinking_level_are_used_and_their_cost_shown(user,
     assert model.requests[-1].body["model"] == PLAIN_MODEL
 
 
+def test_an_image_for_a_model_that_cannot_see_it_is_pointed_out(user):
+    user.composer.evaluate(_HAND_OVER, ["paste", "dot.png", IMAGE["mimeType"], list(PNG)])
+    note = user.page.get_by_text("This model does not see images")
+    expect(user.button("Model: Scripted thinker")).to_be_visible()
+    expect(user.button("Remove dot.png")).to_be_visible()
+    expect(note).to_have_count(0)
+    user.send(f"/model {PLAIN_MODEL}")
+    expect(note).to_be_visible()
+
+
 def test_shell_commands_run_and_up_recalls_what_was_sent(user, model):
     user.send("!echo shared-$((1 + 1))")
     user.sees("shared-2")

@@ -121,6 +121,7 @@ function needingMessages(session: Session): Action[] {
       label: t("compact"),
       icon: Layers,
       slash: "compact",
+      takesArgument: true,
       run: (focus) => compact(session, focus),
     },
     {
@@ -151,6 +152,7 @@ export function sessionActions(session: Session): Action[] {
       label: t("model"),
       icon: Cpu,
       slash: "model",
+      takesArgument: true,
       keys: "Mod+Shift+L",
       run: (name) => chooseModel(session, name),
     },
@@ -174,6 +176,7 @@ export function sessionActions(session: Session): Action[] {
             label: t("name"),
             icon: Pencil,
             slash: "name",
+            takesArgument: true,
             run: (name?: string) =>
               name ? setName(name) : askText({ title: t("name"), value: "", save: setName }),
           },

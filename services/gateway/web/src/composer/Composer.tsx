@@ -26,6 +26,7 @@ const t = texts({
   followUpHelp: ["Alt+Enter: pi reads it when it has finished", "Alt+Enter：pi 完成之后再读取"],
   stop: ["Stop", "停止"],
   attach: ["Attach images or files", "添加图片或文件"],
+  noImages: ["This model does not see images", "此模型无法查看图片"],
   completions: ["Completions", "补全"],
   shell: ["Shell command", "Shell 命令"],
   private: ["Shell command, hidden from the model", "Shell 命令，模型不可见"],
@@ -108,6 +109,9 @@ export function Composer({ session }: { session: Session }) {
 
   const filled = text.trim() !== "" || draft.attachments.value.length > 0;
   const shell = /^\s*(!!?)/.exec(text)?.[1];
+  const unseen =
+    draft.attachments.value.some((item) => "image" in item) &&
+    detailsOf(session).settings.value.model?.input?.includes("image") === false;
   const offered =
     completion.list(t("completions")) ||
     (completion.error && <p class="picker-empty">{completion.error}</p>);
@@ -117,6 +121,7 @@ export function Composer({ session }: { session: Session }) {
     >
       {offered && <div class="completions">{offered}</div>}
       <Attached draft={draft} />
+      {unseen && <div class="composer-mode">{t("noImages")}</div>}
       {shell && <div class="composer-mode">{t(shell === "!!" ? "private" : "shell")}</div>}
       <div class="composer-text" data-text={text.slice(0, 4000)}>
         <textarea

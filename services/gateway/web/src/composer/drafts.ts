@@ -9,8 +9,8 @@ import { perSession } from "../session/perSession.ts";
 import type { Session, Target } from "../session/session.ts";
 import { report } from "../ui/toast.tsx";
 import type { Attachment } from "./attachments.ts";
-import { draftKey, localDrafts } from "./localDrafts.ts";
-import { sharedDrafts } from "./sharedDrafts.ts";
+import { draftKey, localDrafts, localText } from "./localDrafts.ts";
+import { merged, sharedDrafts } from "./sharedDrafts.ts";
 
 const stores = [localDrafts, sharedDrafts];
 const attachmentStore = createStore(`${STORE_PREFIX}drafts`, "attachments");
@@ -44,16 +44,19 @@ export class Draft {
     this.focus.value++;
   }
 
-  /** Keep the draft under `place` until the returned function is called. What is typed moves along. */
+  /** Keep the draft under `place` until the returned function is called. What is typed joins it. */
   keepAt(place: Target) {
     const [text, attachments] = [this.text.peek(), this.attachments.peek()];
     this.write("");
     this.attach([]);
     this.place = place;
-    if (text) this.write(text);
-    if (attachments.length) this.attach(attachments);
-    get<Attachment[]>(draftKey(place), attachmentStore).then((saved) => {
-      if (saved && !this.attachments.peek().length) this.attachments.value = saved;
+    if (text) this.write(merged(localText(place), text));
+    this.attachments.value = attachments;
+    get<Attachment[]>(draftKey(place), attachmentStore).then((saved = []) => {
+      if (this.place !== place) return;
+      const held = this.attachments.peek();
+      if (held.length) this.attach([...saved, ...held]);
+      else this.attachments.value = saved;
     }, report);
     const show = (saved: string) => {
       this.text.value = saved;
@@ -69,10 +72,12 @@ export const draftOf = perSession(() => new Draft());
 
 /** An unused chat's draft belongs to its project, so that any new chat there finds it. */
 export function keepDraft(session: Session): () => void {
+  let unused = session.openedUnused;
   const place = computed(() => {
     const { file, cwd, site } = session.target.value;
-    if (!session.loaded.value || !cwd) return null;
-    return JSON.stringify(detailsOf(session).empty.value ? { cwd, site } : { file, site });
+    unused &&= detailsOf(session).empty.value;
+    if (!unused) return JSON.stringify({ file, site });
+    return session.loaded.value && cwd ? JSON.stringify({ cwd, site }) : null;
   });
   return effect(() => {
     const now = place.value;

@@ -43,8 +43,8 @@ function adopt(place: Target, text: string, standing: Standing) {
   note(place, standing);
 }
 
-/** Two devices wrote without knowing of each other. Neither loses a word. */
-function merged(theirs: string, ours: string) {
+/** Two texts were written without knowing of each other. Neither loses a word. */
+export function merged(theirs: string, ours: string) {
   if (theirs.includes(ours)) return theirs;
   return ours.includes(theirs) ? ours : `${theirs}\n\n${ours}`;
 }

@@ -4,6 +4,7 @@ import { allActions } from "../app/actions.ts";
 import { refuseIfTooEarly } from "../chat/actions.ts";
 import { randomId } from "../lib/browser.ts";
 import { serverNow } from "../lib/clock.ts";
+import { texts } from "../lib/i18n.ts";
 import type { Image } from "../protocol/generated.ts";
 import { detailsOf } from "../session/details.ts";
 import { isPrompt } from "../session/facts.ts";
@@ -12,6 +13,13 @@ import type { Session } from "../session/session.ts";
 import { viewOf } from "../transcript/view.ts";
 import { compose } from "./attachments.ts";
 import { draftOf } from "./drafts.ts";
+
+const t = texts({
+  noArgument: [
+    "/{name} is a command that takes no text. To send this as a message, start it differently.",
+    "/{name} 命令不接受文字。若要作为消息发送，请换一个开头。",
+  ],
+});
 
 export function sendMessage(
   session: Session,
@@ -33,6 +41,8 @@ export async function submit(session: Session, behavior: Outgoing["behavior"]) {
   const [, bangs, command] = /^(!!?)\s*([^!\s].*)$/s.exec(text) ?? [];
   const action = name ? allActions().find(({ slash }) => slash === name) : undefined;
   if (!action) refuseIfTooEarly(session, name);
+  else if (argument && !action.takesArgument)
+    throw new Error(t("noArgument", { name: name ?? "" }));
   draft.write("");
   if (!action) view.show("bottom");
   try {

@@ -110,6 +110,7 @@ export interface Model {
   id: string;
   name?: string;
   reasoning?: boolean;
+  input?: string[];
   contextWindow?: number;
 }
 

@@ -2,6 +2,7 @@
 
 import { effect, signal, untracked } from "@preact/signals";
 import { navigate, newSessionHref, route, sessionHref } from "../app/router.ts";
+import { onNotice } from "../app/server.ts";
 import { deliverFor, deliverInBackground, unsent } from "./delivery.ts";
 import { detailsOf } from "./details.ts";
 import { Session } from "./session.ts";
@@ -39,6 +40,11 @@ export function followAddress() {
       current.value = session;
       stops = session ? [deliverFor(session), effect(() => showAddress(session))] : [];
     });
+  });
+  // A deleted session comes back, as when another device restores it.
+  onNotice((notice) => {
+    const listed = notice.type === "sessions_changed" ? notice.sessions : [];
+    if (listed.some(({ file }) => file === current.value?.query.file)) current.value?.reopen();
   });
   deliverInBackground(() => current.value);
 }

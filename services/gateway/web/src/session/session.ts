@@ -32,6 +32,8 @@ export class Session {
   readonly target;
   /** The project that was asked for, if this began as a new session. Empty is the default one. */
   readonly startedIn: string | null;
+  /** Its address is that of a new chat, which keeps its `cwd` until something is said. */
+  readonly openedUnused: boolean;
   readonly state = signal(stateOf([]));
   /** What came with the newest page of history. Null until pi has written the file. */
   readonly head = signal<HistoryHead | null>(null);
@@ -60,6 +62,7 @@ export class Session {
   constructor(target: Target) {
     this.target = signal(target);
     this.startedIn = target.file ? null : (target.cwd ?? "");
+    this.openedUnused = !target.file || Boolean(target.cwd);
     if (target.file) this.read();
     else this.begin(null);
   }
@@ -111,6 +114,13 @@ export class Session {
       this.state.value = { ...this.state.value, entries: this.latest.entries };
       this.draw();
     });
+  }
+
+  /** Try again, if it was refused. */
+  reopen() {
+    if (this.connection.peek() !== "refused") return;
+    this.connection.value = "reconnecting";
+    void this.read();
   }
 
   /** The socket stays until the commands under way have their responses. */
@@ -167,6 +177,7 @@ export class Session {
         this.replaying = true;
         this.commands.disconnected();
         this.connection.value = final ? "refused" : "reconnecting";
+        if (final) this.state.value = this.latest; // no replay will confirm what was in progress
         if (this.closed) this.link?.close();
       },
     });

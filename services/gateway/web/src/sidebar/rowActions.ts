@@ -1,9 +1,11 @@
 import { Archive, ArchiveRestore, Pencil, Pin, PinOff, Trash2 } from "lucide-preact";
 import { navigate, newSessionHref, route, sessionHref } from "../app/router.ts";
 import { siteParam } from "../app/server.ts";
+import { takeBack } from "../composer/submit.ts";
 import { address, post, send } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
 import type { SessionRow, TrashItem } from "../protocol/generated.ts";
+import { current } from "../session/current.ts";
 import type { Action } from "../ui/action.tsx";
 import { askText } from "../ui/Dialog.tsx";
 import { toast } from "../ui/toast.tsx";
@@ -29,7 +31,9 @@ export async function change({ file, site }: SessionRow, what: "rename" | "mark"
 }
 
 export async function restore({ id, session }: TrashItem) {
-  putRows([await post<SessionRow>("api/trash/restore", { id, site: session.site })]);
+  const row = await post<SessionRow>("api/trash/restore", { id, site: session.site });
+  putRows([row]);
+  return row;
 }
 
 async function archive(row: SessionRow) {
@@ -40,11 +44,17 @@ async function archive(row: SessionRow) {
 
 async function discard(row: SessionRow) {
   const { file, site, cwd, key } = row;
+  // Deleting erases the queue, and the draft is kept for an undo.
+  const open = current.value;
+  if (open?.query.file === file) {
+    const queued = [...open.state.value.inbox].map(([messageId, item]) => ({ ...item, messageId }));
+    await takeBack(open, queued);
+  }
   const item = await send<TrashItem>("DELETE", address("api/session", { file, site }));
   putRows([], (other) => other.key === key);
   const wasOpen = route.value.params.file === file;
   if (wasOpen) navigate(newSessionHref({ cwd, site: siteParam(site) }), { replace: true });
-  const run = () => restore(item).then(() => wasOpen && navigate(rowHref(row)));
+  const run = () => restore(item).then((back) => wasOpen && navigate(rowHref(back)));
   toast({ text: t("deleted"), action: { label: t("undo"), run } });
 }
 
@@ -55,6 +65,7 @@ export function rowActions(row: SessionRow): Action[] {
       label: t("rename"),
       icon: Pencil,
       slash: "name",
+      takesArgument: true,
       divided: true,
       run: (name) => (name ? save(name) : askText({ title: t("rename"), value: row.title, save })),
     },

@@ -8,8 +8,10 @@ export interface Action {
   icon?: Icon;
   /** As in `Mod+Shift+O`. */
   keys?: string;
-  /** The built-in command that runs it, with the rest of the line as `argument`. */
+  /** The built-in command that runs it. */
   slash?: string;
+  /** The command may be followed by text, which is then `argument`. */
+  takesArgument?: boolean;
   checked?: boolean;
   danger?: boolean;
   /** A menu draws a line above it. */

@@ -1,0 +1,62 @@
+"""What is typed and not sent outlasts whatever else the user does."""
+
+from playwright.sync_api import expect
+
+from tests.page.saved import Saved
+from tests.support.model import Gate, Turn
+
+
+def test_drafts_stay_with_their_sessions_while_offline(pibus, project, visit):
+    first, second = (Saved(pibus, project).turn(name, "Yes").write() for name in ("Aa", "Bb"))
+    user = visit(pibus).open(first)
+
+    def switch_to(title, file):
+        user.sidebar.locator(f'a[href*="{file.name}"]').click()
+        expect(user.page.get_by_role("heading", level=1)).to_have_text(title)
+
+    user.composer.fill("For the first")
+    switch_to("Bb", second)
+    user.context.set_offline(True)
+    switch_to("Aa", first)
+    expect(user.composer).to_have_value("For the first")
+    user.composer.fill("Changed offline")
+    switch_to("Bb", second)
+    expect(user.composer).to_have_value("")
+    user.context.set_offline(False)
+    switch_to("Aa", first)
+    user.sees("Yes")
+    expect(user.composer).to_have_value("Changed offline")
+
+
+def test_a_fork_of_the_first_prompt_leaves_the_new_chats_draft_alone(pibus, project, visit):
+    file = Saved(pibus, project).turn("The first prompt", "Yes").write()
+    user = visit(pibus).start(project)
+    user.composer.fill("For a new chat")
+    user.open(file).sees("Yes")
+    user.send("/fork")
+    user.page.get_by_role("option", name="The first prompt").click()
+    expect(user.composer).to_have_value("The first prompt")
+    expect(user.start(project).composer).to_have_value("For a new chat")
+
+
+def test_text_after_a_command_that_takes_none_is_kept(user):
+    user.send("/new endpoint fails")
+    expect(user.page.get_by_text("/new is a command that takes no text")).to_be_visible()
+    expect(user.composer).to_have_value("/new endpoint fails")
+
+
+def test_undoing_a_delete_brings_back_the_queue_and_the_other_device(user, pibus, visit, model):
+    gate = Gate(at=1)
+    user.send(model.script(Turn(say="Busy now", gate=gate)))
+    user.sees("Busy")
+    user.send("Then this", "Alt+Enter")
+    other = visit(pibus).open(user.file)
+    expect(other.queue).to_contain_text("Then this")
+    expect(user.sidebar.locator("[aria-current]")).to_be_visible()
+    user.choose("Session menu", "Delete")
+    other.expect_status("refused")
+    expect(other.button("Stop")).to_have_count(0)
+    user.page.get_by_role("status").get_by_text("Undo").click()
+    expect(user.composer).to_have_value("Then this")
+    other.expect_status("ready")
+    other.sees("Go on")
