@@ -180,6 +180,7 @@ def test_the_list_is_paged_by_last_activity_and_describes_each_session(pibus, pr
     assert rows[0]["model"]["id"] == "newer"
     everything = get(pibus, "sessions", all=True)["sessions"]
     assert [row for row in everything if row["cwd"] == str(project)] == rows
+    assert pibus.http.get("/api/sessions", params={"all": True, "cursor": "0"}).status_code == 400
 
 
 def test_a_project_is_one_however_its_path_is_spelled(pibus, project):
