@@ -69,6 +69,26 @@ def test_the_diff_of_a_renamed_file_has_only_what_was_edited(project, ask, add):
     assert [ask("diff", app, path=path).status_code for path in ("deep", "")] == [404, 404]
 
 
+def test_a_new_file_at_a_renamed_files_old_path_shows_its_own_lines(project, ask):
+    repository(project, {"app.py": "one\ntwo\n"})
+    git(project, "mv", "app.py", "core.py")
+    write(project, {"app.py": "new\n"})
+    assert lines(ask("diff", path="app.py")) == [("+", 1, "new")]
+
+
+def test_an_ignored_project_has_no_repository_and_a_nested_one_no_diff(project, ask):
+    repository(project, {".gitignore": "ignored\n"})
+    write(project, {"ignored/a": "a\n", "nested/b": "b\n"})
+    git(project / "nested", "init")
+    assert ask("changes", project / "ignored").json()["branch"] is None
+    assert lines(ask("diff", path="nested/")) == []
+
+
+def test_an_upload_whose_name_is_too_long_here_keeps_its_end(tmp_path):
+    saved = Path(keep(tmp_path, "文" * 90 + ".pdf", b"data").path)
+    assert (saved.name, saved.read_bytes()) == ("文" * 83 + ".pdf", b"data")
+
+
 def test_a_project_inside_a_repository_sees_only_its_own_changes(project, ask):
     repository(project, {"app/a": "1\n", "secret": "1\n"})
     write(project, {"app/a": "2\n", "secret": "2\n"})

@@ -24,6 +24,8 @@ async def listed(project: Path) -> Changes:
     if (git := await Git.open(project)) is None:
         return Changes(None, [], 0)
     base, found = await _base(git), _parse_status(await _status(git, "."), git.prefix)
+    if not found and await _is_ignored(git):
+        return Changes(None, [], 0)
     shown = found[:_FILES]
     counts = _parse_counts((await git.run(*DIFF, "--numstat", "-z", base, "--", ".")).fields)
     for change in shown:
@@ -52,6 +54,11 @@ async def patch(project: Path, path: str) -> Patch:
     return parse_patch(output.data.decode(errors="replace"), output.truncated)
 
 
+async def _is_ignored(git: Git) -> bool:
+    """Whether the project lies in a repository that does not watch it."""
+    return bool(git.prefix) and not (await git.attempt("ls-files", "--", ".", limit=1)).data
+
+
 async def _base(git: Git) -> str:
     """The last commit, or before the first one the empty tree."""
     found = await git.attempt("rev-parse", "-q", "--verify", "HEAD")
@@ -62,8 +69,9 @@ async def _base(git: Git) -> str:
 
 async def _change_to(git: Git, path: str, status: list[str]) -> Change | None:
     """As `listed` has it, from the status of this path alone."""
-    if _is_only(git, path, " A", status):
-        status = await _status(git, ".")  # after `git add -N`, any missing file may be its source
+    # After `git add -N` any missing file may be its source. With two records, it may be a source.
+    if _is_only(git, path, " A", status) or len(status) > 1:
+        status = await _status(git, ".")
     change = next((c for c in _parse_status(status, git.prefix) if c.path == path), None)
     if change and change.kind == "added":
         # Seen alone, a renamed file looks added. The index knows where it came from.
@@ -117,8 +125,8 @@ def _count_lines(project: Path, untracked: list[Change]) -> None:
 def _as_added(project: Path, path: str) -> Patch:
     if (project / path).is_symlink():
         return Patch([PatchLine("+", 1, files.printable(str((project / path).readlink())))])
-    content = files.read(project, path)
-    if content.kind != "text":
+    # A folder is listed as a whole if it is a repository of its own.
+    if (project / path).is_dir() or (content := files.read(project, path)).kind != "text":
         return Patch([], binary=True)
     lines = _lines(content.content)
     shown = [PatchLine("+", n, text) for n, text in enumerate(lines[:_PATCH_LINES], 1)]

@@ -18,6 +18,7 @@ TEXT_BYTES = 2**20
 _IMAGE_BYTES = 10 * 2**20
 _IMAGES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 _ENTRIES = 5000
+_NAME_BYTES = 255
 _UPLOAD_SECONDS = 30 * 86_400
 
 
@@ -87,7 +88,9 @@ def mkdir(parent: Path, name: str) -> SavedPath:
 
 def keep(uploads: Path, name: str, data: bytes) -> SavedPath:
     """Save an attachment where the agent can read it and git does not see it."""
-    file = uploads / blake2b(data, digest_size=8).hexdigest() / _checked(name)
+    # Other systems count a name's length in characters. Its end has the extension.
+    name = _checked(name).encode()[-_NAME_BYTES:].decode(errors="ignore")
+    file = uploads / blake2b(data, digest_size=8).hexdigest() / name
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(data)
     file.parent.touch()

@@ -18,7 +18,7 @@ const t = texts({
   clean: ["Nothing has changed since the last commit.", "自上次提交以来没有改动。"],
   noGit: ["This project is not in a git repository.", "此项目不在 git 仓库中。"],
   more: ["{n} more {n|file is|files are} not listed.", "另有 {n} 个文件未列出。"],
-  binary: ["A binary file.", "二进制文件。"],
+  binary: ["Not a text file.", "不是文本文件。"],
   same: ["No line has changed.", "没有行发生变化。"],
   truncated: ["The rest is too long to show.", "其余内容过长，未显示。"],
   from: ["Was {path}", "原为 {path}"],
