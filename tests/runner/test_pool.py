@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.indexer.files import Session
 from tests.support.model import PLAIN_MODEL, PROVIDER, Gate, Turn
 from tests.support.waiting import until
 
@@ -204,3 +205,18 @@ async def test_a_shell_command_before_the_first_message_outlives_the_agent(
     await tab.run("hello")
     assert "kept" in model.requests[-1].user_texts[0]
     assert (await tab.data("get_state")).get("sessionName") == ("Planned" if has_agent else None)
+
+
+async def test_a_session_whose_provider_is_gone_goes_to_another_only_by_choice(
+    pibus, project, model, open_tab
+):
+    saved = Session(pibus.sessions, project).chat("private", "words")
+    saved.add("model_change", provider="local", modelId="small")
+    saved.save()
+    tab = await open_tab(pibus, file=saved.file)
+    for response in (await tab.ask("prompt", message="more"), await tab.ask("compact")):
+        assert "local/small is not available" in response["error"]
+    assert not model.requests
+    await tab.data("set_model", provider=PROVIDER, modelId=PLAIN_MODEL)
+    await tab.run("more")
+    assert model.requests[-1].user_texts == ["private", "more"]

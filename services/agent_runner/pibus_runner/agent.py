@@ -60,6 +60,7 @@ class Agent:
         self.queue: tuple[tuple[Any, ...], tuple[Any, ...]] = (), ()
         """pi's steering and follow-up messages."""
         self.sending: Item | None = None
+        self.lost_model = place.lost_model
         self.started_at = self.active_at = now_ms()
         self.last_prompt: LastPrompt | None = None
         self.file_watch = FileWatch(Path(place.file))

@@ -32,6 +32,8 @@ class Place(Message):
     file: str = ""
     cwd: str = ""
     leaf: str = ""
+    lost_model: str = ""
+    """The session's model, if pi has fallen back to another provider's."""
 
 
 class _Reply(Message):

@@ -57,6 +57,8 @@ async def send(
         raise Refusal("bad_request", f"/{bridging.NAME} is reserved for pibus.")
     agent = await session.ensure_agent()
     is_command = name == "prompt" and await _is_extension_command(agent, prompt.message)
+    if not is_command:
+        await session.require_model(agent)
     item = session.inbox.add(prompt)
     await session.writer.stored()
     await stored()
@@ -81,6 +83,7 @@ async def resume(session: Session, sender: str, id_: str) -> None:
     agent = await session.ensure_agent()
     if not session.interrupted or session.inbox.having("accepted"):
         raise Refusal("conflict", "The session is not interrupted.")
+    await session.require_model(agent)
     returned = session.inbox.having("returned")
     item = session.inbox.add(UserPrompt(sender, id_, CONTINUE, [], False, "prompt", now_ms()))
     await session.writer.stored()

@@ -58,6 +58,11 @@ async def _with_current_models(call: Call, session: Session, pool: Pool) -> Outc
     return await _pass_to_pi(call, session, pool)
 
 
+async def _compact(call: Call, session: Session, pool: Pool) -> Outcome:
+    await session.require_model(await session.ensure_agent())
+    return await _pass_to_pi(call, session, pool)
+
+
 async def _bash(call: Call, session: Session, _: Pool) -> Outcome:
     fields = call.fields(commands.Bash)
     agent = await session.ensure_agent(saving=True)
@@ -128,6 +133,8 @@ async def _set_approval(call: Call, session: Session, _: Pool) -> Outcome:
 async def _navigate_tree(call: Call, session: Session, _: Pool) -> Outcome:
     fields = call.fields(commands.NavigateTree)
     agent = await session.ensure_agent()
+    if fields.summarize:
+        await session.require_model(agent)
     fields.entry_id = await _pis_id(agent.pi, fields.entry_id)
     call.dispatched.set()
     return call.done(await agent.bridge.call("navigate", object, fields))
@@ -175,6 +182,7 @@ _HANDLERS: dict[str, Handler] = {
     "bash": _bash,
     "clear_queue": _clear_queue,
     "clone": _branch_off,
+    "compact": _compact,
     "edit_message": _edit_message,
     "extension_ui_response": _answer_dialog,
     "fork": _branch_off,

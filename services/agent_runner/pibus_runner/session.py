@@ -132,6 +132,15 @@ class Session:
                 return agent
             return self.agent
 
+    async def require_model(self, agent: Agent) -> None:
+        """Before a request to the model: a conversation changes provider only by a choice."""
+        if agent.lost_model:
+            agent.lost_model = (await agent.bridge.call("place", Place)).lost_model
+        if lost := agent.lost_model:
+            if not agent.working:
+                await self.end_agent("idle", agent)  # the next pi sees a provider that is back
+            raise Refusal("conflict", f"The model {lost} is not available. Choose one to go on.")
+
     async def started(self, seconds: float) -> None:
         """Wait out a start: pi rewrites an old file as it loads it, so that is no time to read."""
         with suppress(TimeoutError):

@@ -6,7 +6,26 @@ const INTERRUPTED = "pibus-interrupted";
 
 function place(ctx: ExtensionContext) {
   const manager = ctx.sessionManager;
-  return { file: manager.getSessionFile(), cwd: ctx.cwd, leaf: manager.getEntries().at(-1)?.id };
+  const leaf = manager.getEntries().at(-1)?.id;
+  return { file: manager.getSessionFile(), cwd: ctx.cwd, leaf, lostModel: lostModel(ctx) };
+}
+
+/** The session's model, if pi could not restore it and has put another provider's in its place. */
+function lostModel(ctx: ExtensionContext): string | undefined {
+  let answered: { provider: string; model: string } | undefined;
+  let chosen: typeof answered;
+  for (const entry of ctx.sessionManager.getBranch()) {
+    if (entry.type === "model_change") {
+      chosen = { provider: entry.provider, model: entry.modelId };
+      answered = undefined;
+    } else if (entry.type === "message" && entry.message.role === "assistant") {
+      answered = entry.message;
+    }
+  }
+  const last = answered ?? chosen;
+  // A chosen model that routes is answered for by other providers.
+  if (!ctx.model || !last || [last.provider, chosen?.provider].includes(ctx.model.provider)) return;
+  return `${last.provider}/${last.model}`;
 }
 
 export function session(pi: ExtensionAPI, channel: Channel): void {
