@@ -39,6 +39,17 @@ def test_a_fork_of_the_first_prompt_leaves_the_new_chats_draft_alone(pibus, proj
     expect(user.start(project).composer).to_have_value("For a new chat")
 
 
+def test_a_first_message_does_not_come_back_from_a_device_that_showed_its_draft(user, pibus, visit):
+    other = visit(pibus)
+    other.page.goto(user.page.url)
+    user.composer.fill("Sent")
+    expect(other.composer).to_have_value("Sent")
+    other.page.route("**/api/draft?cwd=*", lambda _: None)  # it hears late that the draft is gone
+    user.composer.press("Enter")
+    other.sees("Echo: Sent")
+    expect(other.composer).to_have_value("")
+
+
 def test_text_after_a_command_that_takes_none_is_kept(user):
     user.send("/new endpoint fails")
     expect(user.page.get_by_text("/new is a command that takes no text")).to_be_visible()

@@ -21,9 +21,12 @@ export class Draft {
   /** Grows when the composer should take the focus. */
   readonly focus = signal(0);
   private place: Target | null = null;
+  /** Else the text only mirrors what is stored, and may be what another device has just sent. */
+  private typedHere = false;
 
   write(text: string) {
     this.text.value = text;
+    this.typedHere = true;
     const { place } = this;
     if (place) for (const store of stores) store.save(place, text);
   }
@@ -46,8 +49,9 @@ export class Draft {
 
   /** Keep the draft under `place` until the returned function is called. What is typed joins it. */
   keepAt(place: Target) {
-    const [text, attachments] = [this.text.peek(), this.attachments.peek()];
-    this.write("");
+    const text = this.typedHere ? this.text.peek() : "";
+    const attachments = this.attachments.peek();
+    if (text) this.write("");
     this.attach([]);
     this.place = place;
     if (text) this.write(merged(localText(place), text));
@@ -59,6 +63,7 @@ export class Draft {
       else this.attachments.value = saved;
     }, report);
     const show = (saved: string) => {
+      if (saved !== this.text.peek()) this.typedHere = false;
       this.text.value = saved;
     };
     const stops = stores.map((store) => store.watch(place, show));
