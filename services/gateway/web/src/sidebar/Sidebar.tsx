@@ -9,6 +9,7 @@ import { siteName, sites } from "../app/server.ts";
 import { useNow } from "../lib/clock.ts";
 import { texts } from "../lib/i18n.ts";
 import { current } from "../session/current.ts";
+import { detailsOf } from "../session/details.ts";
 import { Keys } from "../ui/action.tsx";
 import { IconButton } from "../ui/Button.tsx";
 import { Menu } from "../ui/Menu.tsx";
@@ -50,7 +51,11 @@ function Progress() {
 function Lists() {
   const now = useNow(60_000);
   const [all, setAll] = useState(false);
-  const cwd = useComputed(() => current.value?.target.value.cwd).value;
+  // The row knows the project while the session loads, so that it does not fold under the click.
+  const cwd = useComputed(() => {
+    const session = current.value;
+    return session && (session.target.value.cwd ?? detailsOf(session).row.value?.cwd);
+  }).value;
   const pinned = [...rows.value.values()].filter((row) => row.pinned && !row.archived);
   const known = projects.value ?? [];
   const shown = known.filter((project, i) => all || i < FIRST_PROJECTS || project.cwd === cwd);
