@@ -117,7 +117,8 @@ class Session:
         async with self._changing:
             if self.agent is not None and self.agent.pi.code is not None:
                 await self._end(self.agent, "crash", None)
-            is_new = not Path(self.ref.file).exists()
+            file = Path(self.ref.file)
+            is_new = not file.exists() or not file.stat().st_size
             if saving and is_new and self.agent is not None and not self.agent.engaged:
                 await self._end(self.agent, "idle", None)
             if self.agent is None:

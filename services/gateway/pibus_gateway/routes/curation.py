@@ -72,7 +72,7 @@ async def trash(
 async def restore(
     gateway: NamedDependency[Gateway], data: JSONBody[api.TrashRequest]
 ) -> Response[index_api.SessionRow]:
-    """Put a deleted session back where it was."""
+    """Put a deleted session back in its folder."""
     site = await _holder(gateway, data)
     return passed_on(await ask(gateway.bus, api.RESTORE, site, data, repeatable=False))
 
