@@ -11,6 +11,11 @@ from typing import cast
 
 import structlog
 
+from pibus import import_without
+
+# ruff: noqa: E402
+import_without("nats", "importlib.metadata")  # 1.4 MB, only to tell the server its version
+
 from pibus_proto import subjects
 from pibus_runtime import process_log
 from pibus_runtime import service as runtime
