@@ -112,7 +112,7 @@ def test_a_change_to_a_file_is_asked_about_as_code_with_the_answers_in_sight(
     expect(user.button("Yes")).to_be_in_viewport(ratio=1)
     user.button("Yes").tap()
     expect(question.locator(".removed, .added")).to_have_text(['"one"', '"two"'])
-    user.button("Yes").tap()
+    user.button("Yes").click()  # a tap this soon would be the second of a double tap
     user.sees("Done")
     assert (project / "a.py").read_text().startswith('say("two")')
 

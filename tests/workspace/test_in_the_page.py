@@ -25,6 +25,12 @@ _SHOWN = """async () => {
   const shown = await (await navigator.serviceWorker.ready).getNotifications();
   return shown.map(({ title, body }) => [title, body]);
 }"""
+# Chromium forgets a notification that it is asked about while it is putting it up.
+_COUNT_SHOWN = """() => {
+  const show = registration.showNotification.bind(registration);
+  self.count = 0;
+  registration.showNotification = (...given) => show(...given).then(() => self.count++);
+}"""
 _STILL = {"reduced_motion": "reduce"}
 
 
@@ -215,8 +221,11 @@ def test_a_finished_run_is_one_notification_from_the_page_or_a_push(
     user.sees("The")
     go(user, "usage")
     expect(user.page.get_by_role("heading", name="Usage")).to_be_visible()
+    worker = user.until(lambda: user.context.service_workers)[0]
+    worker.evaluate(_COUNT_SHOWN)
     gate.release()
-    assert until_sync(shown) == [f"Finished · {project.name}"]
+    until_sync(lambda: worker.evaluate("count") == 1)
+    assert shown() == [f"Finished · {project.name}"]
 
     browser, found = user.context.new_cdp_session(user.page), []
     browser.on(
@@ -227,6 +236,7 @@ def test_a_finished_run_is_one_notification_from_the_page_or_a_push(
     push = {"origin": pibus.url, "registrationId": found[0]["registrationId"]}
     data = json.dumps(until_sync(pushed) | {"language": "zh"})
     browser.send("ServiceWorker.deliverPushMessage", push | {"data": data})
-    until_sync(lambda: shown() == [f"已完成 · {project.name}"])
+    until_sync(lambda: worker.evaluate("count") == 2)
+    assert shown() == [f"已完成 · {project.name}"]
     user.sidebar.get_by_role("link", name=prompt).click()
     until_sync(lambda: not shown())
