@@ -16,6 +16,7 @@ from pibus_proto.errors import Code, Refusal
 from pibus_proto.methods import Method, Reply, Request
 from pibus_proto.notices import Announcement
 from pibus_proto.wire import encode
+from pibus_runtime import cancellation
 from pibus_runtime.bus_access import connection_options
 from pibus_runtime.parcels import Parcels
 from pibus_runtime.settings import Settings
@@ -51,6 +52,7 @@ class _Client(Client):
 
 class Bus:
     def __init__(self, settings: Settings) -> None:
+        cancellation.mend_wait_for()
         self.settings = settings
         self.nats = _Client()
         self.tasks = Tasks()

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import structlog
 
+from pibus_runtime import cancellation
+
 T = TypeVar("T")
 log = structlog.get_logger()
 
@@ -25,11 +27,9 @@ class Tasks:
 
     async def close(self) -> None:
         """Cancel every job but the one that calls, and wait for them."""
-        # Again and again: nats-py swallows a cancellation that coincides with a reply.
-        while others := self._running - {asyncio.current_task()}:
-            for task in others:
-                task.cancel()
-            await asyncio.wait(others, timeout=0.1)
+        while others := self._running - {asyncio.current_task()}:  # an ending job may add one
+            await cancellation.end(others)
+            self._running -= others
 
     def _finished(self, task: asyncio.Task[Any]) -> None:
         self._running.discard(task)

@@ -17,6 +17,7 @@ from pibus_indexer.progress import Progress
 from pibus_indexer.queries import Queries
 from pibus_indexer.word_index import WordIndex
 from pibus_proto import subjects
+from pibus_runtime import cancellation
 from pibus_runtime.settings import Settings
 from pibus_runtime.store import SessionStore
 
@@ -33,9 +34,7 @@ async def running(*jobs: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
     async with asyncio.TaskGroup() as group:
         tasks = [group.create_task(job) for job in jobs]
         yield
-        # Again and again: nats-py swallows a cancellation that coincides with a reply.
-        while left := [task for task in tasks if task.cancel()]:
-            await asyncio.wait(left, timeout=0.1)
+        await cancellation.end(tasks)
 
 
 @asynccontextmanager
