@@ -189,6 +189,15 @@ def test_files_are_found_by_a_part_of_their_path(project, ask, in_git):
     assert ask("find", limit=2).json()["paths"] == ["my app/", "src/"]
 
 
+def test_files_are_found_in_submodules_and_nested_repositories(project, ask):
+    repository(project, {"a": ""})
+    repository(project / "module", {"lib.c": ""})
+    git(project, "submodule", "add", "./module", "module")
+    repository(project / "clone", {"src/lib.py": "", ".gitignore": "*.o\n"})
+    write(project, {"clone/lib.o": ""})
+    assert ask("find", q="lib").json()["paths"] == ["module/lib.c", "clone/src/lib.py"]
+
+
 def test_folders_are_listed_and_made(pibus, project):
     write(project, {"b/x": "", "A/x": "", "file": ""})
     new = {"parent": str(project), "name": "新 one"}

@@ -17,6 +17,7 @@ from pibus_runner.workspace.git import Git
 log = structlog.get_logger()
 
 _REMEMBERED_SECONDS = 3.0  # about as long as it takes to type a name
+_NESTED_REPOSITORIES = 30
 _WALKED_PATHS = 50_000
 _WALK_SECONDS = 2.0
 _NOT_WALKED = {"node_modules", "__pycache__"}
@@ -61,15 +62,26 @@ def ranked(paths: list[str], query: str, limit: int) -> list[str]:
 
 
 async def _paths_in(project: Path) -> list[str]:
+    # git lists nothing in a folder that a repository above it ignores.
+    if not (files := await _known_to_git(project)):
+        return await asyncio.to_thread(_walk, project)
+    # Of a repository that is no submodule, it lists only the folder.
+    nested = [path for path in files if path.endswith("/")][:_NESTED_REPOSITORIES]
+    found = await asyncio.gather(*(_known_to_git(project / folder) for folder in nested))
+    for folder, paths in zip(nested, found, strict=True):
+        files += [folder + path for path in paths]
+    return await asyncio.to_thread(_with_folders, files)
+
+
+async def _known_to_git(folder: Path) -> list[str]:
     try:
-        if git := await Git.open(project):
-            listed = await git.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-            # Nothing is listed in a folder that a repository above it ignores.
-            if listed.data:
-                return await asyncio.to_thread(lambda: _with_folders(listed.fields))
+        if git := await Git.open(folder):
+            tracked = await git.run("ls-files", "-z", "--cached", "--recurse-submodules")
+            untracked = await git.run("ls-files", "-z", "--others", "--exclude-standard")
+            return await asyncio.to_thread(lambda: tracked.fields + untracked.fields)
     except Refusal as refusal:
         log.debug("files are listed without git", cause=refusal.message)
-    return await asyncio.to_thread(_walk, project)
+    return []
 
 
 def _with_folders(files: list[str]) -> list[str]:
