@@ -46,6 +46,9 @@ class Seen(Message):
 Device = Annotated[str, Meta(min_length=1, max_length=64)]
 
 
+DRAFT_CHARACTERS = 80_000
+
+
 class SharedDraft(Message):
     """`at` is 0 if none is stored. A draft that was sent or erased stays, with an empty text."""
 
@@ -57,7 +60,7 @@ class SharedDraft(Message):
 class DraftUpdate(Message):
     """A session's draft has a `file`, and that of a project's next chat a `cwd`."""
 
-    text: Annotated[str, Meta(max_length=80_000)]
+    text: Annotated[str, Meta(max_length=DRAFT_CHARACTERS)]
     device: Device
     base: Time = 0
     """The `at` of the draft that this one continues."""

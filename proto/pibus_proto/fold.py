@@ -18,7 +18,7 @@ import msgspec
 
 from pibus_proto.cursor import Cursor
 from pibus_proto.events import DELTA_TYPES, Event, escaped_delta, peek
-from pibus_proto.records import InboxItem
+from pibus_proto.records import InboxItem, PiExit, UserPrompt
 from pibus_proto.saved import MessageHead, message_head
 from pibus_proto.wire import encode
 
@@ -128,6 +128,14 @@ class Present:
 
     def group(self, name: str) -> list[Slot]:
         return [slot for key, slot in self.slots.items() if key[0] == name]
+
+    def prompts(self) -> list[UserPrompt]:
+        """The messages in the inbox."""
+        return [msgspec.json.decode(slot.line, type=UserPrompt) for slot in self.group("inbox")]
+
+    def interruption(self) -> PiExit | None:
+        slot = self.slots.get(INTERRUPTION)
+        return msgspec.json.decode(slot.line, type=PiExit) if slot else None
 
     def partial_text(self) -> str:
         """The text of the unfinished answer."""

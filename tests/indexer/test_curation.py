@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from tests.indexer.files import Session, found, get, listed, post
-from tests.support.runs import half_an_answer
+from tests.support.runs import IMAGE, half_an_answer
 from tests.support.waiting import until
 
 
@@ -90,6 +90,22 @@ async def test_deleting_a_running_session_stops_it_first(pibus, project, model, 
     assert pibus.http.get("/api/session", params={"file": tab.file}).status_code == 404
     assert (await tab.ask("prompt", message="Still there?"))["code"] == "not_found"
     assert not Path(tab.file).exists()
+
+
+async def test_deleting_keeps_queued_messages_as_the_draft(pibus, project, model, open_tab):
+    tab = await open_tab(pibus, cwd=project)
+    await half_an_answer(tab, model)
+    draft = {"file": tab.file, "text": "Half typed", "device": "phone"}
+    pibus.http.put("/api/draft", json=draft).raise_for_status()
+    await tab.data("follow_up", message="Then this")
+    await tab.data("follow_up", message="See this", images=[IMAGE], idempotencyKey="pictured")
+    refused = delete(pibus, "session", file=tab.file)
+    assert (refused.status_code, "images" in refused.text) == (409, True)
+
+    await tab.data("remove_messages", messageIds=["pictured"])
+    item = (await asyncio.to_thread(delete, pibus, "session", file=tab.file)).json()
+    post(pibus, "trash/restore", id=item["id"])
+    assert get(pibus, "draft", file=tab.file)["text"] == "Then this\n\nHalf typed"
 
 
 def test_marks_outlive_the_index_and_the_shell_needs_no_running_pibus(start_pibus):

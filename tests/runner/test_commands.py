@@ -1,20 +1,11 @@
 """Every kind of pi command, through the gateway and the bus, against real pi."""
 
-import asyncio
 import json
-import subprocess
 from pathlib import Path
 
 from tests.support.model import MODEL, PLAIN_MODEL, PROVIDER, Gate, Turn
-from tests.support.programs import pi_command
-from tests.support.runs import WHOLE, half_an_answer
+from tests.support.runs import IMAGE, WHOLE, half_an_answer, in_a_terminal
 from tests.support.waiting import until
-
-PIXEL = (
-    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJ"
-    "AAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
-)
-IMAGE = {"type": "image", "data": PIXEL, "mimeType": "image/png"}
 
 
 def file_entries(file):
@@ -38,15 +29,7 @@ async def test_terminal_pi_continues_a_web_session_and_the_other_way_round(
 ):
     tab = await open_tab(pibus, cwd=project)
     await tab.run("first, from the web")
-    await asyncio.to_thread(
-        subprocess.run,
-        [*pi_command(), "--continue", "--print", "second, from the terminal"],
-        cwd=project,
-        env=pibus.env,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        check=True,
-    )
+    await in_a_terminal(pibus, project, "--continue", "--print", "second, from the terminal")
     await tab.until(lambda: len(tab.screen.texts("assistant")) == 2)
     await tab.run("third, from the web")
 

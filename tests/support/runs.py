@@ -1,7 +1,16 @@
 """A run that is caught in the middle of its answer."""
 
-from tests.support.model import Gate, Turn
+import asyncio
+import subprocess
 
+from tests.support.model import Gate, Turn
+from tests.support.programs import pi_command
+
+PIXEL = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJ"
+    "AAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+)
+IMAGE = {"type": "image", "data": PIXEL, "mimeType": "image/png"}
 WHOLE = Turn(words=10).text
 HALF = Turn(words=5).text
 
@@ -14,3 +23,15 @@ async def half_an_answer(tab, model):
     await tab.data("prompt", message=model.script(first, Turn(words=10, gate=gate)))
     await tab.until(lambda: tab.screen.partial_text == HALF)
     return gate
+
+
+async def in_a_terminal(pibus, project, *arguments):
+    await asyncio.to_thread(
+        subprocess.run,
+        [*pi_command(), *arguments],
+        cwd=project,
+        env=pibus.env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=True,
+    )

@@ -3,13 +3,16 @@
 from contextlib import suppress
 
 from pibus_proto import subjects
-from pibus_proto.devices_api import DraftChanged, DraftUpdate, SharedDraft
+from pibus_proto.devices_api import DRAFT_CHARACTERS, DraftChanged, DraftUpdate, SharedDraft
+from pibus_proto.errors import Refusal
+from pibus_proto.records import UserPrompt
 from pibus_proto.wire import now_ms
 from pibus_runtime.buckets import Bucket
 from pibus_runtime.bus import Bus
 from pibus_runtime.streams import Conflict
 
 _KEPT_SECONDS = 30 * 86_400
+_NO_DEVICE = "pibus"
 
 
 class Drafts:
@@ -22,6 +25,18 @@ class Drafts:
 
     async def erase(self, site: str, path: str) -> None:
         await self._bucket.delete(subjects.token(site, path))
+
+    async def take_back(self, site: str, path: str, prompts: list[UserPrompt]) -> None:
+        """Put messages that were not delivered ahead of the draft."""
+        queued = "\n\n".join(prompt.message for prompt in prompts)
+        while prompts:
+            old = await self.get(site, path)
+            text = f"{queued}\n\n{old.text}" if old.text else queued
+            if len(text) > DRAFT_CHARACTERS or any(prompt.images for prompt in prompts):
+                cause = "The session's queued messages have images or are too long for a draft."
+                raise Refusal("conflict", f"{cause} Open the session to delete it, or remove them.")
+            if (await self.save(site, path, DraftUpdate(text, _NO_DEVICE, old.at))).text == text:
+                return
 
     async def save(self, site: str, path: str, update: DraftUpdate) -> SharedDraft:
         """Return what is stored now: another device's text if the writer has not seen that."""
