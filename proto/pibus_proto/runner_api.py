@@ -129,7 +129,7 @@ RESERVE = Method("site", "reserve", NewSession, SessionRef, "runner")
 OPEN = Method("site", "open", Command, Outcome, "runner")
 """A command for a session that no runner owns."""
 RECOVER = Method("site", "recover", FileQuery, Empty, "runner")
-"""Record the end of a pi whose runner died."""
+"""Record the end of a pi whose runner died, or of an interruption that a terminal continued."""
 STOP = Method("site", "stop", StopRequest, Empty, "runner")
 """End the session's pi, whichever runner owns it. Answers when the process is gone."""
 

@@ -27,6 +27,14 @@ def resolve(path: str) -> Path:
         raise Refusal("bad_request", f"That is not a path: {error}.") from None
 
 
+def written_since(file: str, at: int) -> bool:
+    """`at` is in milliseconds."""
+    try:
+        return Path(file).stat().st_mtime * 1000 > at
+    except FileNotFoundError:
+        return False
+
+
 class SessionStore:
     """Session files lie in `root` or in a folder directly inside it."""
 

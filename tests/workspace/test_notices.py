@@ -11,6 +11,7 @@ from py_vapid.utils import b64urldecode
 
 from pibus.ports import free_port
 from tests.support.model import Gate, Turn
+from tests.support.runs import half_an_answer, in_a_terminal
 from tests.support.waiting import until
 from tests.workspace.helpers import Device, Listener, another, attention
 
@@ -48,6 +49,26 @@ async def test_seeing_an_answer_does_not_mark_a_later_one_and_deleting_removes_t
     assert attention(pibus)[tab.file] == ("failed", True)
     pibus.http.delete("/api/session", params={"file": tab.file}).raise_for_status()
     await until(lambda: tab.file not in attention(pibus))
+
+
+async def test_an_interruption_ends_when_a_terminal_continues_the_session(
+    start_pibus, model, open_tab
+):
+    def states():
+        return {row["state"] for row in pibus.http.get("/api/sessions").json()["sessions"]}
+
+    pibus = start_pibus(env={"PIBUS_SPARE_AGENTS": 0})
+    tabs = [await open_tab(pibus, cwd=pibus.project) for _ in range(2)]
+    for tab in tabs:
+        await half_an_answer(tab, model)
+    pibus.stop(hurry=True)
+    await in_a_terminal(pibus, pibus.project, "--session", tabs[0].file, "-p", "While it is down")
+    pibus.start()
+    await until(lambda: list(attention(pibus)) == [tabs[1].file])
+    await in_a_terminal(pibus, pibus.project, "--session", tabs[1].file, "-p", "While it is up")
+    await until(lambda: not attention(pibus) and states() == {"stopped"})
+    tab = await open_tab(pibus, file=tabs[1].file)
+    assert (await tab.ask("resume"))["code"] == "conflict"
 
 
 async def test_marks_drafts_and_interruptions_outlive_a_restart(start_pibus, model, open_tab):

@@ -6,9 +6,8 @@ from typing import Any
 
 import msgspec
 
-from pibus_proto import fold
 from pibus_proto.errors import Refusal
-from pibus_proto.records import Behavior, PiExit, UserPrompt
+from pibus_proto.records import Behavior, UserPrompt
 from pibus_proto.runner_api import LastPrompt
 from pibus_proto.wire import Message, now_ms
 from pibus_runner import bridging, responses
@@ -81,6 +80,7 @@ async def send(
 async def resume(session: Session, sender: str, id_: str) -> None:
     """Continue an interrupted run, with the messages that it had queued."""
     agent = await session.ensure_agent()
+    await session.review_interruption()
     if not session.interrupted or session.inbox.having("accepted"):
         raise Refusal("conflict", "The session is not interrupted.")
     await session.require_model(agent)
@@ -194,9 +194,8 @@ async def _deliver(
 ) -> bytes:
     async with session.delivery_turn:
         present = session.writer.present
-        if session.interrupted and (slot := present.slots.get(fold.INTERRUPTION)):
-            leaf = msgspec.json.decode(slot.line, type=PiExit).leaf_id
-            partial = {"text": present.partial_text(), "leaf": leaf}
+        if session.interrupted and (end := present.interruption()):
+            partial = {"text": present.partial_text(), "leaf": end.leaf_id}
             await agent.bridge.call("keep_partial", object, partial)
         return await _give(session, agent, name, item, acknowledged)
 

@@ -36,8 +36,7 @@ class Item:
 class Inbox:
     def __init__(self, present: Present, emit: Callable[[Record], None]) -> None:
         self._emit = emit
-        prompts = [msgspec.json.decode(s.line, type=UserPrompt) for s in present.group("inbox")]
-        stored = {prompt.message_id: Item(prompt) for prompt in prompts}
+        stored = {prompt.message_id: Item(prompt) for prompt in present.prompts()}
         self.items: dict[str, Item] = {}
         if update := present.slots.get(INBOX):
             for known in msgspec.json.decode(update.line, type=InboxUpdate).messages:

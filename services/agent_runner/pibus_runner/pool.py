@@ -182,11 +182,11 @@ class Pool:
         if not cwd.is_dir():
             cause = f"The session's folder, {cwd}, is gone. Fork it into another folder to go on."
             raise Refusal("folder_missing", cause)
-        if is_new := not file.exists():
+        if not file.exists():
             await self.site.locate(FileQuery(session.ref.file))  # refuses one that was deleted
         await self._make_room(session)
         session.starting = True
-        if is_new and saving:
+        if saving and session.is_new:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.touch()  # pi writes to an empty file at once
         return await self.spares.take(cwd, file)

@@ -128,6 +128,7 @@ class Runner:
 
         def file_changed(_: FileChanged) -> None:
             session.tasks.spawn(session.check_file())
+            session.tasks.spawn(session.review_interruption())
 
         return [
             await bus.serve(api.COMMAND, key, self.desk.submit),

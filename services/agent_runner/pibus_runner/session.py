@@ -11,17 +11,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import msgspec
 import structlog
 
-from pibus_proto import fold, site_api
+from pibus_proto import fold
 from pibus_proto.errors import Refusal
 from pibus_proto.notices import Activity, AgentChanged
 from pibus_proto.records import ExitReason, Notice, PiExit, PiStart, Record, SessionSwitched
-from pibus_proto.saved import Saved
-from pibus_proto.site_api import BranchQuery
 from pibus_proto.wire import encode, now_ms
-from pibus_runner import strays
+from pibus_runner import file_end, strays
 from pibus_runner.agent import Agent, Hooks, RunEnd
 from pibus_runner.bridging import Bridge, Place
 from pibus_runner.choices import Choices
@@ -36,8 +33,6 @@ from pibus_runtime.tasks import Tasks
 
 log = structlog.get_logger()
 
-_UNANNOUNCED_BYTES = 32 * 2**20
-_INDEXER_SECONDS = 3.0
 _CAUSES: dict[ExitReason, str] = {
     "runner_lost": "pibus ended unexpectedly while pi was running.",
     "shutdown": "pibus was shut down.",
@@ -92,6 +87,12 @@ class Session:
         return bool(self.users or self._changing.locked() or (self.agent and self.agent.working))
 
     @property
+    def is_new(self) -> bool:
+        """Whether pi has yet to write to its file."""
+        file = Path(self.ref.file)
+        return not file.exists() or not file.stat().st_size
+
+    @property
     def activity(self) -> Activity:
         if (agent := self.agent) is None or (self.interrupted and not agent.working):
             return "interrupted" if self.interrupted else "stopped"
@@ -107,6 +108,16 @@ class Session:
         present = self.writer.present
         if present.alive or self.inbox.having("accepted", "queued"):
             await self._record_exit("runner_lost", _CAUSES["runner_lost"], None, present.running)
+        await self.review_interruption()
+
+    async def review_interruption(self) -> None:
+        """A run is no longer interrupted once the user has gone on in a terminal."""
+        present = self.writer.present
+        if self.interrupted and (end := present.interruption()):
+            is_over = await file_end.has_prompt_after(self._around.bus, self.ref, end)
+            if is_over and present.interruption() == end:
+                self.interrupted = False
+                self._changed(None)
 
     async def ensure_agent(self, saving: bool = False) -> Agent:
         """Return an agent that continues the file as it is now.
@@ -117,8 +128,7 @@ class Session:
         async with self._changing:
             if self.agent is not None and self.agent.pi.code is not None:
                 await self._end(self.agent, "crash", None)
-            file = Path(self.ref.file)
-            is_new = not file.exists() or not file.stat().st_size
+            is_new = self.is_new
             if saving and is_new and self.agent is not None and not self.agent.engaged:
                 await self._end(self.agent, "idle", None)
             if self.agent is None:
@@ -231,7 +241,7 @@ class Session:
         self, reason: ExitReason, cause: str, code: int | None, interrupted: bool
     ) -> None:
         if interrupted or self.inbox.having("accepted", "queued"):
-            entries = await self._unannounced()
+            entries = await file_end.entries_after(self._around.bus, self.ref, self.writer.leaf)
             for entry in entries or ():
                 self.writer.append(entry.record, entry.id)
             said = [entry.text() for entry in entries or () if entry.head.role == "user"]
@@ -244,20 +254,6 @@ class Session:
         self._changed(
             ("aborted" if reason == "stopped" else "interrupted") if interrupted else None
         )
-
-    async def _unannounced(self) -> list[Saved] | None:
-        """What pi wrote to the file and did not live to tell. None if that cannot be known."""
-        if not Path(self.ref.file).exists():
-            return []
-        query = BranchQuery(self.ref.file, self.writer.leaf, max_bytes=_UNANNOUNCED_BYTES)
-        try:
-            branch = await self._around.bus.call_patiently(
-                site_api.BRANCH, self.ref.site, query, _INDEXER_SECONDS
-            )
-            return None if branch.entries is None else [*map(Saved.parse, branch.entries)]
-        except (Refusal, msgspec.DecodeError) as error:
-            log.warning("the file's end is unknown", session=self.ref.key, cause=str(error))
-            return None
 
     def _changed(self, ended: RunEnd | Literal["interrupted"] | None) -> None:
         if self.agent is not None and self.agent.running:

@@ -1,6 +1,7 @@
 """The indexer's process: an index that follows the store, on the bus."""
 
 import asyncio
+from contextlib import suppress
 
 import structlog
 
@@ -13,12 +14,14 @@ from pibus_proto import runner_api, subjects
 from pibus_proto.errors import Refusal
 from pibus_proto.methods import Empty
 from pibus_proto.notices import Activity, AgentChanged, FileChanged
+from pibus_proto.site_api import FileQuery
 from pibus_proto.wire import encode
 from pibus_runtime.attention import AttentionMarks
 from pibus_runtime.bus import BUS_ERRORS, Bus
 from pibus_runtime.members import members
 from pibus_runtime.service import Service
 from pibus_runtime.site import Site
+from pibus_runtime.store import written_since
 from pibus_runtime.tasks import wait_for
 
 log = structlog.get_logger()
@@ -41,9 +44,11 @@ async def _serve(service: Service, queries: Queries) -> None:
     name, listing, follower = queries.store.site, queries.listing, queries.follower
     curation = Curation(bus, site, queries)
 
-    def file_changed(path: str, _: Record | None) -> None:
+    def file_changed(path: str, record: Record | None) -> None:
         subject = subjects.file_changed(queries.library.key(path))
         follower.tasks.spawn(bus.publish(subject, encode(FileChanged(path))))
+        if record and (row := listing.rows.get(path)) and row.state == "interrupted":
+            bus.tasks.spawn(_review(bus, name, path))
 
     def agent_changed(notice: AgentChanged) -> None:
         if notice.site == name:
@@ -67,8 +72,24 @@ async def _serve(service: Service, queries: Queries) -> None:
         await queries.serve(bus, site)
         await curation.serve()
         service.ready(name)
+        bus.tasks.spawn(_review_all(bus, name))
         await service.stopping.wait()
         await bus.tasks.close()  # answers under way, before the index closes
+
+
+async def _review(bus: Bus, site: str, file: str) -> None:
+    """Have a runner look whether an interrupted session has gone on in a terminal."""
+    try:
+        await bus.call_patiently(runner_api.RECOVER, site, FileQuery(file))
+    except Refusal as refusal:
+        log.debug("an interruption was not reviewed", cause=refusal.message)
+
+
+async def _review_all(bus: Bus, site: str) -> None:
+    with suppress(*BUS_ERRORS):  # then each is reviewed when its file changes or it is used
+        for mark in await AttentionMarks(bus).of_site(site):
+            if mark.reason == "interrupted" and written_since(mark.file, mark.at):
+                await _review(bus, site, mark.file)
 
 
 async def _keep_informed(
