@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from tests.indexer.files import Session
+from tests.support.extension import install_extension
 from tests.support.model import PLAIN_MODEL, PROVIDER, Gate, Turn
 from tests.support.waiting import until
 
@@ -210,11 +211,12 @@ async def test_a_shell_command_before_the_first_message_outlives_the_agent(
 async def test_a_session_whose_provider_is_gone_goes_to_another_only_by_choice(
     pibus, project, model, open_tab
 ):
-    saved = Session(pibus.sessions, project).chat("private", "words")
+    saved = Session(pibus.sessions, install_extension(pibus, project)).chat("private", "words")
     saved.add("model_change", provider="local", modelId="small")
     saved.save()
     tab = await open_tab(pibus, file=saved.file)
-    for response in (await tab.ask("prompt", message="more"), await tab.ask("compact")):
+    prompts = [await tab.ask("prompt", message=message) for message in ("more", "/note more")]
+    for response in (*prompts, await tab.ask("compact")):
         assert "local/small is not available" in response["error"]
     assert not model.requests
     await tab.data("set_model", provider=PROVIDER, modelId=PLAIN_MODEL)

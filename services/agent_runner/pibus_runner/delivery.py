@@ -55,9 +55,8 @@ async def send(
     if prompt.message.startswith(f"/{bridging.NAME}"):
         raise Refusal("bad_request", f"/{bridging.NAME} is reserved for pibus.")
     agent = await session.ensure_agent()
+    await session.require_model(agent)  # an extension's command can start a run too
     is_command = name == "prompt" and await _is_extension_command(agent, prompt.message)
-    if not is_command:
-        await session.require_model(agent)
     item = session.inbox.add(prompt)
     await session.writer.stored()
     await stored()
