@@ -7,7 +7,6 @@ import {
   Download,
   GitFork,
   Layers,
-  Pencil,
   Power,
   ShieldCheck,
   SlidersHorizontal,
@@ -25,9 +24,9 @@ import { trustAction } from "../project/Trust.tsx";
 import { messageOf, textOf } from "../protocol/pi.ts";
 import { detailsOf } from "../session/details.ts";
 import type { Session } from "../session/session.ts";
-import { rowActions } from "../sidebar/rowActions.ts";
+import { renameAction, rowActions } from "../sidebar/rowActions.ts";
 import type { Action } from "../ui/action.tsx";
-import { askText, openDialog } from "../ui/Dialog.tsx";
+import { openDialog } from "../ui/Dialog.tsx";
 import { toast } from "../ui/toast.tsx";
 import { moveTo } from "./branching.ts";
 import { openPanel, panelName, panels } from "./panels.ts";
@@ -46,7 +45,6 @@ const t = texts({
   noAnswer: ["There is no answer to copy.", "没有可复制的回答。"],
   export: ["Export as {format}", "导出为 {format}"],
   end: ["End the agent", "结束代理"],
-  name: ["Rename", "重命名"],
   tooEarly: ["/{name} needs a session that has messages.", "/{name} 需要会话中已有消息。"],
 });
 
@@ -146,7 +144,7 @@ function needingMessages(session: Session): Action[] {
 
 export function sessionActions(session: Session): Action[] {
   const { busy, empty, row } = detailsOf(session);
-  const setName = (name?: string) => session.ask({ type: "set_session_name", name });
+  const setName = (name: string) => session.ask({ type: "set_session_name", name });
   return [
     {
       label: t("model"),
@@ -169,18 +167,7 @@ export function sessionActions(session: Session): Action[] {
     })),
     ...menuActions(session),
     // Until the indexer lists the session, only pi can name it.
-    ...(row.value && !empty.value
-      ? []
-      : [
-          {
-            label: t("name"),
-            icon: Pencil,
-            slash: "name",
-            takesArgument: true,
-            run: (name?: string) =>
-              name ? setName(name) : askText({ title: t("name"), value: "", save: setName }),
-          },
-        ]),
+    ...(row.value && !empty.value ? [] : [renameAction("", setName)]),
     { label: t("copy"), icon: Copy, slash: "copy", run: () => copyAnswer(session) },
     {
       label: t("write"),

@@ -10,7 +10,8 @@ import type { Session, Target } from "../session/session.ts";
 import { report } from "../ui/toast.tsx";
 import type { Attachment } from "./attachments.ts";
 import { draftKey, localDrafts, localText } from "./localDrafts.ts";
-import { merged, sharedDrafts } from "./sharedDrafts.ts";
+import { merged } from "./merged.ts";
+import { sharedDrafts } from "./sharedDrafts.ts";
 
 const stores = [localDrafts, sharedDrafts];
 const attachmentStore = createStore(`${STORE_PREFIX}drafts`, "attachments");

@@ -7,6 +7,7 @@ import { STORE_PREFIX, stored } from "../lib/stored.ts";
 import type { SharedDraft } from "../protocol/generated.ts";
 import type { Target } from "../session/session.ts";
 import { type DraftStore, localDrafts, localText } from "./localDrafts.ts";
+import { merged } from "./merged.ts";
 
 const SAVE_AFTER_MS = 400;
 /** The server's limit. A longer draft stays in this browser. */
@@ -41,12 +42,6 @@ function adopt(place: Target, text: string, standing: Standing) {
     watchers.get(keyOf(place))?.(text);
   }
   note(place, standing);
-}
-
-/** Two texts were written without knowing of each other. Neither loses a word. */
-export function merged(theirs: string, ours: string) {
-  if (theirs.includes(ours)) return theirs;
-  return ours.includes(theirs) ? ours : `${theirs}\n\n${ours}`;
 }
 
 async function exchange(place: Target): Promise<void> {

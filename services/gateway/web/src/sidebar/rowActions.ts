@@ -44,7 +44,7 @@ async function archive(row: SessionRow) {
 
 async function discard(row: SessionRow) {
   const { file, site, cwd, key } = row;
-  // Deleting erases the queue, and the draft is kept for an undo.
+  // The server would keep the queue as the draft too, but only a browser can keep its images.
   const open = current.value;
   if (open?.query.file === file) {
     const queued = [...open.state.value.inbox].map(([messageId, item]) => ({ ...item, messageId }));
@@ -58,17 +58,18 @@ async function discard(row: SessionRow) {
   toast({ text: t("deleted"), action: { label: t("undo"), run } });
 }
 
+export const renameAction = (value: string, save: (name: string) => Promise<unknown>): Action => ({
+  label: t("rename"),
+  icon: Pencil,
+  slash: "name",
+  takesArgument: true,
+  divided: true,
+  run: (name) => (name ? save(name) : askText({ title: t("rename"), value, save })),
+});
+
 export function rowActions(row: SessionRow): Action[] {
-  const save = (name: string) => change(row, "rename", { name });
   return [
-    {
-      label: t("rename"),
-      icon: Pencil,
-      slash: "name",
-      takesArgument: true,
-      divided: true,
-      run: (name) => (name ? save(name) : askText({ title: t("rename"), value: row.title, save })),
-    },
+    renameAction(row.title, (name) => change(row, "rename", { name })),
     {
       label: t(row.pinned ? "unpin" : "pin"),
       icon: row.pinned ? PinOff : Pin,
