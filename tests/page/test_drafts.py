@@ -6,6 +6,11 @@ from tests.page.saved import Saved
 from tests.support.model import Gate, Turn
 
 
+def attach(user, name, content):
+    file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+    user.page.locator("input[type=file]").set_input_files(file)
+
+
 def test_drafts_stay_with_their_sessions_while_offline(pibus, project, visit):
     first, second = (Saved(pibus, project).turn(name, "Yes").write() for name in ("Aa", "Bb"))
     user = visit(pibus).open(first)
@@ -71,3 +76,54 @@ def test_undoing_a_delete_brings_back_the_queue_and_the_other_device(user, pibus
     expect(user.composer).to_have_value("Then this")
     other.expect_status("ready")
     other.sees("Go on")
+
+
+def test_a_message_sent_offline_leaves_the_other_devices_draft(pibus, project, visit):
+    first, second = (Saved(pibus, project).turn(name, "Yes").write() for name in ("Aa", "Bb"))
+    user, other = visit(pibus).open(first), visit(pibus).open(first)
+    user.composer.fill("Deploy")
+    expect(other.composer).to_have_value("Deploy")
+    link = user.sidebar.locator(f'a[href*="{second.name}"]')
+    expect(link).to_be_visible()
+    user.context.set_offline(True)
+    user.composer.press("Enter")
+    link.click()
+    user.context.set_offline(False)
+    other.sees("Echo: Deploy")
+    expect(other.composer).to_have_value("")
+
+
+def test_sending_waits_for_an_upload(user, model):
+    held = []
+    user.page.route("**/api/uploads?*", lambda route: held.append(route))
+    attach(user, "a.pdf", b"\0")
+    user.send("Summarize")
+    user.until(lambda: held)
+    expect(user.button("Remove a.pdf")).to_be_visible()
+    expect(user.composer).to_have_value("Summarize")
+    held[0].continue_()
+    user.sees("Echo: Summarize")
+    assert "a.pdf" in model.requests[-1].user_texts[-1]
+
+
+def test_two_tabs_share_their_attachments(pibus, project, visit):
+    file = Saved(pibus, project).turn("Aa", "Yes").write()
+    user = visit(pibus).open(file)
+    other = visit(pibus, beside=user).open(file)
+    attach(user, "first.txt", b"1")
+    expect(other.button("Remove first.txt")).to_be_visible()
+    attach(other, "second.txt", b"2")
+    expect(user.page.locator(".attachments li")).to_have_text(["first.txt", "second.txt"])
+
+
+def test_a_draft_follows_the_choice_of_another_project(user, pibus):
+    elsewhere = pibus.new_project()
+    user.composer.fill("Meant for there")
+    attach(user, "notes.txt", b"1")
+    expect(user.page.locator(".attachments")).to_have_attribute("aria-busy", "false")
+    user.page.get_by_role("button", name="Project: ").click()
+    user.page.get_by_role("combobox").fill(str(elsewhere))
+    user.page.keyboard.press("Enter")
+    expect(user.page.locator(".welcome")).to_contain_text(elsewhere.name)
+    expect(user.composer).to_have_value("Meant for there")
+    expect(user.button("Remove notes.txt")).to_be_visible()

@@ -7,6 +7,7 @@ import { applyLook } from "./app/look.ts";
 import { watchServer } from "./app/server.ts";
 import { watchAttention } from "./attention/attention.tsx";
 import { watchNotifications } from "./attention/notifications.ts";
+import { saveDraftsOnReconnect } from "./composer/sharedDrafts.ts";
 import { signedOut } from "./lib/http.ts";
 import { highlighter } from "./markdown/Code.tsx";
 import { followAddress } from "./session/current.ts";
@@ -33,6 +34,7 @@ watchLists();
 watchAttention();
 watchConfiguration();
 watchNotifications();
+saveDraftsOnReconnect();
 render(<App />, document.getElementById("app") as HTMLElement);
 // Nearly every answer has code, and loading this in the middle of one would make it stutter.
 setTimeout(highlighter, 1000);

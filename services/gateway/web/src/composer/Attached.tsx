@@ -1,12 +1,13 @@
 /** Taking files into a draft, and the row that shows them. */
 
 import { FileText, X } from "lucide-preact";
+import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { texts } from "../lib/i18n.ts";
 import { sourceOf } from "../transcript/Images.tsx";
-import { IconButton } from "../ui/Button.tsx";
+import { IconButton, Spinner } from "../ui/Button.tsx";
 import { report } from "../ui/toast.tsx";
-import { readAttachment } from "./attachments.ts";
+import { type Attachment, readAttachment } from "./attachments.ts";
 import type { Draft } from "./drafts.ts";
 
 const t = texts({
@@ -14,12 +15,34 @@ const t = texts({
   remove: ["Remove {name}", "移除 {name}"],
 });
 
-export async function attachFiles(draft: Draft, files: Iterable<File>) {
-  for (const file of [...files]) {
-    await readAttachment(file, draft.attachments.value).then(
-      (added) => draft.attach([...draft.attachments.value, added]),
-      report,
-    );
+/** One file after another, so that they keep their order and each sees the size of those before. */
+export function attachFiles(draft: Draft, files: Iterable<File>) {
+  for (const file of files) {
+    const before = Promise.all(draft.arriving.value.map(({ taken }) => taken));
+    const cancelled = new AbortController();
+    const leave = () => {
+      draft.arriving.value = draft.arriving.value.filter((other) => other.taken !== taken);
+    };
+    const take = async () => {
+      try {
+        await before;
+        const added = await readAttachment(file, draft.attachments.value, cancelled.signal);
+        cancelled.signal.throwIfAborted();
+        draft.attach([...draft.attachments.value, added]);
+        return true;
+      } catch (error) {
+        if (!cancelled.signal.aborted) report(error);
+        return false;
+      } finally {
+        leave();
+      }
+    };
+    const cancel = () => {
+      cancelled.abort();
+      leave();
+    };
+    const taken: Promise<boolean> = take();
+    draft.arriving.value = [...draft.arriving.value, { name: file.name, taken, cancel }];
   }
 }
 
@@ -42,22 +65,41 @@ export function useDrop(draft: Draft): boolean {
   return over;
 }
 
+function Chip({
+  name,
+  remove,
+  children,
+}: {
+  name: string;
+  remove(): void;
+  children: ComponentChildren;
+}) {
+  return (
+    <li>
+      {children}
+      <span class="clip">{name}</span>
+      <IconButton class="small" icon={X} label={t("remove", { name })} onClick={remove} />
+    </li>
+  );
+}
+
 export function Attached({ draft }: { draft: Draft }) {
   const all = draft.attachments.value;
-  if (!all.length) return null;
+  const arriving = draft.arriving.value;
+  if (!all.length && !arriving.length) return null;
+  const without = (item: Attachment) => all.filter((other) => other !== item);
   return (
-    <ul class="attachments">
-      {all.map((item) => {
-        const name = item.name || t("image");
-        const remove = () => draft.attach(all.filter((other) => other !== item));
-        return (
-          <li key={item}>
-            {"image" in item ? <img src={sourceOf(item.image)} alt="" /> : <FileText />}
-            <span class="clip">{name}</span>
-            <IconButton class="small" icon={X} label={t("remove", { name })} onClick={remove} />
-          </li>
-        );
-      })}
+    <ul class="attachments" aria-busy={arriving.length > 0}>
+      {all.map((item) => (
+        <Chip key={item} name={item.name || t("image")} remove={() => draft.attach(without(item))}>
+          {"image" in item ? <img src={sourceOf(item.image)} alt="" /> : <FileText />}
+        </Chip>
+      ))}
+      {arriving.map(({ name, taken, cancel }) => (
+        <Chip key={taken} name={name} remove={cancel}>
+          <Spinner />
+        </Chip>
+      ))}
     </ul>
   );
 }

@@ -107,7 +107,8 @@ export function Composer({ session }: { session: Session }) {
     if (data && !data.types.includes("text/rtf")) attachFiles(draft, data.files);
   }
 
-  const filled = text.trim() !== "" || draft.attachments.value.length > 0;
+  const filled =
+    text.trim() !== "" || draft.attachments.value.length + draft.arriving.value.length > 0;
   const shell = /^\s*(!!?)/.exec(text)?.[1];
   const unseen =
     draft.attachments.value.some((item) => "image" in item) &&

@@ -40,7 +40,11 @@ function read(file: Blob, as: "readAsText" | "readAsDataURL"): Promise<string> {
 export const base64 = async (file: Blob) =>
   (await read(file, "readAsDataURL")).replace(/^[^,]*,/, "");
 
-export async function readAttachment(file: File, others: Attachment[]): Promise<Attachment> {
+export async function readAttachment(
+  file: File,
+  others: Attachment[],
+  signal: AbortSignal,
+): Promise<Attachment> {
   const { name, type: mimeType, size } = file;
   const isImage = IMAGE_TYPES.includes(mimeType);
   const limit = isImage ? MAX_IMAGE_BYTES : MAX_UPLOAD_BYTES;
@@ -52,7 +56,7 @@ export async function readAttachment(file: File, others: Attachment[]): Promise<
   // Unlike `file.text()`, a FileReader honours the byte order mark of UTF-16.
   const text = size > MAX_TEXT_BYTES ? null : await read(file, "readAsText");
   if (text !== null && !/[\0\ufffd]/.test(text)) return { name, text: text.replace(/\r\n/g, "\n") };
-  const copy = await upload(file);
+  const copy = await upload(file, signal);
   toast({ text: t(text === null ? "long" : "opaque", { name, size: bytes(MAX_TEXT_BYTES) }) });
   return copy;
 }

@@ -2,6 +2,7 @@
 
 import { computed, effect, signal, untracked } from "@preact/signals";
 import { createStore, del, get, set } from "idb-keyval";
+import { randomId } from "../lib/browser.ts";
 import { STORE_PREFIX } from "../lib/stored.ts";
 import type { Image } from "../protocol/generated.ts";
 import { detailsOf } from "../session/details.ts";
@@ -15,12 +16,17 @@ import { sharedDrafts } from "./sharedDrafts.ts";
 
 const stores = [localDrafts, sharedDrafts];
 const attachmentStore = createStore(`${STORE_PREFIX}drafts`, "attachments");
+const ATTACHMENTS_CHANGED = `${STORE_PREFIX}attachments`;
+const announcer = new BroadcastChannel(ATTACHMENTS_CHANGED);
 
 export class Draft {
   readonly text = signal("");
   readonly attachments = signal<Attachment[]>([]);
+  /** Files that are being read or uploaded. `taken` says whether the file was attached. */
+  readonly arriving = signal<{ name: string; taken: Promise<boolean>; cancel(): void }[]>([]);
   /** Grows when the composer should take the focus. */
   readonly focus = signal(0);
+  private readonly id = randomId();
   private place: Target | null = null;
   /** Else the text only mirrors what is stored, and may be what another device has just sent. */
   private typedHere = false;
@@ -36,9 +42,10 @@ export class Draft {
     this.attachments.value = attachments;
     if (!this.place) return;
     const key = draftKey(this.place);
-    (attachments.length ? set(key, attachments, attachmentStore) : del(key, attachmentStore)).catch(
-      report,
-    );
+    const stored = attachments.length
+      ? set(key, attachments, attachmentStore)
+      : del(key, attachmentStore);
+    stored.then(() => announcer.postMessage({ key, by: this.id }), report);
   }
 
   /** Put a message back, ahead of whatever has been typed since. */
@@ -68,9 +75,30 @@ export class Draft {
       this.text.value = saved;
     };
     const stops = stores.map((store) => store.watch(place, show));
+    stops.push(this.followOtherTabs(draftKey(place)));
     return () => {
       for (const stop of stops) stop();
     };
+  }
+
+  /** Take over what was written for another place, because the user meant it for this one. */
+  takeFrom(other: Draft) {
+    const attachments = other.attachments.peek();
+    this.restore(other.text.peek());
+    this.attach([...attachments, ...this.attachments.peek()]);
+    other.write("");
+    other.attach([]);
+  }
+
+  private followOtherTabs(key: string) {
+    const changes = new BroadcastChannel(ATTACHMENTS_CHANGED);
+    changes.onmessage = async ({ data }) => {
+      if (data.key !== key || data.by === this.id) return;
+      const held = this.attachments.peek();
+      const saved = await get<Attachment[]>(key, attachmentStore);
+      if (this.attachments.peek() === held) this.attachments.value = saved ?? [];
+    };
+    return () => changes.close();
   }
 }
 

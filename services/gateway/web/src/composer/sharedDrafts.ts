@@ -2,7 +2,7 @@
 
 import { epoch, onNotice, retryLater } from "../app/server.ts";
 import { randomId } from "../lib/browser.ts";
-import { get, send } from "../lib/http.ts";
+import { get, isRefusal, send } from "../lib/http.ts";
 import { STORE_PREFIX, stored } from "../lib/stored.ts";
 import type { SharedDraft } from "../protocol/generated.ts";
 import type { Target } from "../session/session.ts";
@@ -13,26 +13,31 @@ const SAVE_AFTER_MS = 400;
 /** The server's limit. A longer draft stays in this browser. */
 const MAX_CHARACTERS = 80_000;
 
-/** `base` is the `at` of the server's draft that the local one continues. */
+const STANDINGS = `${STORE_PREFIX}sync:`;
+
 interface Standing {
-  base: number;
+  /** The server's draft that the local one continues. */
+  base: Pick<SharedDraft, "at" | "text">;
   unsaved: boolean;
 }
 
 const device = stored("device", "");
 device.value ||= randomId();
 
-const keyOf = ({ site = "", file, cwd }: Target) => `${STORE_PREFIX}sync:${site}:${file ?? cwd}`;
+const keyOf = ({ site = "", file, cwd }: Target) => `${STANDINGS}${site}:${file ?? cwd}`;
 const watchers = new Map<string, (text: string) => void>();
 const timers = new Map<string, ReturnType<typeof setTimeout>>();
 let turn = Promise.resolve();
 
 const standingOf = (place: Target): Standing =>
-  JSON.parse(localStorage.getItem(keyOf(place)) ?? "null") ?? { base: 0, unsaved: false };
+  JSON.parse(localStorage.getItem(keyOf(place)) ?? "null") ?? {
+    base: { at: 0, text: "" },
+    unsaved: false,
+  };
 
 function note(place: Target, standing: Standing) {
   if (standing.unsaved || localText(place)) {
-    localStorage.setItem(keyOf(place), JSON.stringify(standing));
+    localStorage.setItem(keyOf(place), JSON.stringify({ ...standing, place }));
   } else localStorage.removeItem(keyOf(place));
 }
 
@@ -50,26 +55,40 @@ async function exchange(place: Target): Promise<void> {
   if (!unsaved) {
     const shared = await get<SharedDraft>("api/draft", { ...place });
     if (shared.at && !standingOf(place).unsaved && text === localText(place)) {
-      adopt(place, shared.text, { base: shared.at, unsaved: false });
+      adopt(place, shared.text, { base: shared, unsaved: false });
     }
   } else if (text.length <= MAX_CHARACTERS) {
-    const update = { ...place, text, base, device: device.value };
+    const update = { ...place, text, base: base.at, device: device.value };
     const shared = await send<SharedDraft>("PUT", "api/draft", update);
     const now = localText(place);
-    if (shared.device === device.value) note(place, { base: shared.at, unsaved: now !== text });
+    if (shared.device === device.value) note(place, { base: shared, unsaved: now !== text });
     else {
-      const both = merged(shared.text, now);
-      adopt(place, both, { base: shared.at, unsaved: both !== shared.text });
+      const both = merged(shared.text, now, standingOf(place).base.text);
+      adopt(place, both, { base: shared, unsaved: both !== shared.text });
       await exchange(place);
     }
   }
 }
 
 /** One exchange at a time, so that no answer overtakes another. */
-function sync(place: Target) {
+function sync(place: Target, failed = retryLater) {
   clearTimeout(timers.get(keyOf(place)));
   timers.delete(keyOf(place));
-  turn = turn.then(() => exchange(place)).catch(retryLater);
+  turn = turn.then(() => exchange(place)).catch(failed);
+}
+
+/** Also for sessions that are no longer open: one that was left offline may have been sent. */
+export function saveDraftsOnReconnect() {
+  epoch.subscribe(() => {
+    for (const key of Object.keys(localStorage).filter((key) => key.startsWith(STANDINGS))) {
+      const { place, unsaved } = JSON.parse(localStorage[key]);
+      if (unsaved && !watchers.has(key)) sync(place, unlessGone);
+    }
+  });
+}
+
+function unlessGone(error: unknown) {
+  if (!isRefusal(error, "not_found", "forbidden")) retryLater(error);
 }
 
 export const sharedDrafts: DraftStore = {

@@ -1,6 +1,7 @@
 /** What Enter does: run a built-in command or a shell command, or send a message. */
 
 import { allActions } from "../app/actions.ts";
+import { href, navigate, route } from "../app/router.ts";
 import { refuseIfTooEarly } from "../chat/actions.ts";
 import { randomId } from "../lib/browser.ts";
 import { serverNow } from "../lib/clock.ts";
@@ -30,10 +31,21 @@ export function sendMessage(
   return keep({ ...content, ...place, key: randomId(), at: serverNow() });
 }
 
+/** Or a reload would go back to the search hit that the session was opened at. */
+function forgetHit() {
+  const { path, params } = route.value;
+  if (params.entry) navigate(href(path, { ...params, entry: null, q: null }), { replace: true });
+}
+
 export async function submit(session: Session, behavior: Outgoing["behavior"]) {
   const draft = draftOf(session);
   const view = viewOf(session);
   const typed = draft.text.value;
+  if (draft.arriving.value.length) {
+    const taken = await Promise.all(draft.arriving.value.map(({ taken }) => taken));
+    // Without one of its files, or typed on meanwhile, it is not the message that was to be sent.
+    if (taken.includes(false) || draft.arriving.value.length || draft.text.value !== typed) return;
+  }
   const attachments = draft.attachments.value;
   const text = typed.trim();
   if (!text && !attachments.length) return;
@@ -44,7 +56,10 @@ export async function submit(session: Session, behavior: Outgoing["behavior"]) {
   else if (argument && !action.takesArgument)
     throw new Error(t("noArgument", { name: name ?? "" }));
   draft.write("");
-  if (!action) view.show("bottom");
+  if (!action) {
+    view.show("bottom");
+    forgetHit();
+  }
   try {
     if (action) await action.run(argument);
     else if (command)
