@@ -91,6 +91,14 @@ def test_on_a_phone_stop_and_the_composer_stay_in_sight(pibus, project, visit, m
     user.expect_status("ready")
 
 
+def test_on_a_phone_a_panel_does_not_cover_the_next_session(pibus, project, visit):
+    user = visit(pibus, **PHONE).open(Saved(pibus, project).turn("Aa", "Yes").write())
+    user.send("/files ", "Control+Enter")
+    expect(user.button("Close the panel")).to_be_visible()
+    user.start(project)
+    expect(user.button("Close the panel")).to_have_count(0)
+
+
 def test_the_page_is_installable_and_its_first_script_is_small(user):
     tools = user.context.new_cdp_session(user.page)
     manifest = tools.send("Page.getAppManifest")

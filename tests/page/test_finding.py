@@ -66,6 +66,30 @@ def test_search_lands_on_a_hit_deep_inside_folded_work(user, pibus, project):
     expect(user.answers.last).to_be_in_viewport()
 
 
+def test_an_early_enter_waits_for_the_hits_of_what_is_typed(user, pibus, project):
+    zebra, okapi = (f"{name}{project.name}" for name in ("zebra", "okapi"))
+    for word in (zebra, okapi):
+        Saved(pibus, project).turn("Animals", word).write()
+    expect(user.sidebar.get_by_text("Animals")).to_have_count(2)
+    user.page.keyboard.press("Control+k")
+    field = user.page.get_by_role("combobox")
+    field.fill(zebra)
+    expect(user.page.locator(".option mark")).to_have_text(zebra)
+    field.fill(okapi)
+    field.press("Enter")
+    user.sees(okapi)
+    user.chat("More")
+    assert "entry=" not in user.page.url
+
+
+def test_search_that_is_first_opened_offline_loads_when_the_link_is_back(user):
+    user.context.set_offline(True)
+    user.page.keyboard.press("Control+k")
+    expect(user.page.get_by_text("A part of the page did not load")).to_be_visible()
+    user.context.set_offline(False)
+    expect(user.page.get_by_role("combobox")).to_be_visible()
+
+
 def test_the_tree_is_edited_switched_forked_and_cloned(pibus, project, visit, model):
     saved = Saved(pibus, project).turn("The root", "Rooted").turn("Go left", "Went left")
     user = visit(pibus).open(saved.write())

@@ -15,7 +15,7 @@ from pibus_runner import delivery, responses
 from pibus_runner.agentless import without_bridge
 from pibus_runner.calls import Call, outcome
 from pibus_runner.launcher import stopped_on_error
-from pibus_runner.pool import Pool
+from pibus_runner.pool import Pool, folder_of
 from pibus_runner.process import Pi
 from pibus_runner.session import Session
 
@@ -150,7 +150,7 @@ async def _pis_id(pi: Pi, entry: str) -> str:
 
 async def _branch_off(call: Call, session: Session, pool: Pool) -> Outcome:
     """Run the command in a second pi: inside the first it would abort everyone's run."""
-    cwd = pool.site.store.existing_project(call.ref.cwd)
+    cwd = folder_of(call.ref)
     file = pool.launcher.new_file(cwd) if call.name == "new_session" else Path(call.ref.file)
     pi = await pool.spares.take(cwd, file)
     async with stopped_on_error(pi):

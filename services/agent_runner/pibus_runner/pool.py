@@ -29,6 +29,13 @@ from pibus_runtime.tasks import Tasks
 log = structlog.get_logger()
 
 
+def folder_of(ref: SessionRef) -> Path:
+    if not (cwd := Path(ref.cwd)).is_dir():
+        cause = f"The session's folder, {cwd}, is gone. Fork it into another folder to go on."
+        raise Refusal("folder_missing", cause)
+    return cwd
+
+
 class Pool:
     def __init__(
         self,
@@ -176,12 +183,9 @@ class Pool:
             await self.registry.give_up(session.ownership, fenced)
 
     async def _obtain_pi(self, session: Session, saving: bool) -> Pi:
-        cwd, file = Path(session.ref.cwd), Path(session.ref.file)
         if self.draining or session.ref.key in self._changing:
             raise Refusal("unavailable", "The session's runner is stopping.")
-        if not cwd.is_dir():
-            cause = f"The session's folder, {cwd}, is gone. Fork it into another folder to go on."
-            raise Refusal("folder_missing", cause)
+        cwd, file = folder_of(session.ref), Path(session.ref.file)
         if not file.exists():
             await self.site.locate(FileQuery(session.ref.file))  # refuses one that was deleted
         await self._make_room(session)

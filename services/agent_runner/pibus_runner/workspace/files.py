@@ -18,6 +18,7 @@ TEXT_BYTES = 2**20
 _IMAGE_BYTES = 10 * 2**20
 _IMAGES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 _ENTRIES = 5000
+_SORTED_ENTRIES = 100_000
 _NAME_BYTES = 255
 _UPLOAD_SECONDS = 30 * 86_400
 
@@ -69,7 +70,7 @@ def _listing(folder: Path, only_folders: bool) -> FolderListing:
         # Unlike the entry's own method, `isdir` does not fail on a loop of links.
         every = (FolderEntry(printable(e.name), os.path.isdir(e)) for e in scan)  # noqa: PTH112
         shown = (e for e in every if e.name != ".git" and (e.is_folder or not only_folders))
-        entries = list(islice(shown, _ENTRIES + 1))
+        entries = list(islice(shown, _SORTED_ENTRIES))
     entries.sort(key=lambda entry: (not entry.is_folder, entry.name.casefold()))
     return FolderListing(printable(str(folder)), entries[:_ENTRIES], len(entries) > _ENTRIES)
 

@@ -44,11 +44,12 @@ const t = texts({
   dismiss: ["Dismiss", "关闭"],
 });
 
-/** The refused messages come along, as the copy's draft. */
+/** The draft and the refused messages come along, as the copy's draft. */
 async function forkToFolder(session: Session, cwd: string) {
   const waiting = unsent(session);
   const moved = await moveTo(session, { type: "fork_to_folder", cwd });
   if (!moved) return;
+  draftOf(moved.opened).takeFrom(draftOf(session));
   for (const { key, message, images } of waiting.toReversed()) {
     draftOf(moved.opened).restore(message, images);
     await forget(key);
@@ -83,7 +84,9 @@ export function Banners({ session }: { session: Session }) {
   const outage = useComputed(() => session.state.value.outage).value;
   const switchedTo = useComputed(() => session.state.value.switchedTo).value;
   const refused = session.connection.value === "refused";
-  const homeless = unsent(session).some(({ refusal }) => refusal?.code === "folder_missing");
+  const homeless =
+    session.folderMissing.value ||
+    unsent(session).some(({ refusal }) => refusal?.code === "folder_missing");
   const pickFolder = () =>
     openDialog(ProjectPicker, { onPick: (folder) => forkToFolder(session, folder.cwd) });
   return (

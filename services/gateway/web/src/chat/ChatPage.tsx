@@ -1,28 +1,30 @@
 import { useComputed } from "@preact/signals";
 import { ChevronDown, Folder, X } from "lucide-preact";
-import { useEffect } from "preact/hooks";
-import { openProject } from "../app/actions.ts";
-import { route } from "../app/router.ts";
+import { useEffect, useLayoutEffect } from "preact/hooks";
+import { ProjectPicker } from "../app/actions.ts";
+import { navigate, newSessionHref, route } from "../app/router.ts";
 import { retryLater, shortPath } from "../app/server.ts";
 import { Composer } from "../composer/Composer.tsx";
 import { draftOf } from "../composer/drafts.ts";
 import { Queue } from "../composer/Queue.tsx";
+import { touch } from "../lib/browser.ts";
 import { plain } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
 import type { WireRecord } from "../protocol/pi.ts";
 import { current } from "../session/current.ts";
 import { detailsOf } from "../session/details.ts";
-import type { Session } from "../session/session.ts";
+import type { Session, Target } from "../session/session.ts";
 import { underway } from "../session/underway.ts";
 import { Ansi } from "../transcript/Output.tsx";
 import { Transcript } from "../transcript/Transcript.tsx";
 import { ViewContext, viewOf } from "../transcript/view.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
+import { openDialog } from "../ui/Dialog.tsx";
 import { Guard } from "../ui/Guard.tsx";
 import { report } from "../ui/toast.tsx";
 import { Banners } from "./Banners.tsx";
 import { Header } from "./Header.tsx";
-import { openPanel, panelName, panels } from "./panels.ts";
+import { openPanel, panelName, panels, uncover } from "./panels.ts";
 import { Question } from "./Question.tsx";
 
 const t = texts({
@@ -45,6 +47,10 @@ function Welcome({ session }: Props) {
     if (live) loadModels().then(loadSettings).catch(retryLater);
   }, [live]);
   const path = cwd ? plain(shortPath(cwd)) : t("choose");
+  const onPick = (project: Target) => {
+    navigate(newSessionHref(project));
+    if (current.value) draftOf(current.value).takeFrom(draftOf(session));
+  };
   return (
     <div class="welcome column">
       <h2>{t("welcome")}</h2>
@@ -52,7 +58,7 @@ function Welcome({ session }: Props) {
         kind="quiet"
         icon={Folder}
         aria-label={t("project", { path })}
-        onClick={() => openProject().run()}
+        onClick={() => openDialog(ProjectPicker, { onPick })}
       >
         <span class="clip">{path}</span>
         <ChevronDown />
@@ -102,9 +108,18 @@ function SidePanel({ session }: Props) {
   if (!panel) return null;
   const close = () => {
     openPanel.value = null;
+    if (!touch.value) draftOf(session).focus.value++;
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    const isTyping = event.target instanceof HTMLInputElement && event.target.value;
+    if (event.key === "Escape" && !isTyping) close();
   };
   return (
-    <aside class={panel.wide ? "panel wide" : "panel"} aria-label={panelName(panel.id)}>
+    <aside
+      class={panel.wide ? "panel wide" : "panel"}
+      aria-label={panelName(panel.id)}
+      onKeyDown={onKeyDown}
+    >
       <div class="panel-head">
         <h2 class="grow">{panelName(panel.id)}</h2>
         <IconButton icon={X} label={t("close")} onClick={close} />
@@ -127,6 +142,7 @@ function Chat({ session }: Props) {
   }).value;
 
   const { params } = route.value;
+  useLayoutEffect(uncover, [params.entry]);
   useEffect(() => {
     if (loaded && params.entry) view.show({ id: params.entry, words: params.q }).catch(report);
   }, [loaded, params]);

@@ -3,6 +3,7 @@
 import { signal } from "@preact/signals";
 import { ChartArea, FileDiff, FolderTree, GitBranch } from "lucide-preact";
 import type { ComponentType } from "preact";
+import { narrow } from "../lib/browser.ts";
 import { texts } from "../lib/i18n.ts";
 import { lazy } from "../lib/loading.tsx";
 import type { Session } from "../session/session.ts";
@@ -49,3 +50,8 @@ export const panels: readonly Panel[] = [
 ];
 
 export const openPanel = signal<Panel["id"] | null>(null);
+
+/** In a narrow window a panel covers the conversation. */
+export function uncover() {
+  if (narrow.peek()) openPanel.value = null;
+}

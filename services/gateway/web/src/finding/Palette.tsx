@@ -27,6 +27,7 @@ const t = texts({
   hits: ["In conversations", "对话内容"],
   more: ["More results", "更多结果"],
   nothing: ["Nothing found.", "没有找到。"],
+  long: ["A search has at most {n} characters.", "搜索内容最多 {n} 个字符。"],
   here: ["Only this session", "仅此会话"],
   tools: ["Include tool output", "包含工具输出"],
   scanning: ["Still reading sessions; there may be more.", "仍在读取会话，可能还有更多结果。"],
@@ -34,9 +35,11 @@ const t = texts({
 
 const TYPING_PAUSE_MS = 120;
 const PAGE_HITS = 30;
+const MAX_CHARACTERS = 1000;
 
 /** A page can be short although there is more, so read on until `wanted` hits or the end. */
-async function find(query: Query, wanted: number, signal: AbortSignal): Promise<Hits> {
+async function find(query: Query & { q: string }, wanted: number, signal: AbortSignal) {
+  if (query.q.length > MAX_CHARACTERS) throw new Error(t("long", { n: MAX_CHARACTERS }));
   await pause(TYPING_PAUSE_MS, signal);
   let found: Hits | undefined;
   do {
@@ -47,7 +50,7 @@ async function find(query: Query, wanted: number, signal: AbortSignal): Promise<
     );
     found = { ...page, hits: [...(found?.hits ?? []), ...page.hits] };
   } while (found.next && found.hits.length < wanted);
-  return found;
+  return { ...found, q: query.q };
 }
 
 const where = (cwd: string, at: number) => `${plain(baseName(cwd))} · ${age(at, serverNow())}`;
@@ -93,7 +96,8 @@ export function Palette() {
       note: where(row.cwd, row.updatedAt),
       run: () => navigate(rowHref(row)),
     }));
-  const hits = (found.value?.hits ?? []).map(hitChoice);
+  const stale = q !== "" && !found.error && found.value?.q !== q;
+  const hits = (found.value?.hits ?? []).map((hit) => ({ ...hitChoice(hit), stale }));
   const more = {
     group: t("hits"),
     label: t("more"),
@@ -113,7 +117,7 @@ export function Palette() {
       placeholder={t("placeholder")}
       query={query}
       choices={[...(here && q ? [] : named), ...hits, ...(found.value?.next ? [more] : [])]}
-      pending={found.pending && q !== ""}
+      pending={stale || (found.pending && q !== "")}
       empty={found.error ?? t("nothing")}
       footer={
         <>

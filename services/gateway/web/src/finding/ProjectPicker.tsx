@@ -82,7 +82,7 @@ export function ProjectPicker({ onPick }: { onPick(place: Place): unknown }) {
       placeholder={t("placeholder")}
       query={query}
       choices={[...choices, ...more]}
-      pending={typed.pending && path !== ""}
+      pending={path !== "" && !typed.error && typed.value?.path !== path}
       empty={typed.error ?? typed.value?.error ?? t("nothing")}
     />
   );

@@ -13,8 +13,7 @@ import {
 import { useMemo } from "preact/hooks";
 import { Virtualizer } from "virtua";
 import { editFrom, fork } from "../chat/branching.ts";
-import { openPanel } from "../chat/panels.ts";
-import { narrow } from "../lib/browser.ts";
+import { uncover } from "../chat/panels.ts";
 import { plain } from "../lib/format.ts";
 import { get } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
@@ -77,7 +76,7 @@ function TreeLine({ session, line, leafId }: { session: Session; line: Line; lea
   const said = ["message", "compaction", "branch_summary"].includes(node.type) && plain(node.text);
   const text = said || (last ? t("end") : (node.role ?? node.type));
   const show = () => {
-    if (narrow.value) openPanel.value = null;
+    uncover();
     viewOf(session).show({ id: node.id }).catch(report);
   };
   return (

@@ -43,8 +43,10 @@ export function cost(dollars: number): string {
   return `$${dollars.toFixed(dollars > 0 && dollars < 0.1 ? 3 : 2)}`;
 }
 
-export const bytes = (n: number) =>
-  n < 2 ** 20 ? `${Math.ceil(n / 1024)} KB` : `${(n / 2 ** 20).toFixed(1)} MB`;
+export function bytes(n: number): string {
+  if (n < 1024) return `${n} B`;
+  return n < 2 ** 20 ? `${Math.ceil(n / 1024)} KB` : `${(n / 2 ** 20).toFixed(1)} MB`;
+}
 
 export const baseName = (path: string) => path.split("/").findLast(Boolean) ?? path;
 

@@ -3,25 +3,32 @@ import type { ComponentType } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { report } from "../ui/toast.tsx";
 import { reasonOf } from "./http.ts";
+import { texts } from "./i18n.ts";
 
-const ASK_AGAIN_MS = 10_000;
+const t = texts({
+  failed: [
+    "A part of the page did not load, and is tried again. If pibus was updated, reload the page.",
+    "页面的一部分未能加载，将会重试。如果 pibus 已更新，请刷新页面。",
+  ],
+});
+
+const ASK_AGAIN_MS = 2000;
 
 /** A module that is fetched when a component first asks for it. Undefined until then. */
 export function onDemand<T>(load: () => Promise<T>): () => T | undefined {
   const loaded = signal<T>();
-  let asked = false;
+  const failures = signal(0);
+  let askedAfter = -1;
   return () => {
-    if (!asked) {
-      asked = true;
+    if (askedAfter < failures.value) {
+      askedAfter = failures.value;
       load().then(
         (module) => {
           loaded.value = module;
         },
-        (error) => {
-          report(error);
-          setTimeout(() => {
-            asked = false;
-          }, ASK_AGAIN_MS);
+        () => {
+          if (!askedAfter) report(new Error(t("failed")));
+          setTimeout(() => failures.value++, ASK_AGAIN_MS);
         },
       );
     }

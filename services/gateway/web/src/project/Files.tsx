@@ -1,5 +1,6 @@
 import { File, FileQuestionMark, Folder, FolderOpen, RefreshCw } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { composing } from "../lib/browser.ts";
 import { baseName, bytes, folderOf, plain } from "../lib/format.ts";
 import { texts } from "../lib/i18n.ts";
 import { Code, languageOf } from "../markdown/Code.tsx";
@@ -16,11 +17,14 @@ const t = texts({
   refresh: ["Refresh", "刷新"],
   copy: ["Copy the path", "复制路径"],
   empty: ["This folder is empty.", "此文件夹为空。"],
+  blank: ["This file is empty.", "此文件为空。"],
   noMatch: ["No file matches.", "没有匹配的文件。"],
   binary: ["A binary file of {size}.", "二进制文件，{size}。"],
   many: ["The folder has more than is listed.", "此文件夹还有未列出的内容。"],
   long: ["This is the start of a file of {size}.", "文件共 {size}，这里只显示开头。"],
 });
+
+const MAX_LINES = 20_000;
 
 interface Props {
   session: Session;
@@ -68,8 +72,8 @@ function Listing({ session, path, revision }: Props) {
   );
 }
 
-function Matches({ session, q }: { session: Session; q: string }) {
-  const { value, error } = useProject<FileMatches>(session, "find", { q }, 0);
+function Matches({ session, q, revision }: Omit<Props, "path"> & { q: string }) {
+  const { value, error } = useProject<FileMatches>(session, "find", { q }, revision);
   if (!value) return error ? <Callout tone="error">{error}</Callout> : null;
   if (!value.paths.length) return <p class="panel-note">{t("noMatch")}</p>;
   return <Paths session={session} paths={value.paths} whole />;
@@ -77,17 +81,24 @@ function Matches({ session, q }: { session: Session; q: string }) {
 
 function Content({ session, path, revision }: Props) {
   const { value, error } = useProject<FileContent>(session, "file", { path }, revision);
+  const [broken, setBroken] = useState("");
   if (!value) return error ? <Callout tone="error">{error}</Callout> : null;
+  if (!value.size) return <Nothing icon={File}>{t("blank")}</Nothing>;
   const size = bytes(value.size);
-  if (value.kind === "image") return <img class="file-image" src={value.content} alt={path} />;
-  if (value.kind === "binary") {
+  if (value.kind === "image" && value.content !== broken) {
+    const onError = () => setBroken(value.content);
+    return <img class="file-image" src={value.content} alt={path} onError={onError} />;
+  }
+  if (value.kind !== "text") {
     return <Nothing icon={FileQuestionMark}>{t("binary", { size })}</Nothing>;
   }
-  const code = plain(value.content.replace(/\r\n?/g, "\n")).replace(/\n$/, "");
-  const numbers = code.split("\n").map((_, index) => index + 1);
+  const whole = plain(value.content.replace(/\r\n?/g, "\n")).replace(/\n$/, "");
+  const lines = whole.split("\n", MAX_LINES);
+  const code = lines.join("\n");
+  const numbers = lines.map((_, index) => index + 1);
   return (
     <>
-      {value.truncated && <p class="panel-note">{t("long", { size })}</p>}
+      {(value.truncated || code !== whole) && <p class="panel-note">{t("long", { size })}</p>}
       <div class="file-text">
         <pre class="code line-numbers" aria-hidden="true">
           {numbers.join("\n")}
@@ -111,6 +122,13 @@ export function FilesPanel({ session }: { session: Session }) {
     // The button that led here is gone, and the keyboard needs a place to go on from.
     if (position.value !== first.current) crumbs.current?.focus();
   }, [position.value]);
+
+  const shown = useRef<HTMLDivElement>(null);
+  const toResults = (event: KeyboardEvent) => {
+    if (!["Enter", "ArrowDown"].includes(event.key) || composing(event)) return;
+    event.preventDefault();
+    shown.current?.querySelector("button")?.focus();
+  };
 
   const names = [baseName(session.project.cwd), ...path.split("/").filter(Boolean)];
   const View = isFolder ? Listing : Content;
@@ -142,12 +160,13 @@ export function FilesPanel({ session }: { session: Session }) {
             placeholder={t("find")}
             value={query}
             onInput={(event) => setQuery(event.currentTarget.value)}
+            onKeyDown={toResults}
           />
         </div>
       )}
-      <div class="panel-scroll" key={path}>
+      <div class="panel-scroll" key={path} ref={shown}>
         {query ? (
-          <Matches session={session} q={query} />
+          <Matches session={session} q={query} revision={revision} />
         ) : (
           <View {...{ session, path, revision }} />
         )}

@@ -44,6 +44,8 @@ export class Session {
   readonly connection = signal<Connection>("connecting");
   /** Why the connection is not live or a message is not getting through, if that is known. */
   readonly problem = signal<Refusal | null>(null);
+  /** The last command was refused because the project's folder is gone. */
+  readonly folderMissing = signal(false);
   /** When the model was last heard from. */
   heardAt = 0;
 
@@ -87,8 +89,13 @@ export class Session {
 
   /** Send a command and get its response's data. It takes effect once, even across a reconnect. */
   ask<T = void>(command: Command): Promise<T> {
-    const key = command.type.startsWith("get_") ? {} : { idempotencyKey: randomId() };
-    return this.commands.ask<T>({ ...key, ...command });
+    if (command.type.startsWith("get_")) return this.commands.ask<T>(command);
+    const answer = this.commands.ask<T>({ idempotencyKey: randomId(), ...command });
+    const note = (outcome: unknown) => {
+      this.folderMissing.value = isRefusal(outcome, "folder_missing");
+    };
+    answer.then(note, note);
+    return answer;
   }
 
   /** Send a command that has no response. False if there is no connection. */

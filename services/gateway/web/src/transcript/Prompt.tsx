@@ -19,6 +19,8 @@ const t = texts({
 const LONG = { chars: 1200, lines: 14 };
 /** How pi wraps a skill that it expands, and how pi and the composer wrap an attached file. */
 const ENCLOSED = /^<(file|skill) name="([^"\n]*)"[^>\n]*>\n([\s\S]*?)\n<\/\1>$/gm;
+/** What pi tells the model about an image that it has scaled down. */
+const RESIZED = /^\[Image: original \d+x\d+, displayed at \d+x\d+\.[^\]\n]*\]$/gm;
 
 interface Props {
   id: string;
@@ -32,7 +34,7 @@ export function Prompt({ id, entryId, content, at }: Props) {
   const { session } = useView();
   const [open, toggle] = useOpen(id);
   const source = textOf(content);
-  const text = plain(source.replace(ENCLOSED, "")).trim();
+  const text = plain(source.replace(RESIZED, "").replace(ENCLOSED, "")).trim();
   const start = text.slice(0, LONG.chars).split("\n", LONG.lines).join("\n");
   return (
     <div class="prompt">

@@ -14,6 +14,8 @@ export interface Choice extends Action {
   group?: string;
   /** Beside the label. */
   note?: string;
+  /** It answers an earlier query, and is shown only until the new answer is there. */
+  stale?: boolean;
   /** Below the label. */
   detail?: ComponentChildren;
 }

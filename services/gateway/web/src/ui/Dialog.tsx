@@ -21,6 +21,8 @@ export function closeDialog() {
   shown.value = null;
 }
 
+addEventListener("popstate", closeDialog);
+
 export const Dialogs = () => shown.value;
 
 interface Props {

@@ -1,6 +1,8 @@
 import type { Signal } from "@preact/signals";
 import { Search } from "lucide-preact";
 import type { ComponentChildren } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import { composing } from "../lib/browser.ts";
 import { perform } from "./action.tsx";
 import { Spinner } from "./Button.tsx";
 import { type Choice, useChoices } from "./Choices.tsx";
@@ -20,10 +22,25 @@ interface Props {
 
 /** A dialog with a search field above a list. */
 export function Picker({ title, query, choices, pending, ...props }: Props) {
-  const { onKey, list, field } = useChoices(choices, query.value, (choice) => {
+  const choose = (choice: Choice) => {
     if (!("stay" in choice)) closeDialog();
     requestAnimationFrame(() => perform(choice));
+  };
+  const { onKey, list, field, active } = useChoices(choices, query.value, choose);
+  // An Enter that is quicker than the answer waits for it.
+  const entered = useRef<string | null>(null);
+  useEffect(() => {
+    if (entered.current !== query.value) entered.current = null;
+    else if (!pending) {
+      entered.current = null;
+      if (active) choose(active);
+    }
   });
+  const onKeyDown = (event: KeyboardEvent) => {
+    const isEarly = pending && (!active || active.stale);
+    if (isEarly && event.key === "Enter" && !composing(event)) entered.current = query.value;
+    else onKey(event);
+  };
   return (
     <Dialog title={title} kind="picker">
       <div class="picker-field">
@@ -42,7 +59,7 @@ export function Picker({ title, query, choices, pending, ...props }: Props) {
           onInput={(event) => {
             query.value = event.currentTarget.value;
           }}
-          onKeyDown={onKey}
+          onKeyDown={onKeyDown}
         />
       </div>
       {list(title) || (!pending && <div class="picker-empty">{props.empty}</div>)}

@@ -7,6 +7,7 @@ import { baseName, cost, count, plain } from "../lib/format.ts";
 import { get } from "../lib/http.ts";
 import { locale, texts } from "../lib/i18n.ts";
 import { useLoad } from "../lib/loading.tsx";
+import { stored } from "../lib/stored.ts";
 import type { Spend, Usage } from "../protocol/generated.ts";
 import { scan } from "../sidebar/lists.ts";
 import { Callout } from "../ui/Callout.tsx";
@@ -41,6 +42,7 @@ const t = texts({
 
 const SPANS = [7, 30, 90, 0];
 const NAMED_MODELS = 4;
+const period = stored("usage-days", 30);
 
 const ranked = (spends: Record<string, Spend>, measure: Measure) =>
   Object.entries(spends).sort(([, a], [, b]) => b[measure] - a[measure] || b.tokens - a.tokens);
@@ -155,7 +157,10 @@ async function read(days: number, signal: AbortSignal) {
 }
 
 export function UsagePage() {
-  const [days, setDays] = useState(30);
+  const days = period.value;
+  const setDays = (chosen: number) => {
+    period.value = chosen;
+  };
   const { value, error } = useLoad(
     (signal) => read(days, signal),
     [days, epoch.value, scan.value?.stage],
@@ -167,7 +172,7 @@ export function UsagePage() {
       <div>
         <Segments label={t("span")} options={spans} value={days} onChange={setDays} />
       </div>
-      {(stage === "titles" || stage === "counts") && <Callout>{t("partial")}</Callout>}
+      {stage && stage !== "done" && <Callout>{t("partial")}</Callout>}
       {!!unreachable?.length && <Callout tone="warning">{t("unreachable")}</Callout>}
       {value &&
         (value.usage.rows.length ? (
