@@ -20,6 +20,7 @@ from pibus.programs import Programs
 from pibus_proto.errors import Refusal
 from pibus_runner import responses
 from pibus_runner.launcher import Launcher
+from pibus_runtime.bus import NO_JETSTREAM
 from pibus_runtime.members import members
 from pibus_runtime.settings import Settings
 from pibus_runtime.store import SessionStore, agent_folder
@@ -90,7 +91,7 @@ class Checks:
                 try:
                     await bus.nats.jetstream().account_info()
                 except JetStreamError:
-                    raise Failure("The server has no JetStream; start it with `-js`.") from None
+                    raise Failure(NO_JETSTREAM) from None
                 roles = sorted(member.role for member in (await members(bus).items()).values())
                 version = bus.nats.connected_server_version
                 known = f"{version.major}.{version.minor}.{version.patch}"

@@ -43,6 +43,10 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly on it
+        except UnicodeEncodeError as error:
+            raise click.ClickException(
+                f"{error.object[:80]!a} is not {error.encoding} text."
+            ) from None
         except (Failure, SettingError, OSError) as error:
             raise click.ClickException(str(error)) from None
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pibus.errors import Failure
 from pibus.home import Home
 from pibus.nats_server import OUTSIDE_ACCESS
-from pibus_runtime.bus import BUS_ERRORS, Bus
+from pibus_runtime.bus import BUS_ERRORS, NO_JETSTREAM, Bus, lacks_jetstream
 from pibus_runtime.settings import Settings, load
 
 _CONNECT_SECONDS = 5.0
@@ -31,7 +31,11 @@ async def connected(settings: Settings) -> AsyncIterator[Bus]:
         async with asyncio.timeout(_CONNECT_SECONDS):
             await bus.connect()
         yield bus
+    except BrokenPipeError:
+        raise  # the reader of our output has left
     except BUS_ERRORS as error:
+        if lacks_jetstream(error):
+            raise Failure(NO_JETSTREAM) from None
         cause = bus.nats.last_error or error
         raise Failure(f"The NATS server cannot be reached: {cause or 'no answer'}.") from None
     finally:

@@ -1,6 +1,7 @@
 """The connection to NATS, and typed requests and notices over it."""
 
 import asyncio
+from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ import structlog
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
+from nats.js.errors import ServiceUnavailableError
 
 from pibus_proto import subjects
 from pibus_proto.errors import Code, Refusal
@@ -32,6 +34,12 @@ _REFUSAL = "Pibus-Refusal"
 
 BUS_ERRORS = (nats.errors.Error, TimeoutError, ConnectionError)
 """What a call on the bus raises while the server is away or unwell."""
+NO_JETSTREAM = "The NATS server has no JetStream; start it with `-js`."
+
+
+def lacks_jetstream(error: Exception) -> bool:
+    """One that is only unwell answers with a code."""
+    return isinstance(error, ServiceUnavailableError) and error.code is None
 
 
 class NoResponder(Refusal):
@@ -62,7 +70,7 @@ class Bus:
         self._parcels = Parcels(self.nats)
         self._waiting: set[asyncio.Timeout] = set()
         self._patient: dict[asyncio.Timeout, str | None] = {}
-        self._last_error = ""
+        self._logged = deque[str](maxlen=4)
 
     @property
     def is_clustered(self) -> bool:
@@ -234,10 +242,10 @@ class Bus:
                 log.debug("a subscription was already gone", error=repr(error))
 
     async def _failed(self, error: Exception) -> None:
-        # Ten reconnection attempts a second would fill the log with one line.
-        if repr(error) != self._last_error:
-            self._last_error = repr(error)
-            log.warning("bus error", error=self._last_error)
+        # Ten reconnection attempts a second would fill the log with the same few lines.
+        if (text := repr(error)) not in self._logged:
+            self._logged.append(text)
+            log.warning("bus error", error=text)
 
     async def _disconnected(self) -> None:
         _cut_short(self._waiting)
@@ -247,7 +255,7 @@ class Bus:
 
     async def _reconnected(self) -> None:
         log.info("bus reconnected")
-        self._last_error = ""
+        self._logged.clear()
         for callback in list(self.on_reconnect):
             callback()
 

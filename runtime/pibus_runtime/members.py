@@ -8,7 +8,7 @@ import structlog
 from pibus_proto import subjects
 from pibus_proto.wire import Message, encode
 from pibus_runtime.buckets import Bucket
-from pibus_runtime.bus import BUS_ERRORS, Bus
+from pibus_runtime.bus import BUS_ERRORS, NO_JETSTREAM, Bus, lacks_jetstream
 from pibus_runtime.streams import MEMBERS_BUCKET
 from pibus_runtime.tasks import wait_for
 
@@ -34,7 +34,7 @@ async def stay_listed(bus: Bus, member: Member) -> None:
     bucket = members(bus)
     reconnected = asyncio.Event()
     bus.on_reconnect.add(reconnected.set)
-    listed = False
+    listed = warned = False
     while True:
         try:
             if not listed:
@@ -44,6 +44,9 @@ async def stay_listed(bus: Bus, member: Member) -> None:
                 await bus.publish(subjects.MEMBERS, encode(member))
             listed = True
         except BUS_ERRORS as error:
+            if lacks_jetstream(error) and not warned:
+                warned = True
+                log.warning(NO_JETSTREAM)
             log.debug("not listed", error=repr(error))
             listed = False
         if await wait_for(reconnected, bus.settings.pibus_lease_ms / 3000 if listed else 0.2):

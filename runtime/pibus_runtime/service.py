@@ -93,7 +93,7 @@ class Service:
 def run(role: Role, settings: Settings, serve: Callable[[Service], Awaitable[None]]) -> None:
     """Run one service until a signal stops it. A second signal cuts the drain short."""
     if not settings.nats_url:
-        raise SettingError(f"NATS_URL is not set, and a {role} started on its own needs it")
+        raise SettingError(f"NATS_URL is not set, and the {role}, started on its own, needs it")
     process_log.configure(role, settings.pibus_log_level)
     uvloop.run(_live_observed(Service(role, settings), serve))
 

@@ -6,6 +6,7 @@ import secrets
 import signal
 import sys
 from contextlib import suppress
+from http import HTTPStatus
 from urllib.parse import urlencode, urlsplit
 
 import click
@@ -67,8 +68,12 @@ def _gateway(url: str | None) -> tuple[str, str, str | None]:
         site = running.site
         if running.own_token:
             return url, home.token(), site
-    if urlsplit(url).scheme not in ("http", "https"):
+    if not url.startswith(("http://", "https://")):
         raise Failure("--url is the page's address, which starts with http:// or https://.")
+    try:
+        urlsplit(url).port  # noqa: B018 (it checks the address)
+    except ValueError as error:
+        raise Failure(f"--url is not an address: {error}.") from None
     if not settings.auth_token:
         raise Failure("Set AUTH_TOKEN to the gateway's token.")
     return url.rstrip("/"), settings.auth_token, site
@@ -95,8 +100,11 @@ class _Run:
             except BrokenPipeError:
                 raise  # our reader has left
             except (OSError, WebSocketException) as error:
-                is_refusal = isinstance(error, InvalidStatus) and error.response.status_code < 500
-                if is_refusal or loop.time() > self._deadline:
+                status = error.response.status_code if isinstance(error, InvalidStatus) else 500
+                if status == HTTPStatus.UNAUTHORIZED:
+                    after = "" if "prompt" in self._unanswered else " The run goes on in the page."
+                    raise Failure(f"The gateway at {self._url} refuses the token.{after}") from None
+                if status < 500 or loop.time() > self._deadline:
                     raise Failure(f"The gateway at {self._url} cannot be used: {error}.") from None
             if self._answer.outcome is None:
                 await asyncio.sleep(_RETRY_SECONDS)

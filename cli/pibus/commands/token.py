@@ -18,6 +18,8 @@ def token(replace: bool) -> None:
     settings = load(os.environ)
     home = Home(settings)
     run = home.running()
+    if run and run.url is None:
+        raise Failure("This machine has no gateway. Ask for the token where the gateway runs.")
     if not (run.own_token if run else not settings.auth_token):
         if replace or not settings.auth_token:
             raise Failure(

@@ -121,7 +121,7 @@ async def change(session: Session, ids: list[str], message: str | None) -> None:
         if message is None:
             inbox.remove(items)
         elif not items:
-            raise Refusal("conflict", "That message has already been delivered.")
+            raise Refusal("conflict", "That message is not waiting: it was delivered or removed.")
         else:
             inbox.reword(items[0], message)
 

@@ -50,15 +50,15 @@ async def history(
 async def download(
     gateway: NamedDependency[Gateway],
     file: Text,
-    form: Annotated[Literal["jsonl", "markdown"], QueryParameter(name="format")] = "jsonl",
+    format: Annotated[Literal["jsonl", "markdown"], QueryParameter()] = "jsonl",  # noqa: A002
     leaf: MaybeText = None,
     site: MaybeText = None,
 ) -> Response[bytes]:
     """The session's file as it is, or a branch as Markdown."""
     site = await gateway.sites.of_file(file, site)
-    first = await ask(gateway.bus, api.EXPORT, site, api.ExportQuery(file, form, leaf))
+    first = await ask(gateway.bus, api.EXPORT, site, api.ExportQuery(file, format, leaf))
     response = _pieces(gateway, site, first, _BYTES)
-    name = quote(f"{PurePath(file).stem}.{_SUFFIXES[form]}", safe="")
+    name = quote(f"{PurePath(file).stem}.{_SUFFIXES[format]}", safe="")
     response.headers["content-disposition"] = f"attachment; filename*=UTF-8''{name}"
     return response
 
