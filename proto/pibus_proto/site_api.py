@@ -66,6 +66,8 @@ class SavedState(Message):
 
 _EITHER = "runner or indexer"
 LOCATE = Method("site", "locate", FileQuery, SessionRef, _EITHER)
+PROBE = Method("site", "probe", FolderQuery, Empty, _EITHER)
+"""Refused unless the folder is in the store's `.pibus`: the asker then sees the same store."""
 CONFIG = Method("site", "config", Empty, SiteConfig, _EITHER)
 CHECK_FOLDER = Method("site", "check_folder", FolderQuery, Folder, _EITHER)
 

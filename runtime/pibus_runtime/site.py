@@ -1,8 +1,10 @@
 """Questions about a site's disk. Its runners and its indexer all answer, so either may be down."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import msgspec
+import structlog
 
 from pibus_proto import site_api
 from pibus_proto.errors import Refusal
@@ -11,8 +13,12 @@ from pibus_proto.site_api import FileQuery, Folder, FolderQuery, SessionRef, Sit
 from pibus_proto.wire import Message, decode
 from pibus_runtime.buckets import Bucket
 from pibus_runtime.bus import Bus
+from pibus_runtime.settings import SettingError
 from pibus_runtime.store import SessionStore, resolve
 
+log = structlog.get_logger()
+
+_PROBE_SECONDS = 0.5
 _RESERVED_SECONDS = 30 * 86_400
 _HEADER_BYTES = 2**20  # as far as pi looks
 
@@ -41,6 +47,7 @@ class Site:
         await self._bus.serve(site_api.LOCATE, self.store.site, self.locate)
         await self._bus.serve(site_api.CONFIG, self.store.site, self._config)
         await self._bus.serve(site_api.CHECK_FOLDER, self.store.site, self._check_folder)
+        await self._bus.serve(site_api.PROBE, self.store.site, self._probe)
 
     async def locate(self, query: FileQuery) -> SessionRef:
         """Find a session that is on disk or reserved."""
@@ -54,11 +61,32 @@ class Site:
             cwd = reservation.cwd
         return self.store.ref(path, self.store.project(cwd))
 
+    async def _probe(self, query: FolderQuery) -> Empty:
+        if Path(query.path) not in self.store.own.iterdir():
+            raise Refusal("not_found", f"{query.path} is not in this site's store.")
+        return Empty()
+
     async def _config(self, _: Empty) -> SiteConfig:
         return SiteConfig(str(resolve("~")), str(self.store.default_cwd))
 
     async def _check_folder(self, query: FolderQuery) -> Folder:
         return Folder(str(self.store.existing_project(query.path)))
+
+
+async def refuse_another_disk(bus: Bus, store: SessionStore) -> None:
+    """A copied store has the original's id, and the two would answer each other's requests."""
+    site = store.site
+    try:
+        with TemporaryDirectory(dir=store.own) as probe:
+            await bus.call(site_api.PROBE, site, FolderQuery(probe), _PROBE_SECONDS)
+    except OSError as error:
+        log.debug("the site's disk was not compared", error=repr(error))
+    except Refusal as refusal:
+        if refusal.code == "not_found":
+            raise SettingError(
+                f"The site {site} is on the bus already, with a store other than {store.root}. "
+                "Give this machine its own name with --site or PIBUS_SITE."
+            ) from None
 
 
 def _project_of(path: Path) -> str:

@@ -3,6 +3,7 @@
 import json
 import re
 import runpy
+import shutil
 import signal
 import socket
 import subprocess
@@ -168,6 +169,31 @@ def test_a_service_is_alive_without_the_bus_and_ready_with_it(nats_server, fleet
     assert (ready.labels, ready.value) == ({"role": "compactor"}, 1)
     nats_server.kill()
     until_sync(lambda: status_of(f"{url}/readyz") == 503)
+
+
+def test_a_copied_store_is_refused_beside_its_original(pibus, start_pibus):
+    copy = start_pibus(start=False, env={"NATS_URL": pibus.nats_url})
+    (copy.sessions / ".pibus").mkdir(parents=True)
+    shutil.copy(pibus.sessions / ".pibus" / "site.v1", copy.sessions / ".pibus")
+    done = copy.run("join")
+    assert (done.returncode, "--site" in done.stdout + done.stderr) == (1, True), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["run", "--url", "http://127.0.0.1:abc", "x"], "--url is not an address"),
+        (["diagnostics", "--session", "\udcff"], "is not utf-8 text"),
+    ],
+)
+def test_a_bad_argument_is_one_line(pibus, arguments, cause):
+    [line] = pibus.run(*arguments).stderr.splitlines()
+    assert cause in line
+
+
+def test_run_says_when_its_token_is_refused(pibus):
+    done = pibus.run("run", "--url", pibus.url, "x", env={"AUTH_TOKEN": "not-the-right-token"})
+    assert "refuses the token" in done.stderr
 
 
 def test_doctor_finds_no_fault_in_a_working_pibus(pibus):

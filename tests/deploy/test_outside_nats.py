@@ -76,6 +76,7 @@ async def test_a_workstation_joins_and_its_projects_outlast_it(guarded, fleet, o
     await asyncio.to_thread(server.wait_ready)
     laptop = fleet.start("join", "--site", "laptop")
     await until(lambda: fleet.check() and "has joined" in laptop.output)
+    assert "no gateway" in (await asyncio.to_thread(laptop.run, "token")).stderr
     assert set(laptop.services()) == {"runner", "indexer"}
     in_a_plain_shell = await asyncio.to_thread(laptop.run, "doctor", env=dict.fromkeys(guarded, ""))
     assert in_a_plain_shell.returncode == 0, in_a_plain_shell.stdout

@@ -26,7 +26,7 @@ from pibus_runner.workspace.service import Workspace
 from pibus_runtime.bus import BUS_ERRORS
 from pibus_runtime.log_writer import Fenced
 from pibus_runtime.service import Service
-from pibus_runtime.site import Site
+from pibus_runtime.site import Site, refuse_another_disk
 from pibus_runtime.store import SessionStore
 from pibus_runtime.tasks import wait_for
 
@@ -60,6 +60,7 @@ class Runner:
 
     async def start(self) -> None:
         bus, site, runner = self.bus, self.store.site, self.service.id
+        await refuse_another_disk(bus, self.store)
         with suppress(*BUS_ERRORS):  # then each is made on its first use
             await self.pool.registry.provision()
             await self.desk.receipts.bucket.provision()

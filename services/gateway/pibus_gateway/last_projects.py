@@ -22,7 +22,7 @@ _PACE_SECONDS = 3.0
 
 
 class _OfSite(Message):
-    site: str | None = None
+    site: str
 
 
 class LastProjects:
@@ -32,6 +32,7 @@ class LastProjects:
         self._bucket = Bucket(bus, "pibus_projects_v1", list[api.Project], REMEMBERED_SECONDS)
         self._changed = asyncio.Queue[str]()
         self._due: set[str] = set()
+        sites.on_arrival.append(self._note)
 
     async def everywhere(self) -> bytes:
         """A `ProjectList` of all sites. Those that did not answer are in `scan.unreachable`."""
@@ -53,8 +54,8 @@ class LastProjects:
 
     async def follow(self) -> None:
         """Store a site's projects when it joins and when its sessions change, until cancelled."""
-        for subject in (subjects.MEMBERS, subjects.notice("sessions_changed")):
-            await self._bus.listen(subject, _OfSite, lambda about: self._note(about.site))
+        changes = subjects.notice("sessions_changed")
+        await self._bus.listen(changes, _OfSite, lambda about: self._note(about.site))
         while site := await self._changed.get():
             await asyncio.sleep(_PACE_SECONDS / len(self._due))
             self._due.remove(site)
@@ -65,7 +66,7 @@ class LastProjects:
             except (Refusal, *BUS_ERRORS) as error:
                 log.debug("a site's projects were not stored", site=site, error=repr(error))
 
-    def _note(self, site: str | None) -> None:
-        if site and site not in self._due:
+    def _note(self, site: str) -> None:
+        if site not in self._due:
             self._due.add(site)
             self._changed.put_nowait(site)

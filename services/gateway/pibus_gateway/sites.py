@@ -1,6 +1,7 @@
 """Which sites and services are on the bus, and which site a request is for."""
 
 import asyncio
+from collections.abc import Callable
 
 import structlog
 
@@ -36,6 +37,8 @@ class Sites:
         self._members: dict[str, Member] = {}
         self._arrived: dict[str, Member] = {}
         self._any_site = asyncio.Event()
+        self.on_arrival: list[Callable[[str], None]] = []
+        """Told the site of each runner or indexer that is seen for the first time, or again."""
 
     async def follow(self) -> None:
         """Keep the list of members current, until cancelled."""
@@ -78,7 +81,9 @@ class Sites:
         if site and site not in online:
             if away := next((each for each in await self.known() if each.id == site), None):
                 raise Refusal("unavailable", f"The site {away.host} is offline.")  # so: try again
-            raise Refusal("not_found", f"No site {site!r} is online.")
+            raise Refusal(
+                "not_found", f"No site {site!r} is online. These are: {', '.join(online)}."
+            )
         return site or online[0]
 
     async def of_file(self, file: str, site: str | None) -> str:
@@ -130,6 +135,8 @@ class Sites:
             if member.role == "indexer":
                 self._bus.ask_again(member.site)
             self._any_site.set()
+            for listener in self.on_arrival:
+                listener(member.site)
             self._bus.tasks.spawn(self._remember(member.site, member.host))
 
     async def _remember(self, site: str, host: str) -> None:

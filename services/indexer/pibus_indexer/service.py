@@ -20,8 +20,8 @@ from pibus_runtime.attention import AttentionMarks
 from pibus_runtime.bus import BUS_ERRORS, Bus
 from pibus_runtime.members import members
 from pibus_runtime.service import Service
-from pibus_runtime.site import Site
-from pibus_runtime.store import written_since
+from pibus_runtime.site import Site, refuse_another_disk
+from pibus_runtime.store import SessionStore, written_since
 from pibus_runtime.tasks import wait_for
 
 log = structlog.get_logger()
@@ -30,6 +30,7 @@ _RETRY_SECONDS = 0.2
 
 
 async def serve(service: Service) -> None:
+    await refuse_another_disk(service.bus, SessionStore(service.settings))
     while not service.stopping.is_set():
         try:
             async with open_index(service.settings) as queries:
