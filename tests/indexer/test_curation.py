@@ -106,6 +106,7 @@ async def test_deleting_keeps_queued_messages_as_the_draft(pibus, project, model
     item = (await asyncio.to_thread(delete, pibus, "session", file=tab.file)).json()
     post(pibus, "trash/restore", id=item["id"])
     assert get(pibus, "draft", file=tab.file)["text"] == "Then this\n\nHalf typed"
+    await until(lambda: listed(pibus, project, "state") == ["stopped"])
 
 
 def test_marks_outlive_the_index_and_the_shell_needs_no_running_pibus(start_pibus):

@@ -100,10 +100,39 @@ def test_sending_waits_for_an_upload(user, model):
     user.send("Summarize")
     user.until(lambda: held)
     expect(user.button("Remove a.pdf")).to_be_visible()
-    expect(user.composer).to_have_value("Summarize")
+    expect(user.page.get_by_text("This is sent when its files have arrived")).to_be_visible()
     held[0].continue_()
     user.sees("Echo: Summarize")
     assert "a.pdf" in model.requests[-1].user_texts[-1]
+
+
+def test_an_upload_is_still_there_after_a_look_at_another_session(pibus, project, visit):
+    first, second = (Saved(pibus, project).turn(name, "Yes").write() for name in ("Aa", "Bb"))
+    user, held = visit(pibus).open(first), []
+    user.page.route("**/api/uploads?*", lambda route: held.append(route))
+    attach(user, "a.pdf", b"\0")
+    user.send("Summarize")
+    user.until(lambda: held)
+    user.open(second).sees("Bb")
+    user.open(first).sees("Aa")
+    expect(user.button("Remove a.pdf")).to_be_visible()
+    user.send("Translate")
+    held[0].continue_()
+    user.sees("Echo: Translate")
+    expect(user.prompts).to_have_text(["Aa", "Translate"])
+
+
+def test_another_devices_edit_leaves_the_caret_where_it_is(user, pibus, visit):
+    other = visit(pibus).open(user.file)
+    user.chat("Hello")
+    other.sees("Echo: Hello")
+    user.composer.fill("middle")
+    user.composer.press("Home")
+    expect(other.composer).to_have_value("middle")
+    other.composer.fill("middle end")
+    expect(user.composer).to_have_value("middle end")
+    user.page.keyboard.type("start ")
+    expect(user.composer).to_have_value("start middle end")
 
 
 def test_two_tabs_share_their_attachments(pibus, project, visit):

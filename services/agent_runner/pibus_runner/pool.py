@@ -172,6 +172,8 @@ class Pool:
             await session.end_agent(reason)
             await writer.stored()
             await (self.registry.log.purge(key) if purge else writer.snapshot())
+            if purge:
+                session.end_interruption()
         except Fenced:
             log.info("the session's last records were not stored", session=key)
         finally:

@@ -116,8 +116,11 @@ class Session:
         if self.interrupted and (end := present.interruption()):
             is_over = await file_end.has_prompt_after(self._around.bus, self.ref, end)
             if is_over and present.interruption() == end:
-                self.interrupted = False
-                self._changed(None)
+                self.end_interruption()
+
+    def end_interruption(self) -> None:
+        self.interrupted = False
+        self._changed(None)
 
     async def ensure_agent(self, saving: bool = False) -> Agent:
         """Return an agent that continues the file as it is now.

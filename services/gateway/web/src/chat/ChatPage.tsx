@@ -111,8 +111,10 @@ function SidePanel({ session }: Props) {
     if (!touch.value) draftOf(session).focus.value++;
   };
   const onKeyDown = (event: KeyboardEvent) => {
-    const isTyping = event.target instanceof HTMLInputElement && event.target.value;
-    if (event.key === "Escape" && !isTyping) close();
+    const hasOwnUse = (event.target as Element).closest(
+      "[role=menu], input:not(:placeholder-shown)",
+    );
+    if (event.key === "Escape" && !hasOwnUse) close();
   };
   return (
     <aside

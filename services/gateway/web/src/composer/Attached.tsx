@@ -6,45 +6,14 @@ import { useEffect, useState } from "preact/hooks";
 import { texts } from "../lib/i18n.ts";
 import { sourceOf } from "../transcript/Images.tsx";
 import { IconButton, Spinner } from "../ui/Button.tsx";
-import { report } from "../ui/toast.tsx";
-import { type Attachment, readAttachment } from "./attachments.ts";
+import { arrivingIn, attachFiles } from "./arrivals.ts";
+import type { Attachment } from "./attachments.ts";
 import type { Draft } from "./drafts.ts";
 
 const t = texts({
   image: ["Image", "图片"],
   remove: ["Remove {name}", "移除 {name}"],
 });
-
-/** One file after another, so that they keep their order and each sees the size of those before. */
-export function attachFiles(draft: Draft, files: Iterable<File>) {
-  for (const file of files) {
-    const before = Promise.all(draft.arriving.value.map(({ taken }) => taken));
-    const cancelled = new AbortController();
-    const leave = () => {
-      draft.arriving.value = draft.arriving.value.filter((other) => other.taken !== taken);
-    };
-    const take = async () => {
-      try {
-        await before;
-        const added = await readAttachment(file, draft.attachments.value, cancelled.signal);
-        cancelled.signal.throwIfAborted();
-        draft.attach([...draft.attachments.value, added]);
-        return true;
-      } catch (error) {
-        if (!cancelled.signal.aborted) report(error);
-        return false;
-      } finally {
-        leave();
-      }
-    };
-    const cancel = () => {
-      cancelled.abort();
-      leave();
-    };
-    const taken: Promise<boolean> = take();
-    draft.arriving.value = [...draft.arriving.value, { name: file.name, taken, cancel }];
-  }
-}
 
 /** Files can be dropped anywhere on the page. True while some are held over it. */
 export function useDrop(draft: Draft): boolean {
@@ -85,7 +54,7 @@ function Chip({
 
 export function Attached({ draft }: { draft: Draft }) {
   const all = draft.attachments.value;
-  const arriving = draft.arriving.value;
+  const arriving = arrivingIn(draft);
   if (!all.length && !arriving.length) return null;
   const without = (item: Attachment) => all.filter((other) => other !== item);
   return (
@@ -95,8 +64,8 @@ export function Attached({ draft }: { draft: Draft }) {
           {"image" in item ? <img src={sourceOf(item.image)} alt="" /> : <FileText />}
         </Chip>
       ))}
-      {arriving.map(({ name, taken, cancel }) => (
-        <Chip key={taken} name={name} remove={cancel}>
+      {arriving.map((arrival) => (
+        <Chip key={arrival} name={arrival.name} remove={() => arrival.cancel()}>
           <Spinner />
         </Chip>
       ))}

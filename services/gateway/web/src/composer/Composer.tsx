@@ -8,11 +8,13 @@ import { detailsOf } from "../session/details.ts";
 import type { Session } from "../session/session.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { report } from "../ui/toast.tsx";
-import { Attached, attachFiles, useDrop } from "./Attached.tsx";
+import { Attached, useDrop } from "./Attached.tsx";
+import { arrivingIn, attachFiles } from "./arrivals.ts";
 import { draftOf, keepDraft } from "./drafts.ts";
 import { ModelControls } from "./ModelPicker.tsx";
 import { stop, submit } from "./submit.ts";
 import { useCompletion } from "./useCompletion.ts";
+import { useKeptCaret } from "./useKeptCaret.ts";
 
 const t = texts({
   label: ["Message", "消息"],
@@ -26,6 +28,7 @@ const t = texts({
   followUpHelp: ["Alt+Enter: pi reads it when it has finished", "Alt+Enter：pi 完成之后再读取"],
   stop: ["Stop", "停止"],
   attach: ["Attach images or files", "添加图片或文件"],
+  held: ["This is sent when its files have arrived", "文件上传完成后即发送"],
   noImages: ["This model does not see images", "此模型无法查看图片"],
   completions: ["Completions", "补全"],
   shell: ["Shell command", "Shell 命令"],
@@ -69,6 +72,7 @@ export function Composer({ session }: { session: Session }) {
   );
 
   useLayoutEffect(() => keepDraft(session), []);
+  useKeptCaret(input, text);
   useLayoutEffect(() => {
     // On a phone the keyboard would cover what the user came to read.
     if (!touch.value || draft.focus.value) input.current?.focus();
@@ -108,7 +112,7 @@ export function Composer({ session }: { session: Session }) {
   }
 
   const filled =
-    text.trim() !== "" || draft.attachments.value.length + draft.arriving.value.length > 0;
+    text.trim() !== "" || draft.attachments.value.length + arrivingIn(draft).length > 0;
   const shell = /^\s*(!!?)/.exec(text)?.[1];
   const unseen =
     draft.attachments.value.some((item) => "image" in item) &&
@@ -122,6 +126,7 @@ export function Composer({ session }: { session: Session }) {
     >
       {offered && <div class="completions">{offered}</div>}
       <Attached draft={draft} />
+      {draft.held.value === text && <div class="composer-mode">{t("held")}</div>}
       {unseen && <div class="composer-mode">{t("noImages")}</div>}
       {shell && <div class="composer-mode">{t(shell === "!!" ? "private" : "shell")}</div>}
       <div class="composer-text" data-text={text.slice(0, 4000)}>

@@ -9,6 +9,7 @@ import { detailsOf } from "../session/details.ts";
 import { perSession } from "../session/perSession.ts";
 import type { Session, Target } from "../session/session.ts";
 import { report } from "../ui/toast.tsx";
+import { redirectArrivals } from "./arrivals.ts";
 import type { Attachment } from "./attachments.ts";
 import { draftKey, localDrafts, localText } from "./localDrafts.ts";
 import { merged } from "./merged.ts";
@@ -22,8 +23,8 @@ const announcer = new BroadcastChannel(ATTACHMENTS_CHANGED);
 export class Draft {
   readonly text = signal("");
   readonly attachments = signal<Attachment[]>([]);
-  /** Files that are being read or uploaded. `taken` says whether the file was attached. */
-  readonly arriving = signal<{ name: string; taken: Promise<boolean>; cancel(): void }[]>([]);
+  /** The text whose sending waits for its files. */
+  readonly held = signal<string | null>(null);
   /** Grows when the composer should take the focus. */
   readonly focus = signal(0);
   private readonly id = randomId();
@@ -62,6 +63,7 @@ export class Draft {
     if (text) this.write("");
     this.attach([]);
     this.place = place;
+    redirectArrivals((other) => !!other.place && draftKey(other.place) === draftKey(place), this);
     if (text) this.write(merged(localText(place), text));
     this.attachments.value = attachments;
     get<Attachment[]>(draftKey(place), attachmentStore).then((saved = []) => {
@@ -86,6 +88,7 @@ export class Draft {
     const attachments = other.attachments.peek();
     this.restore(other.text.peek());
     this.attach([...attachments, ...this.attachments.peek()]);
+    redirectArrivals((draft) => draft === other, this);
     other.write("");
     other.attach([]);
   }

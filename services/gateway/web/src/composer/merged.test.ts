@@ -9,6 +9,8 @@ test.each([
   ["Fix it", "", "Fix it now", "Fix it now"],
   ["Fix it", "Fix it", "", ""],
   ["Fix it. Test.", "Test.", "Fix it. Test. Ship.", "Test. Ship."],
+  ["Drop the cache", "Drop the table", "Drop the database", "Drop the table\n\ndatabase"],
+  ["Deploy it", "Deploy that", "Did it work?", "Deploy that\n\nDid it work?"],
   ["(😀)", "(😁)", "(😂)", "(😁\n\n😂)"],
 ])("from %j, %j and %j become %j", (base, theirs, ours, expected) => {
   expect(merged(theirs, ours, base)).toBe(expected);

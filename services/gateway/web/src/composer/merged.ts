@@ -1,5 +1,8 @@
 /** Two texts that were written without knowing of each other. Neither loses a word. */
 
+/** Chinese has no spaces, so each of its characters counts as a word. */
+const words = (text: string): string[] => text.match(/(?:(?!\p{sc=Han})[\p{L}\p{N}])+|./gsu) ?? [];
+
 /** The one stretch of `base` that `text` replaces: what is left of it before and after. */
 function kept(base: string[], text: string[]) {
   const most = Math.min(base.length, text.length);
@@ -21,8 +24,8 @@ function both(theirs: string, ours: string) {
 export function merged(theirs: string, ours: string, base = "") {
   if (theirs === base) return ours;
   if (ours === base) return theirs;
-  const old = [...base];
-  const [a, b] = [kept(old, [...theirs]), kept(old, [...ours])];
+  const old = words(base);
+  const [a, b] = [kept(old, words(theirs)), kept(old, words(ours))];
   const [first, last] = a.before <= b.before ? [a, b] : [b, a];
   if (old.length - first.after < last.before) {
     const gap = old.length - last.before;

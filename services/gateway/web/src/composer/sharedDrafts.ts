@@ -16,8 +16,9 @@ const MAX_CHARACTERS = 80_000;
 const STANDINGS = `${STORE_PREFIX}sync:`;
 
 interface Standing {
-  /** The server's draft that the local one continues. */
-  base: Pick<SharedDraft, "at" | "text">;
+  /** The `at` of the server's draft that the local one continues. */
+  base: number;
+  baseText?: string;
   unsaved: boolean;
 }
 
@@ -31,9 +32,11 @@ let turn = Promise.resolve();
 
 const standingOf = (place: Target): Standing =>
   JSON.parse(localStorage.getItem(keyOf(place)) ?? "null") ?? {
-    base: { at: 0, text: "" },
+    base: 0,
     unsaved: false,
   };
+
+const continuing = ({ at, text }: SharedDraft) => ({ base: at, baseText: text });
 
 function note(place: Target, standing: Standing) {
   if (standing.unsaved || localText(place)) {
@@ -55,16 +58,17 @@ async function exchange(place: Target): Promise<void> {
   if (!unsaved) {
     const shared = await get<SharedDraft>("api/draft", { ...place });
     if (shared.at && !standingOf(place).unsaved && text === localText(place)) {
-      adopt(place, shared.text, { base: shared, unsaved: false });
+      adopt(place, shared.text, { ...continuing(shared), unsaved: false });
     }
   } else if (text.length <= MAX_CHARACTERS) {
-    const update = { ...place, text, base: base.at, device: device.value };
+    const update = { ...place, text, base, device: device.value };
     const shared = await send<SharedDraft>("PUT", "api/draft", update);
     const now = localText(place);
-    if (shared.device === device.value) note(place, { base: shared, unsaved: now !== text });
+    if (shared.device === device.value)
+      note(place, { ...continuing(shared), unsaved: now !== text });
     else {
-      const both = merged(shared.text, now, standingOf(place).base.text);
-      adopt(place, both, { base: shared, unsaved: both !== shared.text });
+      const both = merged(shared.text, now, standingOf(place).baseText);
+      adopt(place, both, { ...continuing(shared), unsaved: both !== shared.text });
       await exchange(place);
     }
   }
@@ -82,7 +86,7 @@ export function saveDraftsOnReconnect() {
   epoch.subscribe(() => {
     for (const key of Object.keys(localStorage).filter((key) => key.startsWith(STANDINGS))) {
       const { place, unsaved } = JSON.parse(localStorage[key]);
-      if (unsaved && !watchers.has(key)) sync(place, unlessGone);
+      if (place && unsaved && !watchers.has(key)) sync(place, unlessGone);
     }
   });
 }

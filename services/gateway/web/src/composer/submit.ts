@@ -12,6 +12,7 @@ import { isPrompt } from "../session/facts.ts";
 import { keep, type Outgoing } from "../session/outbox.ts";
 import type { Session } from "../session/session.ts";
 import { viewOf } from "../transcript/view.ts";
+import { allArrive, arrivingIn } from "./arrivals.ts";
 import { compose } from "./attachments.ts";
 import { draftOf } from "./drafts.ts";
 
@@ -41,20 +42,21 @@ export async function submit(session: Session, behavior: Outgoing["behavior"]) {
   const draft = draftOf(session);
   const view = viewOf(session);
   const typed = draft.text.value;
-  if (draft.arriving.value.length) {
-    const taken = await Promise.all(draft.arriving.value.map(({ taken }) => taken));
-    // Without one of its files, or typed on meanwhile, it is not the message that was to be sent.
-    if (taken.includes(false) || draft.arriving.value.length || draft.text.value !== typed) return;
-  }
-  const attachments = draft.attachments.value;
   const text = typed.trim();
-  if (!text && !attachments.length) return;
   const [, name, argument] = /^\/(\S+)\s*(.*)$/s.exec(text) ?? [];
   const [, bangs, command] = /^(!!?)\s*([^!\s].*)$/s.exec(text) ?? [];
   const action = name ? allActions().find(({ slash }) => slash === name) : undefined;
   if (!action) refuseIfTooEarly(session, name);
   else if (argument && !action.takesArgument)
     throw new Error(t("noArgument", { name: name ?? "" }));
+  if (!action && !command && arrivingIn(draft).length) {
+    draft.held.value = typed;
+    const isWhole = await allArrive(draft);
+    draft.held.value = null;
+    if (!isWhole || draft.text.value !== typed) return;
+  }
+  const attachments = draft.attachments.value;
+  if (!text && !attachments.length) return;
   draft.write("");
   if (!action) {
     view.show("bottom");

@@ -96,7 +96,7 @@ export function Palette() {
       note: where(row.cwd, row.updatedAt),
       run: () => navigate(rowHref(row)),
     }));
-  const stale = q !== "" && !found.error && found.value?.q !== q;
+  const stale = q !== "" && found.value?.q !== q && (found.pending || !found.error);
   const hits = (found.value?.hits ?? []).map((hit) => ({ ...hitChoice(hit), stale }));
   const more = {
     group: t("hits"),

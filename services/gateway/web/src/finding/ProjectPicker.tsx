@@ -46,6 +46,7 @@ export function ProjectPicker({ onPick }: { onPick(place: Place): unknown }) {
   const query = useSignal("");
   const path = /^[/~]/.test(query.value) ? query.value : "";
   const typed = useLoad((signal) => (path ? locate(path, signal) : undefined), [path]);
+  const stale = path !== "" && typed.value?.path !== path && (typed.pending || !typed.error);
   const known = (projects.value ?? []).filter(({ exists }) => exists);
   const start =
     config.value && sites.value.length === 1
@@ -63,6 +64,7 @@ export function ProjectPicker({ onPick }: { onPick(place: Place): unknown }) {
     const isTyped = named.some((other) => other.site + other.cwd === id);
     return {
       id,
+      stale,
       icon: isTyped ? FolderOpen : Folder,
       label: isTyped ? t("open", { name }) : name,
       note: plain(host ? `${host}: ${cwd}` : shortPath(cwd)),
@@ -82,7 +84,7 @@ export function ProjectPicker({ onPick }: { onPick(place: Place): unknown }) {
       placeholder={t("placeholder")}
       query={query}
       choices={[...choices, ...more]}
-      pending={path !== "" && !typed.error && typed.value?.path !== path}
+      pending={stale}
       empty={typed.error ?? typed.value?.error ?? t("nothing")}
     />
   );

@@ -73,10 +73,14 @@ function Listing({ session, path, revision }: Props) {
 }
 
 function Matches({ session, q, revision }: Omit<Props, "path"> & { q: string }) {
-  const { value, error } = useProject<FileMatches>(session, "find", { q }, revision);
+  const { value, error, pending } = useProject<FileMatches>(session, "find", { q }, revision);
   if (!value) return error ? <Callout tone="error">{error}</Callout> : null;
   if (!value.paths.length) return <p class="panel-note">{t("noMatch")}</p>;
-  return <Paths session={session} paths={value.paths} whole />;
+  return (
+    <div aria-busy={pending}>
+      <Paths session={session} paths={value.paths} whole />
+    </div>
+  );
 }
 
 function Content({ session, path, revision }: Props) {
@@ -127,7 +131,7 @@ export function FilesPanel({ session }: { session: Session }) {
   const toResults = (event: KeyboardEvent) => {
     if (!["Enter", "ArrowDown"].includes(event.key) || composing(event)) return;
     event.preventDefault();
-    shown.current?.querySelector("button")?.focus();
+    shown.current?.querySelector<HTMLElement>("button:not([aria-busy=true] *)")?.focus();
   };
 
   const names = [baseName(session.project.cwd), ...path.split("/").filter(Boolean)];

@@ -64,6 +64,6 @@ export function useFolders(
       await pick({ cwd: made.path, site: siteParam(site) });
     };
     const label = t("make", { name: start });
-    return [...inside, { id: `${site}+`, group, icon: FolderPlus, label, run }];
+    return [...inside, { id: `${site}+`, group, icon: FolderPlus, label, run, deliberate: true }];
   });
 }

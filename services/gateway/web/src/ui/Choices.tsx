@@ -16,6 +16,8 @@ export interface Choice extends Action {
   note?: string;
   /** It answers an earlier query, and is shown only until the new answer is there. */
   stale?: boolean;
+  /** It makes something, and so is not for an Enter that was pressed before it was shown. */
+  deliberate?: boolean;
   /** Below the label. */
   detail?: ComponentChildren;
 }

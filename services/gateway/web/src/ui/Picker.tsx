@@ -33,7 +33,7 @@ export function Picker({ title, query, choices, pending, ...props }: Props) {
     if (entered.current !== query.value) entered.current = null;
     else if (!pending) {
       entered.current = null;
-      if (active) choose(active);
+      if (active && !active.deliberate) choose(active);
     }
   });
   const onKeyDown = (event: KeyboardEvent) => {
