@@ -49,6 +49,8 @@ class SwitchSession(Message):
 class EditMessage(Message):
     message_id: str
     message: str
+    was: str | None = None
+    """The text that was edited. If the message has another by now, the edit is refused."""
 
 
 class RemoveMessages(Message):

@@ -33,6 +33,7 @@ _ODD_TEXT = 1
 _NO_ID = 2
 _OLD_FIELDS = 4
 
+_ATTACHED_FILE = '\n\n<file name="'
 _NOTHING = Entry()
 _ROLES = {"user": Kind.USER, "assistant": Kind.ASSISTANT, "system": Kind.SYSTEM}
 _TYPES = {
@@ -209,7 +210,8 @@ class Reader:
             if summary.first_user:
                 break
             if entry.message and entry.message.role == "user":
-                summary.first_user = preview(text_of(entry.message.content), TITLE_CHARACTERS)
+                typed = text_of(entry.message.content).partition(_ATTACHED_FILE)[0]
+                summary.first_user = preview(typed, TITLE_CHARACTERS)
         for charge in filter(None, map(charge_of, entries)):
             summary.tokens += charge.input + charge.output + charge.cache_read + charge.cache_write
             summary.cost += charge.cost.total if charge.cost else 0

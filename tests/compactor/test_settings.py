@@ -26,17 +26,18 @@ def test_a_file_that_is_no_object_is_named_and_ignored(text):
     assert problem.startswith("project is ignored")
 
 
-async def test_changes_take_effect_and_each_problem_is_told_once(begin):
+async def test_changes_take_effect_and_each_problem_is_shown_through_the_first_run(begin):
     session = await begin(targetPostCompactionPercent=60, taskTimeoutMs="soon")
     await session.run()
     await session.tab.until(lambda: session.status.get("startAt") == 10_000)
+    unknown, invalid = (notice["message"] for notice in session.tab.screen.notices)
     path = session.project / ".pi" / "pi-press.json"
     changed = json.loads(path.read_text()) | {"softThresholdPercent": 4}
     path.write_text(json.dumps(changed, indent=2), "utf-8-sig", newline="\r\n")
     await session.run()
     await session.tab.until(lambda: session.status.get("startAt") == 8000)
 
-    unknown, invalid = (notice["message"] for notice in session.tab.of_type("notice"))
+    assert not session.tab.screen.notices
     assert "targetPostCompactionPercent" in unknown
     assert "taskTimeoutMs" in invalid
 

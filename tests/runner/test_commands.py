@@ -1,8 +1,10 @@
 """Every kind of pi command, through the gateway and the bus, against real pi."""
 
+import asyncio
 import json
 from pathlib import Path
 
+from tests.support.extension import install_extension
 from tests.support.model import MODEL, PLAIN_MODEL, PROVIDER, Gate, Turn
 from tests.support.runs import IMAGE, WHOLE, half_an_answer, in_a_terminal
 from tests.support.waiting import until
@@ -115,12 +117,37 @@ async def test_stop_hands_queued_messages_back_with_their_images(pibus, project,
     assert tab.screen.inbox == []
 
 
+async def test_a_queued_message_cannot_become_empty_or_an_extensions_command(
+    pibus, project, model, open_tab
+):
+    tab = await open_tab(pibus, cwd=install_extension(pibus, project))
+    await half_an_answer(tab, model)
+    await tab.data("follow_up", message="a", idempotencyKey="a")
+    for text in (" ", "/ask"):
+        assert (await tab.ask("edit_message", messageId="a", message=text))["code"] == "bad_request"
+    assert [each["message"] for each in (await tab.data("stop"))["messages"]] == ["a"]
+
+
+async def test_a_shell_command_that_its_agents_end_cuts_off_is_kept(pibus, project, open_tab):
+    tab = await open_tab(pibus, cwd=project)
+    running = asyncio.create_task(tab.ask("bash", command="echo so far; sleep 600"))
+    await tab.until(lambda: tab.of_type("bash_execution_update"))
+    await asyncio.to_thread(pibus.http.post, "/api/agents/stop", json={"file": tab.file})
+    await running
+    await tab.until(lambda: tab.of_type("pi_exit"))
+    [shell] = tab.screen.messages("bashExecution")
+    assert (shell["output"], shell["cancelled"]) == ("so far\n", True)
+
+
 async def test_one_queued_message_can_be_edited_or_removed(pibus, project, model, open_tab):
     tab = await open_tab(pibus, cwd=project)
     gate = await half_an_answer(tab, model)
     for text in ("a", "b", "c"):
         await tab.data("follow_up", message=text, idempotencyKey=text, images=[IMAGE])
-    await tab.data("edit_message", messageId="b", message="B")
+    await tab.data("edit_message", messageId="b", message="B", was="b")
+    assert (await tab.ask("edit_message", messageId="b", message="β", was="b"))[
+        "code"
+    ] == "conflict"
     await tab.data("remove_messages", messageIds=["a"])
     assert tab.screen.waiting == [("B", "queued"), ("c", "queued")]
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -19,7 +20,7 @@ from pibus_runner.bridging import Bridge, Place, report_in
 from pibus_runner.dialogs import Dialogs
 from pibus_runner.inbox import Inbox, Item
 from pibus_runner.other_writers import FileWatch
-from pibus_runner.process import Pi
+from pibus_runner.process import Pi, PiGone
 from pibus_runner.shells import Shells
 from pibus_runner.stream import AnchoredStream
 from pibus_runtime.log_writer import LogWriter
@@ -32,6 +33,7 @@ _TIMED = frozenset(
     {"agent_start", "turn_start", "tool_execution_start", "compaction_start", "auto_retry_start"}
 )
 _RUN_ENDS: dict[str, RunEnd] = {"error": "failed", "aborted": "aborted"}
+_SHELL_SECONDS = 1.0
 _MAY_HOLD_SECRETS = ("baseUrl", "headers")
 _UNREADABLE = Notice("warning", "unreadable", "pi wrote an event that could not be read.")
 
@@ -92,6 +94,19 @@ class Agent:
 
     def emit(self, record: Record) -> None:
         self._writer.append(encode(record))
+
+    async def stop(self) -> None:
+        """pi writes a shell command and its output only when it ends, so that is aborted first."""
+        with suppress(PiGone, TimeoutError):
+            async with asyncio.timeout(_SHELL_SECONDS):
+                while self.shells.any_running and self.pi.code is None:
+                    self.shells.answered.clear()
+                    await self.pi.ask(responses.command("abort_bash"))
+                    await self.shells.answered.wait()
+                    await self.stream.catch_up()
+        await self.pi.stop()
+        self.stream.finish()
+        self.shells.pi_ended()
 
     def refresh_state(self) -> asyncio.Future[bytes]:
         """Log the model and the other settings, if they have changed."""

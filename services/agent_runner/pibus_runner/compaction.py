@@ -43,7 +43,8 @@ class Relay:
         self._hello = _Hello()
         self._files: dict[str, str] | None = None
         self._config = Config()
-        self._told: set[str] = set()
+        self._problems: list[str] = []
+        self._told: set[tuple[str, bool]] = set()
         self._status: CompactionStatus | None = None
         self._failures = Failures()
         self._events: deque[Event] = deque(maxlen=_UNSENT_EVENTS)
@@ -81,10 +82,10 @@ class Relay:
                 self._warn(f"{path} is ignored: {error.strerror}.")
         if files != self._files:
             self._files = files
-            self._config, problems = read_config(files)
-            for problem in problems:
-                self._warn(problem)
+            self._config, self._problems = read_config(files)
             self._tasks.spawn(self._tell("compaction_configure", self._config))
+        for problem in self._problems:
+            self._warn(problem)
 
     def _outlined(self, data: msgspec.Raw) -> None:
         self._configure()
@@ -172,6 +173,7 @@ class Relay:
             self._agent.emit(StateUpdate("compaction", status))
 
     def _warn(self, text: str) -> None:
-        if text not in self._told:
-            self._told.add(text)
+        """The start of a run clears notices, so what was said before one is said again in it."""
+        if not self._told & {(text, True), (text, self._agent.running)}:
+            self._told.add((text, self._agent.running))
             self._agent.emit(Notice("warning", "compaction_settings", text))

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from pibus_proto.commands import EditMessage
 from pibus_proto.errors import Refusal
 from pibus_proto.records import Behavior, UserPrompt
 from pibus_proto.runner_api import LastPrompt
@@ -110,6 +111,17 @@ async def clear_queue(session: Session, agent: Agent, cause: str) -> tuple[bytes
         session.inbox.mark(waiting, "returned", cause)
 
     return await agent.pi.ask(responses.command("clear_queue"), hand_back), waiting
+
+
+async def edit(session: Session, request: EditMessage) -> None:
+    if session.agent and await _is_extension_command(session.agent, request.message):
+        raise Refusal("bad_request", "An extension's command runs at once, and cannot be queued.")
+    if item := session.inbox.items.get(request.message_id):
+        if request.was not in (None, item.prompt.message):
+            raise Refusal("conflict", "That message was edited elsewhere meanwhile.")
+        if not request.message.strip() and not item.prompt.images:
+            raise Refusal("bad_request", "The message is empty.")
+    await change(session, [request.message_id], request.message)
 
 
 async def change(session: Session, ids: list[str], message: str | None) -> None:

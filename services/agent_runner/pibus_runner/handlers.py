@@ -114,8 +114,7 @@ async def _resume(call: Call, session: Session, _: Pool) -> Outcome:
 
 
 async def _edit_message(call: Call, session: Session, _: Pool) -> Outcome:
-    fields = call.fields(commands.EditMessage)
-    await delivery.change(session, [fields.message_id], fields.message)
+    await delivery.edit(session, call.fields(commands.EditMessage))
     return call.done()
 
 

@@ -225,8 +225,7 @@ class Session:
         self.writer.pause = lambda _: None
         pi.pause(False)
         had_work = agent.working
-        await pi.stop()
-        agent.stream.finish()
+        await agent.stop()
         self._let_go(agent)
         if had_work or reason == "crash":
             await strays.end_marked(pi.mark)

@@ -3,6 +3,7 @@
 pi ends one with no event, and writes its entry only between runs.
 """
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -28,6 +29,8 @@ class Shells:
     def __init__(self, emit: Callable[[Record], None]) -> None:
         self._emit = emit
         self._open: dict[str, _Shell] = {}
+        self.answered = asyncio.Event()
+        """Set whenever pi has answered for a command."""
 
     @property
     def any_running(self) -> bool:
@@ -49,6 +52,7 @@ class Shells:
         return True
 
     def end(self, id_: str, response: bytes) -> None:
+        self.answered.set()
         answer = responses.read(response)
         if id_ not in self._open:
             return
@@ -58,6 +62,12 @@ class Shells:
         else:
             self._emit(Notice("error", "shell_failed", answer.error))
             self._close(id_)
+
+    def pi_ended(self) -> None:
+        for shell in self._open.values():
+            if not shell.ended:
+                text = f"pi ended during the shell command {shell.command}, and its output is lost."
+                self._emit(Notice("error", "shell_failed", text))
 
     def saved(self, command: object) -> None:
         same = [id_ for id_, shell in self._open.items() if shell.command == command]
