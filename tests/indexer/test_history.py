@@ -160,6 +160,16 @@ def test_markdown_has_the_branch_and_keeps_output_fenced(pibus, forked):
     assert "````\n```\n# not a heading\n````" in markdown
 
 
+def test_markdown_closes_a_code_block_that_was_cut_off(pibus, new_session):
+    session = new_session().chat(
+        'Read\n\n<file name="a">\n1\n</file>', "- ```\n  a\n  ```\n\n~~~py\nx ="
+    )
+    query = {"file": session.save().file, "format": "markdown"}
+    markdown = pibus.http.get("/api/session/export", params=query).text
+    assert markdown.startswith("# Read\n")
+    assert markdown.endswith("~~~py\nx =\n~~~\n\n")
+
+
 def test_the_list_is_paged_by_last_activity_and_describes_each_session(pibus, project, new_session):
     sessions = [new_session(at=START + timedelta(hours=n)).chat(f"s{n}") for n in range(5)]
     oldest = sessions[0]

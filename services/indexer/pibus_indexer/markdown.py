@@ -9,6 +9,8 @@ from pibus_proto.session_format import Block, Entry, Said, blocks, text_of
 from pibus_proto.wire import encode
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>&#|~]")
+_FENCE = re.compile(r"^( *(?:[-*+] +|\d+[.)] +)?)(`{3,}+(?!.*`)|~{3,})(.*)", re.MULTILINE)
+_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
 def heading(row: SessionRow) -> str:
@@ -23,9 +25,9 @@ def section(entry: Entry) -> str:
 def _parts(entry: Entry) -> list[str]:
     match entry:
         case Entry(type="compaction"):
-            return ["## Compaction", entry.summary]
+            return ["## Compaction", _closed(entry.summary)]
         case Entry(type="branch_summary"):
-            return ["## Summary of another branch", entry.summary]
+            return ["## Summary of another branch", _closed(entry.summary)]
         case Entry(type="model_change"):
             return [f"*Model: {_plain(entry.provider)}/{_plain(entry.model_id)}*"]
         case Entry(type="custom_message", display=True):
@@ -47,7 +49,7 @@ def _message(said: Said) -> list[str]:
 def _block(block: Block) -> str:
     match block.type:
         case "text":
-            return str(block.text)
+            return _closed(str(block.text))
         case "thinking":
             return "\n".join(f"> {line}" for line in str(block.thinking).splitlines())
         case "toolCall":
@@ -56,7 +58,19 @@ def _block(block: Block) -> str:
     return f"*({_plain(str(block.type))})*"
 
 
+def _closed(text: str) -> str:
+    """An answer that was cut off inside a code block would make code of all that follows."""
+    indent, opening = 0, ""
+    for before, fence, rest in _FENCE.findall(text):
+        if not opening:
+            indent, opening = len(before), fence
+        elif fence.startswith(opening) and not (before + rest).strip():
+            opening = ""
+    return f"{text}\n{' ' * indent}{opening}" if opening else text
+
+
 def _fenced(text: str, language: str = "") -> str:
+    text = _COLOUR.sub("", text)
     fence = "`" * (1 + max(map(len, re.findall("`{3,}", text)), default=2))
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
