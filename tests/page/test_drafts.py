@@ -1,5 +1,8 @@
 """What is typed and not sent outlasts whatever else the user does."""
 
+import os
+import signal
+
 from playwright.sync_api import expect
 
 from tests.page.saved import Saved
@@ -156,3 +159,31 @@ def test_a_draft_follows_the_choice_of_another_project(user, pibus):
     expect(user.page.locator(".welcome")).to_contain_text(elsewhere.name)
     expect(user.composer).to_have_value("Meant for there")
     expect(user.button("Remove notes.txt")).to_be_visible()
+
+
+def test_stop_joins_no_message_to_a_template_and_compact_does_not_cut_a_run(user, model):
+    user.send(model.script(Turn(say="Busy now", gate=Gate(at=1))))
+    user.sees("Busy")
+    for text in ("/review a.py", "Then the changelog"):
+        user.send(text, "Alt+Enter")
+        expect(user.queue).to_contain_text(text)
+    expect(user.queue.get_by_role("button", name="Edit this message")).to_have_count(2)
+    user.send("/compact ")
+    expect(user.page.get_by_text("pi is working")).to_be_visible()
+    user.composer.fill("")
+    user.button("Stop").click()
+    expect(user.composer).to_have_value("Then the changelog")
+    expect(user.queue).to_contain_text("Not delivered/review a.py")
+
+
+def test_a_shell_command_that_has_begun_does_not_come_back(user, pibus):
+    user.send("!echo begun; sleep 600")
+    expect(user.conversation.get_by_text("begun", exact=True)).to_be_visible()
+    [agent] = [a for a in pibus.http.get("/api/agents").json()["agents"] if a["file"] == user.file]
+    os.kill(agent["pid"], signal.SIGKILL)
+    user.sees("pi ended during the shell command")
+    expect(user.button("Stop")).to_have_count(0)
+    user.page.keyboard.type("Next")
+    user.page.keyboard.press("Enter")
+    user.sees("Echo: Next")
+    expect(user.composer).to_have_value("")

@@ -110,6 +110,9 @@ def test_a_change_to_a_file_is_asked_about_as_code_with_the_answers_in_sight(
     question = user.page.get_by_role("form")
     expect(question).to_contain_text('a.pysay("one")')
     expect(user.button("Yes")).to_be_in_viewport(ratio=1)
+    user.page.set_viewport_size({"width": 568, "height": 320})
+    expect(user.button("Stop")).to_be_in_viewport(ratio=1)
+    user.page.set_viewport_size(PHONE["viewport"])
     user.button("Yes").tap()
     expect(question.locator(".removed, .added")).to_have_text(['"one"', '"two"'])
     user.button("Yes").click()  # a tap this soon would be the second of a double tap
@@ -127,5 +130,7 @@ def test_typed_answers_reach_an_extension_and_its_text_the_composer(pibus, proje
     editor = user.page.get_by_role("textbox", name="Your letter?")
     expect(editor).to_have_value("Dear Ada")
     editor.fill("Dear Ada,\nhello")
+    user.page.reload()
+    expect(editor).to_have_value("Dear Ada,\nhello")
     user.button("Submit").click()
     expect(user.composer).to_have_value("Dear Ada,\nhello")

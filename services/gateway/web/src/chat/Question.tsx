@@ -7,6 +7,7 @@ import { useNow } from "../lib/clock.ts";
 import { duration, plain } from "../lib/format.ts";
 import { unreachable } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
+import { STORE_PREFIX } from "../lib/stored.ts";
 import type { DialogRequest, ToolCall } from "../protocol/pi.ts";
 import { askedChange, askedTool } from "../session/approval.ts";
 import type { Session } from "../session/session.ts";
@@ -49,14 +50,24 @@ export function Question({ session, dialog }: { session: Session; dialog: Dialog
   const titleId = useId();
   const tool = askedTool(dialog);
   const change = useMemo(() => askedChange(dialog), [dialog]);
+  const typed = `${STORE_PREFIX}answer:${id}`;
   const answer = (reply: object) => {
-    if (!session.tell({ type: "extension_ui_response", id, ...reply })) report(unreachable());
+    if (session.tell({ type: "extension_ui_response", id, ...reply }))
+      sessionStorage.removeItem(typed);
+    else report(unreachable());
   };
   const submit = (event: SubmitEvent) => {
     event.preventDefault();
     answer({ value: new FormData(event.target as HTMLFormElement).get("value") });
   };
-  const field = { name: "value", "aria-labelledby": titleId, placeholder, defaultValue: prefill };
+  const field = {
+    name: "value",
+    "aria-labelledby": titleId,
+    placeholder,
+    defaultValue: sessionStorage.getItem(typed) ?? prefill,
+    onInput: ({ currentTarget }: { currentTarget: { value: string } }) =>
+      sessionStorage.setItem(typed, currentTarget.value),
+  };
   return (
     <form class="question stack" aria-labelledby={titleId} onSubmit={submit}>
       <div class="question-head" role="alert">

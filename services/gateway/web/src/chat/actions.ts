@@ -22,6 +22,7 @@ import { texts } from "../lib/i18n.ts";
 import { lazy } from "../lib/loading.tsx";
 import { trustAction } from "../project/Trust.tsx";
 import { messageOf, textOf } from "../protocol/pi.ts";
+import { begin } from "../session/begun.ts";
 import { detailsOf } from "../session/details.ts";
 import type { Session } from "../session/session.ts";
 import { renameAction, rowActions } from "../sidebar/rowActions.ts";
@@ -38,6 +39,10 @@ const t = texts({
   approval: ["Ask before commands and edits", "运行命令和编辑前先询问"],
   settings: ["Session details", "会话详情"],
   compact: ["Compact now", "立即压缩"],
+  running: [
+    "pi is working. Stop it or wait, and then compact.",
+    "pi 正在工作。请先停止或等待，再压缩。",
+  ],
   fork: ["Fork from a prompt…", "从某条提示分叉…"],
   clone: ["Clone", "克隆"],
   copy: ["Copy the last answer", "复制最后的回答"],
@@ -79,15 +84,10 @@ async function copyAnswer(session: Session) {
 }
 
 async function compact(session: Session, focus?: string) {
-  const before = session.state.value.compaction;
-  try {
-    await session.ask({ type: "compact", customInstructions: focus || undefined });
-  } catch (error) {
-    session.draw();
-    const { compaction } = session.state.value;
-    const inTranscript = compaction !== before && compaction && "error" in compaction;
-    if (!inTranscript) throw error;
-  }
+  // pi would abort the run, and leave its queue waiting.
+  if (session.state.value.running) throw new Error(t("running"));
+  const command = { type: "compact", customInstructions: focus || undefined };
+  await begin(session, command, ({ type }) => type === "compaction_start");
 }
 
 export function approvalAction(session: Session) {

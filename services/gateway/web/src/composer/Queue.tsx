@@ -50,7 +50,7 @@ function fromInbox(session: Session, key: string, stored: InboxMessage): Item {
   const remove = () => session.ask({ type: "remove_messages", messageIds: [key] });
   if (state === "accepted" || state === "queued") {
     const save = (text: string) =>
-      session.ask({ type: "edit_message", messageId: key, message: text });
+      session.ask({ type: "edit_message", messageId: key, message: text, was: message });
     const edit = () => askText({ title: t("edit"), value: message, multiline: true, save });
     return { key, message, images, tag: t(behavior), edit, remove };
   }

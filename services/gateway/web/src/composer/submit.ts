@@ -5,18 +5,22 @@ import { href, navigate, route } from "../app/router.ts";
 import { refuseIfTooEarly } from "../chat/actions.ts";
 import { randomId } from "../lib/browser.ts";
 import { serverNow } from "../lib/clock.ts";
+import { reasonOf } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
 import type { Image } from "../protocol/generated.ts";
+import { begin } from "../session/begun.ts";
 import { detailsOf } from "../session/details.ts";
 import { isPrompt } from "../session/facts.ts";
 import { keep, type Outgoing } from "../session/outbox.ts";
 import type { Session } from "../session/session.ts";
 import { viewOf } from "../transcript/view.ts";
+import { toast } from "../ui/toast.tsx";
 import { allArrive, arrivingIn } from "./arrivals.ts";
 import { compose } from "./attachments.ts";
 import { draftOf } from "./drafts.ts";
 
 const t = texts({
+  back: ["Put the command back", "放回命令"],
   noArgument: [
     "/{name} is a command that takes no text. To send this as a message, start it differently.",
     "/{name} 命令不接受文字。若要作为消息发送，请换一个开头。",
@@ -32,49 +36,77 @@ export function sendMessage(
   return keep({ ...content, ...place, key: randomId(), at: serverNow() });
 }
 
-/** Or a reload would go back to the search hit that the session was opened at. */
-function forgetHit() {
+function showEnd(session: Session) {
+  viewOf(session).show("bottom");
+  // Or a reload would go back to the search hit that the session was opened at.
   const { path, params } = route.value;
   if (params.entry) navigate(href(path, { ...params, entry: null, q: null }), { replace: true });
 }
 
 export async function submit(session: Session, behavior: Outgoing["behavior"]) {
   const draft = draftOf(session);
-  const view = viewOf(session);
   const typed = draft.text.value;
-  const text = typed.trim();
-  const [, name, argument] = /^\/(\S+)\s*(.*)$/s.exec(text) ?? [];
-  const [, bangs, command] = /^(!!?)\s*([^!\s].*)$/s.exec(text) ?? [];
+  const run = commandIn(session, typed.trim());
+  if (!run) return sendDraft(session, behavior);
+  draft.write("");
+  try {
+    await run();
+  } catch (error) {
+    // Joined to what has been typed since, a command would take that as its argument.
+    const putBack = async () => draft.restore(typed);
+    if (draft.text.value)
+      toast({ text: reasonOf(error), error: true, action: { label: t("back"), run: putBack } });
+    else {
+      putBack();
+      throw error;
+    }
+  }
+}
+
+/** A built-in command or a shell command. Neither takes the attachments. */
+function commandIn(session: Session, text: string): (() => unknown) | undefined {
+  const [, name = "", argument] = /^\/(\S+)\s*(.*)$/s.exec(text) ?? [];
   const action = name ? allActions().find(({ slash }) => slash === name) : undefined;
-  if (!action) refuseIfTooEarly(session, name);
-  else if (argument && !action.takesArgument)
-    throw new Error(t("noArgument", { name: name ?? "" }));
-  if (!action && !command && arrivingIn(draft).length) {
+  if (action) {
+    if (argument && !action.takesArgument) throw new Error(t("noArgument", { name }));
+    return () => action.run(argument);
+  }
+  refuseIfTooEarly(session, name);
+  const [, bangs, command] = /^(!!?)\s*([^!\s].*)$/s.exec(text) ?? [];
+  if (!command) return;
+  return () => {
+    showEnd(session);
+    const bash = { type: "bash", command, excludeFromContext: bangs === "!!" };
+    return begin(
+      session,
+      bash,
+      (record) => record.type === "shell_start" && record.command === command,
+    );
+  };
+}
+
+async function sendDraft(session: Session, behavior: Outgoing["behavior"]) {
+  const draft = draftOf(session);
+  const typed = draft.text.value;
+  if (arrivingIn(draft).length) {
     draft.held.value = typed;
     const isWhole = await allArrive(draft);
     draft.held.value = null;
     if (!isWhole || draft.text.value !== typed) return;
   }
   const attachments = draft.attachments.value;
-  if (!text && !attachments.length) return;
+  if (!typed.trim() && !attachments.length) return;
   draft.write("");
-  if (!action) {
-    view.show("bottom");
-    forgetHit();
-  }
+  draft.attach([]);
+  showEnd(session);
+  const { busy, entries } = detailsOf(session);
+  if (!busy.value)
+    viewOf(session).sentAfter.value = { promptId: entries.value.findLast(isPrompt)?.id };
   try {
-    if (action) await action.run(argument);
-    else if (command)
-      await session.ask({ type: "bash", command, excludeFromContext: bangs === "!!" });
-    else {
-      draft.attach([]);
-      const { busy, entries } = detailsOf(session);
-      if (!busy.value) view.sentAfter.value = { promptId: entries.value.findLast(isPrompt)?.id };
-      await sendMessage(session, { ...compose(text, attachments), behavior });
-    }
+    await sendMessage(session, { ...compose(typed.trim(), attachments), behavior });
   } catch (error) {
     draft.restore(typed);
-    if (!draft.attachments.value.length) draft.attach(attachments);
+    draft.attach([...attachments, ...draft.attachments.value]);
     throw error;
   }
 }
@@ -98,5 +130,10 @@ export async function takeBack(session: Session, messages: Returned[]) {
 
 export async function stop(session: Session) {
   const { messages } = await session.ask<{ messages: Returned[] }>({ type: "stop" });
-  await takeBack(session, messages);
+  // A template would take the text joined to it as its arguments, so it stays in the list.
+  const isAlone = messages.length === 1 && !draftOf(session).text.value;
+  await takeBack(
+    session,
+    messages.filter(({ message }) => isAlone || !message.startsWith("/")),
+  );
 }

@@ -113,7 +113,13 @@ export function EndpointForm({ site, onSaved }: Props) {
       <Secret />
       <label class="field">
         {t("window")}
-        <input name="contextWindow" type="number" min={1024} placeholder="128000" />
+        <input
+          name="contextWindow"
+          type="number"
+          min={1024}
+          max={100_000_000}
+          placeholder="128000"
+        />
       </label>
       <div class="traits">
         {(["images", "reasoning"] as const).map((name) => (
