@@ -42,6 +42,8 @@ class Said(Message, gc=False):
     tool_name: str = ""
     command: str = ""
     output: str = ""
+    exit_code: int | None = None
+    cancelled: bool = False
     error_message: str = ""
     display: bool = True
 

@@ -164,10 +164,12 @@ def test_markdown_closes_a_code_block_that_was_cut_off(pibus, new_session):
     session = new_session().chat(
         'Read\n\n<file name="a">\n1\n</file>', "- ```\n  a\n  ```\n\n~~~py\nx ="
     )
+    session.add("message", message={"role": "bashExecution", "command": "false", "exitCode": 3})
     query = {"file": session.save().file, "format": "markdown"}
     markdown = pibus.http.get("/api/session/export", params=query).text
     assert markdown.startswith("# Read\n")
-    assert markdown.endswith("~~~py\nx =\n~~~\n\n")
+    assert "~~~py\nx =\n~~~\n\n## Shell" in markdown
+    assert markdown.endswith("*Exit code 3*\n\n")
 
 
 def test_the_list_is_paged_by_last_activity_and_describes_each_session(pibus, project, new_session):

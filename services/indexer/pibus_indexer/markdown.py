@@ -41,7 +41,14 @@ def _message(said: Said) -> list[str]:
     if said.role == "toolResult":
         return [f"**Result of {_plain(said.tool_name)}**", _fenced(text_of(said.content))]
     if said.role == "bashExecution":
-        return ["## Shell", _fenced(f"$ {said.command}\n{said.output}", "console")]
+        end = (
+            "*Stopped*"
+            if said.cancelled
+            else f"*Exit code {said.exit_code}*"
+            if said.exit_code
+            else ""
+        )
+        return ["## Shell", _fenced(f"$ {said.command}\n{said.output}", "console"), end]
     error = said.error_message and f"*Error: {_plain(said.error_message)}*"
     return [f"## {_plain(said.role.capitalize())}", *map(_block, blocks(said.content)), error]
 
@@ -64,7 +71,7 @@ def _closed(text: str) -> str:
     for before, fence, rest in _FENCE.findall(text):
         if not opening:
             indent, opening = len(before), fence
-        elif fence.startswith(opening) and not (before + rest).strip():
+        elif fence.startswith(opening) and len(before) < indent + 4 and not (before + rest).strip():
             opening = ""
     return f"{text}\n{' ' * indent}{opening}" if opening else text
 
