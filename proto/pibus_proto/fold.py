@@ -18,7 +18,7 @@ import msgspec
 
 from pibus_proto.cursor import Cursor
 from pibus_proto.events import DELTA_TYPES, Event, escaped_delta, peek
-from pibus_proto.records import InboxItem, PiExit, UserPrompt
+from pibus_proto.records import InboxItem, PiExit, ShellStart, UserPrompt
 from pibus_proto.saved import MessageHead, message_head
 from pibus_proto.wire import encode
 
@@ -30,6 +30,7 @@ RUN_END: Key = ("state", "agent_settled", "")
 PI_START: Key = ("state", "pi_start", "")
 PI_EXIT: Key = ("state", "pi_exit", "")
 INTERRUPTION: Key = ("state", "pi_exit", "interrupted")
+_INTERRUPTION_END: Key = ("state", "interruption_end", "")
 SESSION_STATE: Key = ("state", "session_state", "")
 INBOX: Key = ("state", "inbox", "")
 ANSWER_START: Key = ("block", "", "start")
@@ -133,8 +134,13 @@ class Present:
         """The messages in the inbox."""
         return [msgspec.json.decode(slot.line, type=UserPrompt) for slot in self.group("inbox")]
 
+    def shell_commands(self) -> list[str]:
+        """Those that the file does not have yet."""
+        starts = [slot.line for slot in self.group("shell") if not slot.key[2]]
+        return [msgspec.json.decode(line, type=ShellStart).command for line in starts]
+
     def interruption(self) -> PiExit | None:
-        slot = self.slots.get(INTERRUPTION)
+        slot = None if _INTERRUPTION_END in self.slots else self.slots.get(INTERRUPTION)
         return msgspec.json.decode(slot.line, type=PiExit) if slot else None
 
     def partial_text(self) -> str:
@@ -184,6 +190,9 @@ class Present:
                 self._put(named_value(str(event.name)), line)
             case "pi_start" | "pi_exit" | "agent_start" | "agent_settled":
                 self._fold_life(event, line)
+            case "interruption_end":
+                self._drop(*_ANSWER, "tool")
+                self._put(_INTERRUPTION_END, line)
             case "message_start" if message_head(event.message).role == "assistant":
                 self._drop(*_ANSWER)
                 self._put(ANSWER_START, line)
@@ -220,6 +229,7 @@ class Present:
                 self.run_leaf = self.run_leaf if self.running else self.leaf
                 self._drop(*_ANSWER, "tool", "notice")
                 self.slots.pop(INTERRUPTION, None)
+                self.slots.pop(_INTERRUPTION_END, None)
                 self._put(RUN_START, line)
             case "agent_settled":
                 self._drop(*_ANSWER, "tool", "run")

@@ -43,6 +43,10 @@ class PiExit(Record, tag="pi_exit"):
     at: int
 
 
+class InterruptionEnd(Record, tag="interruption_end"):
+    """Nothing is left to continue: the user has gone on in a terminal or on another branch."""
+
+
 class SessionState(Record, tag="session_state"):
     """The settings in force, most of which pi announces by no event."""
 

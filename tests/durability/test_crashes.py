@@ -251,6 +251,18 @@ async def test_a_second_signal_stops_at_once_and_the_run_is_interrupted(pibus, m
     assert reloaded.screen.waiting == [("queued", "returned")]
 
 
+async def test_continuing_sends_no_message_that_an_earlier_run_handed_back(pibus, model, open_tab):
+    tab = await open_tab(pibus, cwd=pibus.project)
+    for message in ("stopped", "left from a crash", "wanted"):
+        await half_an_answer(tab, model)
+        await tab.data("follow_up", message=message)
+        await (tab.data("stop") if message == "stopped" else kill(pibus, "pi", tab))
+        await tab.until(lambda: not tab.screen.running)
+    await tab.data("resume")
+    await tab.until(lambda: "Echo: wanted" in tab.screen.texts("assistant"))
+    assert tab.screen.waiting == [("stopped", "returned"), ("left from a crash", "returned")]
+
+
 async def test_a_partial_answer_is_not_given_to_a_conversation_that_has_moved_on(
     pibus, model, open_tab
 ):
@@ -262,6 +274,10 @@ async def test_a_partial_answer_is_not_given_to_a_conversation_that_has_moved_on
 
     second = (await tab.data("get_fork_messages"))["messages"][1]["entryId"]
     await tab.data("navigate_tree", entryId=second)
+    await tab.until(lambda: not tab.screen.interruption and not tab.screen.partial)
+    reloaded = await open_tab(pibus, file=tab.file)
+    assert (reloaded.screen.interruption, reloaded.screen.partial) == (None, None)
+    assert f"cut off after this text:\\n\\n{HALF}" in Path(tab.file).read_text()
     await tab.run("something else")
     assert model.requests[-1].user_texts == ["one", "something else"]
 

@@ -111,6 +111,11 @@ async def eventful_session(pibus, model):
     async def record(message):
         log.extend(map(json.loads, message.data.split(b"\n")))
 
+    async def crash():
+        agents = pibus.http.get("/api/agents").json()["agents"]
+        os.kill(next(agent["pid"] for agent in agents if agent["file"] == tab.file), signal.SIGKILL)
+        await tab.until(lambda: tab.screen.interruption)
+
     bus = await nats.connect(pibus.nats_url)
     await bus.subscribe(subjects.events(tab.records[0]["key"]), cb=record)
     await bus.flush()
@@ -136,15 +141,21 @@ async def eventful_session(pibus, model):
     await tab.data("prompt", message=model.script(Turn(words=9, gate=Gate(at=4))))
     await tab.until(lambda: tab.screen.partial_text.endswith("w3 "))
     await tab.data("follow_up", message="handed back")
-    agents = pibus.http.get("/api/agents").json()["agents"]
-    os.kill(next(agent["pid"] for agent in agents if agent["file"] == tab.file), signal.SIGKILL)
-    await tab.until(lambda: tab.screen.interruption)
+    await crash()
     await tab.data("set_model", provider=PROVIDER, modelId=PLAIN_MODEL)
     await tab.data("resume")
     await tab.until(lambda: not tab.screen.inbox and not tab.screen.running)
     await tab.data("prompt", message=model.script(Turn(words=9, gate=Gate(at=2))))
     await tab.until(lambda: tab.screen.partial_text)
     await tab.data("stop")
+
+    await tab.data("prompt", message=model.script(Turn(think="Only this", gate=Gate(at=1))))
+    await tab.until(lambda: tab.screen.partial)
+    await crash()
+    await tab.data("set_session_name", name="Given up")
+    await tab.until(lambda: tab.screen.entries[-1]["type"] == "session_info")
+    await tab.data("navigate_tree", entryId=tab.screen.entries[-1]["id"])
+    await tab.until(lambda: not tab.screen.interruption)
     await tab.drop()
     await until(lambda: log[-1]["cursor"] == tab.cursor)
     await bus.close()

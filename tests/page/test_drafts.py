@@ -174,6 +174,8 @@ def test_stop_joins_no_message_to_a_template_and_compact_does_not_cut_a_run(user
     user.button("Stop").click()
     expect(user.composer).to_have_value("Then the changelog")
     expect(user.queue).to_contain_text("Not delivered/review a.py")
+    user.button("Edit this message").click()
+    expect(user.page.get_by_text("A command cannot share the composer")).to_be_visible()
 
 
 def test_a_shell_command_that_has_begun_does_not_come_back(user, pibus):
@@ -181,7 +183,7 @@ def test_a_shell_command_that_has_begun_does_not_come_back(user, pibus):
     expect(user.conversation.get_by_text("begun", exact=True)).to_be_visible()
     [agent] = [a for a in pibus.http.get("/api/agents").json()["agents"] if a["file"] == user.file]
     os.kill(agent["pid"], signal.SIGKILL)
-    user.sees("pi ended during the shell command")
+    user.sees("pi ended before it had saved this shell command")
     expect(user.button("Stop")).to_have_count(0)
     user.page.keyboard.type("Next")
     user.page.keyboard.press("Enter")

@@ -224,6 +224,26 @@ async def test_editing_from_an_earlier_prompt_moves_every_tab_to_the_new_branch(
     assert away.screen.texts("user") == ["one", "two, reworded"]
 
 
+async def test_a_message_waits_for_the_summary_of_a_branch(pibus, project, model, open_tab):
+    tab = await open_tab(pibus, cwd=project)
+    await tab.run("one")
+    await tab.run("two")
+    two = (await tab.data("get_fork_messages"))["messages"][1]["entryId"]
+    gate = Gate()
+    model.summary = lambda _: Turn(say="What was left.", gate=gate)
+    moving = await tab.send("navigate_tree", entryId=two, summarize=True)
+    await until(gate.reached)
+    await tab.data("prompt", message="meanwhile")
+    assert (await tab.ask("navigate_tree", entryId=two))["code"] == "conflict"
+    assert [record["reason"] for record in tab.of_type("compaction_start")] == ["branch"]
+
+    gate.release()
+    assert (await tab.response(moving))["success"]
+    await until(lambda: model.requests[-1].user_texts[-1] == "meanwhile")
+    one, summary, _ = model.requests[-1].user_texts
+    assert (one, "What was left." in summary) == ("one", True)
+
+
 async def test_the_other_commands_reach_pi(pibus, project, open_tab):
     tab = await open_tab(pibus, cwd=project)
     await tab.run("hello")

@@ -114,6 +114,9 @@ class Screen:
         if record["interrupted"]:
             self.interruption = record
 
+    def _on_interruption_end(self, _):
+        self.partial, self.tools, self.interruption = None, {}, None
+
     def _on_remote_user_prompt(self, record):
         others = [item for item in self.inbox if item["messageId"] != record["messageId"]]
         kept = {name: record[name] for name in ("messageId", "message", "images")}

@@ -1,8 +1,8 @@
 """A pi process serving a session: what its events mean, on their way to the log."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -95,6 +95,16 @@ class Agent:
     def emit(self, record: Record) -> None:
         self._writer.append(encode(record))
 
+    @contextmanager
+    def summarizing_a_branch(self) -> Iterator[None]:
+        """pi counts that as a compaction, but does not announce it."""
+        self._event(encode({"type": "compaction_start", "reason": "branch"}))
+        try:
+            yield
+        finally:
+            if self.pi.code is None:
+                self._event(encode({"type": "compaction_end", "reason": "branch"}))
+
     async def stop(self) -> None:
         """pi writes a shell command and its output only when it ends, so that is aborted first."""
         with suppress(PiGone, TimeoutError):
@@ -106,7 +116,6 @@ class Agent:
                     await self.stream.catch_up()
         await self.pi.stop()
         self.stream.finish()
-        self.shells.pi_ended()
 
     def refresh_state(self) -> asyncio.Future[bytes]:
         """Log the model and the other settings, if they have changed."""

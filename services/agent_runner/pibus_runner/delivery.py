@@ -84,7 +84,11 @@ async def resume(session: Session, sender: str, id_: str) -> None:
     if not session.interrupted or session.inbox.having("accepted"):
         raise Refusal("conflict", "The session is not interrupted.")
     await session.require_model(agent)
-    returned = session.inbox.having("returned")
+    await session.writer.stored()
+    end = session.writer.present.interruption()
+    returned = [
+        item for item in session.inbox.having("returned") if end and item.reason == end.error
+    ]
     item = session.inbox.add(UserPrompt(sender, id_, CONTINUE, [], False, "prompt", now_ms()))
     await session.writer.stored()
     responses.data_of(await _deliver(session, agent, "prompt", item, acknowledged=False), object)
@@ -92,6 +96,14 @@ async def resume(session: Session, sender: str, id_: str) -> None:
     await session.writer.stored()
     for item in returned:
         await _deliver(session, agent, "prompt", item, acknowledged=True)
+
+
+async def keep_partial(session: Session, agent: Agent) -> None:
+    """Have pi save the text of an interrupted answer, which only the log has."""
+    present = session.writer.present
+    if session.interrupted and (end := present.interruption()):
+        partial = {"text": present.partial_text(), "leaf": end.leaf_id}
+        await agent.bridge.call("keep_partial", object, partial)
 
 
 async def clear_queue(session: Session, agent: Agent, cause: str) -> tuple[bytes, list[Item]]:
@@ -204,10 +216,7 @@ async def _deliver(
     session: Session, agent: Agent, name: str, item: Item, acknowledged: bool
 ) -> bytes:
     async with session.delivery_turn:
-        present = session.writer.present
-        if session.interrupted and (end := present.interruption()):
-            partial = {"text": present.partial_text(), "leaf": end.leaf_id}
-            await agent.bridge.call("keep_partial", object, partial)
+        await keep_partial(session, agent)
         return await _give(session, agent, name, item, acknowledged)
 
 

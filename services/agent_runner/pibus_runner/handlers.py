@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -135,8 +136,13 @@ async def _navigate_tree(call: Call, session: Session, _: Pool) -> Outcome:
     if fields.summarize:
         await session.require_model(agent)
     fields.entry_id = await _pis_id(agent.pi, fields.entry_id)
+    await delivery.keep_partial(session, agent)
+    if agent.running or agent.compacting or agent.shells.any_running:
+        raise Refusal("conflict", "pi is working. Stop it or wait, and then move.")
+    session.end_interruption()
     call.dispatched.set()
-    return call.done(await agent.bridge.call("navigate", object, fields))
+    with agent.summarizing_a_branch() if fields.summarize else nullcontext():
+        return call.done(await agent.bridge.call("navigate", object, fields))
 
 
 async def _pis_id(pi: Pi, entry: str) -> str:

@@ -87,6 +87,11 @@ class Inbox:
         if queue_is_empty:
             self.mark(self.having("queued"), "uncertain", "It has left pi's queue.")
 
+    def set_aside(self, cause: str) -> None:
+        """`resume` knows an interruption's messages by its cause, which earlier ones can share."""
+        earlier = [item for item in self.having("returned") if item.reason == cause]
+        self.mark(earlier, "returned", "An earlier run was interrupted.")
+
     def pi_ended(self, cause: str, unannounced: list[str] | None) -> None:
         """Hand back what was on its way.
 

@@ -170,10 +170,10 @@ class Pool:
         key, writer = session.ref.key, session.writer
         try:
             await session.end_agent(reason)
-            await writer.stored()
-            await (self.registry.log.purge(key) if purge else writer.snapshot())
             if purge:
                 session.end_interruption()
+            await writer.stored()
+            await (self.registry.log.purge(key) if purge else writer.snapshot())
         except Fenced:
             log.info("the session's last records were not stored", session=key)
         finally:

@@ -13,10 +13,16 @@ from typing import Literal
 
 import structlog
 
-from pibus_proto import fold
 from pibus_proto.errors import Refusal
 from pibus_proto.notices import Activity, AgentChanged
-from pibus_proto.records import ExitReason, Notice, PiExit, PiStart, Record, SessionSwitched
+from pibus_proto.records import (
+    ExitReason,
+    InterruptionEnd,
+    Notice,
+    PiStart,
+    Record,
+    SessionSwitched,
+)
 from pibus_proto.wire import encode, now_ms
 from pibus_runner import file_end, strays
 from pibus_runner.agent import Agent, Hooks, RunEnd
@@ -24,6 +30,7 @@ from pibus_runner.bridging import Bridge, Place
 from pibus_runner.choices import Choices
 from pibus_runner.compaction import Relay
 from pibus_runner.dialogs import Dialogs
+from pibus_runner.ending import Ending
 from pibus_runner.inbox import Inbox
 from pibus_runner.launcher import stopped_on_error
 from pibus_runner.ownership import Ownership
@@ -33,14 +40,6 @@ from pibus_runtime.tasks import Tasks
 
 log = structlog.get_logger()
 
-_CAUSES: dict[ExitReason, str] = {
-    "runner_lost": "pibus ended unexpectedly while pi was running.",
-    "shutdown": "pibus was shut down.",
-    "lifetime": "The agent reached MAX_AGENT_LIFETIME_MS.",
-    "stopped": "The agent was stopped.",
-    "idle": "The agent was idle.",
-    "moved": "The session's file changed.",
-}
 _BOTH_WRITE = Notice(
     "warning",
     "write_conflict",
@@ -74,7 +73,7 @@ class Session:
         """Requests under way."""
         self.starting = False
         """Whether the pool has given it a place for an agent that is not there yet."""
-        self.interrupted = fold.INTERRUPTION in self.writer.present.slots
+        self.interrupted = self.writer.present.interruption() is not None
         self.delivery_turn = asyncio.Lock()
         self._around = around
         self._changing = asyncio.Lock()
@@ -107,7 +106,9 @@ class Session:
         """Record the end of the last owner's pi, if that owner could not."""
         present = self.writer.present
         if present.alive or self.inbox.having("accepted", "queued"):
-            await self._record_exit("runner_lost", _CAUSES["runner_lost"], None, present.running)
+            await self._record_exit(
+                Ending("runner_lost", present.running, present.shell_commands())
+            )
         await self.review_interruption()
 
     async def review_interruption(self) -> None:
@@ -119,8 +120,10 @@ class Session:
                 self.end_interruption()
 
     def end_interruption(self) -> None:
-        self.interrupted = False
-        self._changed(None)
+        if self.interrupted:
+            self.interrupted = False
+            self.emit(InterruptionEnd())
+            self._changed(None)
 
     async def ensure_agent(self, saving: bool = False) -> Agent:
         """Return an agent that continues the file as it is now.
@@ -226,12 +229,12 @@ class Session:
         pi.pause(False)
         had_work = agent.working
         await agent.stop()
+        ending = Ending.of(agent, reason, error)
         self._let_go(agent)
         if had_work or reason == "crash":
             await strays.end_marked(pi.mark)
-        cause = error or _CAUSES.get(reason) or pi.cause()
         log.info("agent ended", session=self.ref.key, reason=reason, code=pi.code)
-        await self._record_exit(reason, cause, pi.code, agent.running)
+        await self._record_exit(ending)
 
     def _let_go(self, agent: Agent) -> None:
         self.agent = None
@@ -239,23 +242,14 @@ class Session:
         agent.not_compacting.set()
         self.ownership.note_pi("")
 
-    async def _record_exit(
-        self, reason: ExitReason, cause: str, code: int | None, interrupted: bool
-    ) -> None:
-        if interrupted or self.inbox.having("accepted", "queued"):
-            entries = await file_end.entries_after(self._around.bus, self.ref, self.writer.leaf)
-            for entry in entries or ():
-                self.writer.append(entry.record, entry.id)
-            said = [entry.text() for entry in entries or () if entry.head.role == "user"]
-            self.inbox.pi_ended(cause, None if entries is None else said)
-        is_error = interrupted or reason in ("crash", "runner_lost", "lifetime")
-        error = cause if is_error else None
-        self.emit(PiExit(code, error, reason, interrupted, self.writer.leaf, now_ms()))
-        self.interrupted |= interrupted
+    async def _record_exit(self, ending: Ending) -> None:
+        await ending.record(self._around.bus, self.ref, self.writer, self.inbox)
+        self.interrupted |= ending.interrupted
         # To have ended the agent oneself is as little news as to have aborted its run.
-        self._changed(
-            ("aborted" if reason == "stopped" else "interrupted") if interrupted else None
-        )
+        if not ending.interrupted:
+            self._changed(None)
+        else:
+            self._changed("aborted" if ending.reason == "stopped" else "interrupted")
 
     def _changed(self, ended: RunEnd | Literal["interrupted"] | None) -> None:
         if self.agent is not None and self.agent.running:
@@ -292,4 +286,4 @@ class Session:
             # The extension's own command is what moved pi, so it has been delivered.
             waiting = self.inbox.having("accepted")
             self.inbox.remove([item for item in waiting if item.prompt.message.startswith("/")])
-            await self._record_exit("moved", _CAUSES["moved"], None, agent.running)
+            await self._record_exit(Ending("moved", agent.running))

@@ -20,7 +20,7 @@ LIVE_OUTPUT_BYTES = 16 * 2**20
 
 @dataclass
 class _Shell:
-    command: object
+    command: str
     output_bytes: int = 0
     ended: bool = False
 
@@ -35,6 +35,10 @@ class Shells:
     @property
     def any_running(self) -> bool:
         return not all(shell.ended for shell in self._open.values())
+
+    @property
+    def commands(self) -> list[str]:
+        return [shell.command for shell in self._open.values()]
 
     def start(self, id_: str, command: str, exclude_from_context: bool) -> None:
         self._open[id_] = _Shell(command)
@@ -62,12 +66,6 @@ class Shells:
         else:
             self._emit(Notice("error", "shell_failed", answer.error))
             self._close(id_)
-
-    def pi_ended(self) -> None:
-        for shell in self._open.values():
-            if not shell.ended:
-                text = f"pi ended during the shell command {shell.command}, and its output is lost."
-                self._emit(Notice("error", "shell_failed", text))
 
     def saved(self, command: object) -> None:
         same = [id_ for id_, shell in self._open.items() if shell.command == command]

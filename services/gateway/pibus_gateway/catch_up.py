@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
-from pibus_proto import fold, runner_api, site_api
+from pibus_proto import runner_api, site_api
 from pibus_proto.cursor import Cursor
 from pibus_proto.errors import Refusal
 from pibus_proto.fold import Present
@@ -77,7 +77,7 @@ class Source:
         starts = []
         if left is not None and present.epoch:
             starts.append(present.run_leaf if left.leaf is None else left.leaf)
-        if present.running or fold.INTERRUPTION in present.slots:
+        if present.running or present.interruption():
             starts.append(present.run_leaf)
         start, entries = present.leaf, list[Saved]()
         for leaf in starts:

@@ -29,6 +29,10 @@ const t = texts({
   uncertain: ["May not have been delivered", "可能未送达"],
   images: ["{n} {n|image|images}", "{n} 张图片"],
   edit: ["Edit this message", "编辑此消息"],
+  alone: [
+    "A command cannot share the composer. Send or clear what is in it first.",
+    "命令不能与其他文字共用输入框。请先发送或清空其中的内容。",
+  ],
   again: ["Send again", "重新发送"],
   remove: ["Remove this message", "移除此消息"],
 });
@@ -45,6 +49,11 @@ interface Item {
   again?(): unknown;
 }
 
+/** A template would take the draft as its arguments, and may drop it. */
+function refuseJoining(session: Session, message: string) {
+  if (message.startsWith("/") && draftOf(session).text.value) throw new Error(t("alone"));
+}
+
 function fromInbox(session: Session, key: string, stored: InboxMessage): Item {
   const { message, images, state, behavior, reason } = stored;
   const remove = () => session.ask({ type: "remove_messages", messageIds: [key] });
@@ -58,7 +67,10 @@ function fromInbox(session: Session, key: string, stored: InboxMessage): Item {
     ...{ key, message, images, reason, remove },
     tag: t(state),
     tone: "warning",
-    edit: () => takeBack(session, [{ messageId: key, message, images }]),
+    async edit() {
+      refuseJoining(session, message);
+      await takeBack(session, [{ messageId: key, message, images }]);
+    },
     again: () => sendMessage(session, { message, images, behavior: "followUp" }).then(remove),
   };
 }
@@ -66,7 +78,8 @@ function fromInbox(session: Session, key: string, stored: InboxMessage): Item {
 function fromOutbox(session: Session, item: Outgoing): Item {
   const { key, message, images, refusal, behavior } = item;
   const remove = () => forget(key);
-  const edit = () => {
+  const edit = async () => {
+    refuseJoining(session, message);
     draftOf(session).restore(message, images);
     return remove();
   };

@@ -270,6 +270,10 @@ export interface InboxUpdate {
   messages: Array<InboxItem>;
 }
 
+export interface InterruptionEnd {
+  type: "interruption_end";
+}
+
 export interface LastPrompt {
   text: string;
   isSteer: boolean;
@@ -736,6 +740,7 @@ export interface UserPrompt {
 export type BusRecord =
   | PiStart
   | PiExit
+  | InterruptionEnd
   | SessionState
   | UserPrompt
   | InboxUpdate

@@ -82,6 +82,8 @@ function changes(state: State, record: WireRecord): Changes {
       const interruption = record.interrupted ? { reason, code, error, at } : state.interruption;
       return { ...NO_PROCESS, interruption };
     }
+    case "interruption_end":
+      return { ...NO_WORK, interruption: null };
     case "remote_user_prompt":
     case "message_accepted": {
       const { messageId, message, images, behavior, at } = record;

@@ -99,7 +99,8 @@ export function answerRows(
 function customRows(message: CustomMessage): Body[] {
   if (message.customType !== INTERRUPTED)
     return message.display ? [{ kind: "custom", message }] : [];
-  const text = String(message.details?.text ?? "");
+  // It is not displayed if pi has saved the text as an aborted answer.
+  const text = message.display ? String(message.details?.text ?? "") : "";
   return [
     ...(text ? [{ kind: "text" as const, text }] : []),
     { kind: "ending", reason: "interrupted" },
