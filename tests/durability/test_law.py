@@ -157,9 +157,10 @@ async def eventful_session(pibus, model):
     await tab.data("navigate_tree", entryId=tab.screen.entries[-1]["id"])
     await tab.until(lambda: not tab.screen.interruption)
     await tab.drop()
-    await until(lambda: log[-1]["cursor"] == tab.cursor)
+    seen = Cursor.parse(tab.cursor).position
+    await until(lambda: len(log) >= seen)
     await bus.close()
-    return Recording(log, tab.screen.entries)
+    return Recording(log[:seen], tab.screen.entries)
 
 
 @pytest.fixture(scope="module")
