@@ -44,8 +44,6 @@ class Seen(Message):
 
 
 Device = Annotated[str, Meta(min_length=1, max_length=64)]
-
-
 DRAFT_CHARACTERS = 80_000
 
 

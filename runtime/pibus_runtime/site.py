@@ -62,7 +62,8 @@ class Site:
         return self.store.ref(path, self.store.project(cwd))
 
     async def _probe(self, query: FolderQuery) -> Empty:
-        if Path(query.path) not in self.store.own.iterdir():
+        folder = Path(query.path)
+        if folder.parent != self.store.own or not folder.exists():
             raise Refusal("not_found", f"{query.path} is not in this site's store.")
         return Empty()
 
