@@ -113,9 +113,19 @@ async def converse(tab, name, stop):
     """Prompt as a person would: go on after an interruption, and resend what is handed back."""
     keys = (f"{name}-{n}" for n in itertools.count())
     prompts = []
+
+    async def say(text):
+        """A prompt whose pi is killed while it starts is refused, and stays with its sender."""
+        fields = {"message": text, "streamingBehavior": "followUp"}
+        while True:
+            got = await tab.insist("prompt", **fields, idempotencyKey=next(keys))
+            if got["success"]:
+                return
+            assert "pi was killed" in got["error"], got
+
     while not stop.is_set():
         prompts.append(text := f"{name}-prompt-{len(prompts)}")
-        await tab.insist("prompt", message=text, streamingBehavior="followUp", idempotencyKey=text)
+        await say(text)
         while True:
 
             def at_rest(text=text):
@@ -129,8 +139,7 @@ async def converse(tab, name, stop):
                 ids = [item["messageId"] for item in returned]
                 await tab.insist("remove_messages", messageIds=ids, idempotencyKey=next(keys))
                 if text not in tab.screen.texts("user"):
-                    again = {"message": text, "streamingBehavior": "followUp"}
-                    await tab.insist("prompt", **again, idempotencyKey=next(keys))
+                    await say(text)
             elif tab.screen.interruption:
                 await tab.insist("resume", idempotencyKey=next(keys))
             else:
