@@ -251,6 +251,19 @@ async def test_a_second_signal_stops_at_once_and_the_run_is_interrupted(pibus, m
     assert reloaded.screen.waiting == [("queued", "returned")]
 
 
+async def test_a_first_answer_outlives_two_crashes(pibus, model, open_tab):
+    tab = await open_tab(pibus, cwd=pibus.project)
+    for words in ("First try", "Second try"):
+        await tab.data("prompt", message=model.script(Turn(say=words, gate=Gate(at=2))))
+        await tab.until(lambda words=words: tab.screen.partial_text == words)
+        await kill(pibus, "pi", tab)
+        await tab.until(lambda: tab.screen.interruption)
+    await tab.run("Go on")
+    assert [each in str(model.requests[-1].user_texts) for each in ("First", "Second")] == [
+        True
+    ] * 2
+
+
 async def test_continuing_sends_no_message_that_an_earlier_run_handed_back(pibus, model, open_tab):
     tab = await open_tab(pibus, cwd=pibus.project)
     for message in ("stopped", "left from a crash", "wanted"):

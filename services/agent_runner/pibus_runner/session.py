@@ -128,13 +128,14 @@ class Session:
     async def ensure_agent(self, saving: bool = False) -> Agent:
         """Return an agent that continues the file as it is now.
 
-        pi keeps a new session in memory until its first message, unless it is `saving`.
+        pi keeps a new session in memory until its first message, unless it is `saving`. pi 0.87
+        does so until the first answer's end, where it would lose an interrupted one again.
         """
         await self.check_file()
         async with self._changing:
             if self.agent is not None and self.agent.pi.code is not None:
                 await self._end(self.agent, "crash", None)
-            is_new = self.is_new
+            is_new, saving = self.is_new, saving or self.interrupted
             if saving and is_new and self.agent is not None and not self.agent.engaged:
                 await self._end(self.agent, "idle", None)
             if self.agent is None:
