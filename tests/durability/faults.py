@@ -101,6 +101,7 @@ class Watcher(Tab):
                 await until(ended, _PATIENCE_SECONDS)
                 if (response := answer()) and response.get("code") != "unavailable":
                     return response
+            await asyncio.sleep(0)  # a closed socket refuses at once, before its reader has run
 
     async def _receive(self, record):
         await super()._receive(record)
