@@ -41,16 +41,16 @@ def _message(said: Said) -> list[str]:
     if said.role == "toolResult":
         return [f"**Result of {_plain(said.tool_name)}**", _fenced(text_of(said.content))]
     if said.role == "bashExecution":
-        end = (
-            "*Stopped*"
-            if said.cancelled
-            else f"*Exit code {said.exit_code}*"
-            if said.exit_code
-            else ""
-        )
-        return ["## Shell", _fenced(f"$ {said.command}\n{said.output}", "console"), end]
+        shown = _fenced(f"$ {said.command}\n{said.output}", "console")
+        return ["## Shell", shown, _shell_end(said)]
     error = said.error_message and f"*Error: {_plain(said.error_message)}*"
     return [f"## {_plain(said.role.capitalize())}", *map(_block, blocks(said.content)), error]
+
+
+def _shell_end(said: Said) -> str:
+    if said.cancelled:
+        return "*Stopped*"
+    return f"*Exit code {said.exit_code}*" if said.exit_code else ""
 
 
 def _block(block: Block) -> str:
