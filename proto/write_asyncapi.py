@@ -15,9 +15,9 @@ import msgspec
 
 import pibus_proto
 from pibus_proto import records, subjects
-from pibus_proto.methods import Method
+from pibus_proto.api.methods import Method
+from pibus_proto.api.runner_api import Presence
 from pibus_proto.notices import Announcement, FileChanged
-from pibus_proto.runner_api import Presence
 
 TARGET = Path(__file__).with_name("asyncapi.json")
 

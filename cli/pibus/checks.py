@@ -11,19 +11,19 @@ from pathlib import Path
 import msgspec
 from nats.js.errors import Error as JetStreamError
 
-from pibus import reach
+from pibus import bus_client
 from pibus.commands.start import default_project
 from pibus.errors import Failure
 from pibus.home import Home
-from pibus.ports import gateway_port
-from pibus.programs import Programs
+from pibus.install.programs import Programs
+from pibus.supervise.ports import gateway_port
 from pibus_proto.errors import Refusal
-from pibus_runner import responses
-from pibus_runner.launcher import Launcher
-from pibus_runtime.bus import NO_JETSTREAM
-from pibus_runtime.members import members
-from pibus_runtime.settings import Settings
-from pibus_runtime.store import SessionStore, agent_folder
+from pibus_runner.pi import responses
+from pibus_runner.pi.launcher import Launcher
+from pibus_runtime.bus.client import NO_JETSTREAM
+from pibus_runtime.service.members import members
+from pibus_runtime.service.settings import Settings
+from pibus_runtime.site.store import SessionStore, agent_folder
 
 _LEAST_FREE_BYTES = 200 * 2**20
 
@@ -82,12 +82,12 @@ class Checks:
         return f"{found} available"
 
     def _nats(self) -> str:
-        settings = reach.with_bus(self._settings)
+        settings = bus_client.with_bus(self._settings)
         if not settings.nats_url:
             return str(self._programs.nats_server())
 
         async def ask() -> str:
-            async with reach.connected(settings) as bus:
+            async with bus_client.connected(settings) as bus:
                 try:
                     await bus.nats.jetstream().account_info()
                 except JetStreamError:

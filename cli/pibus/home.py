@@ -9,7 +9,7 @@ import msgspec
 
 from pibus.errors import Failure
 from pibus.files import write_private
-from pibus_runtime.settings import Settings
+from pibus_runtime.service.settings import Settings
 
 
 class ServiceState(msgspec.Struct):

@@ -13,8 +13,8 @@ from nats.js.api import RawStreamMsg
 from nats.js.errors import NotFoundError
 
 from pibus_proto import subjects
-from pibus_runtime.bus import BUS_ERRORS, Bus
-from pibus_runtime.log import Joiner, Log
+from pibus_runtime.bus.client import BUS_ERRORS, Bus
+from pibus_runtime.log.store import Joiner, Log
 from pibus_runtime.tasks import wait_for
 
 _LOOK_SECONDS = 1.0

@@ -9,16 +9,16 @@ from typing import Protocol, TypeVar
 import click
 import msgspec
 
-from pibus import reach
+from pibus import bus_client
 from pibus.errors import Failure
 from pibus.home import Home
-from pibus_proto import index_api as api
+from pibus_proto.api import index_api as api
 from pibus_proto.errors import Refusal
-from pibus_runtime import process_log
-from pibus_runtime.indexers import Indexers
-from pibus_runtime.members import members
-from pibus_runtime.settings import Settings, load
-from pibus_runtime.store import SessionStore
+from pibus_runtime.service import process_log
+from pibus_runtime.service.members import members
+from pibus_runtime.service.settings import Settings, load
+from pibus_runtime.site.indexers import Indexers
+from pibus_runtime.site.store import SessionStore
 
 Found = TypeVar("Found", api.SessionList, api.Hits)
 
@@ -32,7 +32,7 @@ class Index(Protocol):
 
 def answer(ask: Callable[[Index], Awaitable[Found]], search: bool, here: bool = False) -> Found:
     """With `here`, only this machine's site is asked."""
-    settings = reach.with_bus(load(os.environ))
+    settings = bus_client.with_bus(load(os.environ))
     process_log.configure("cli", "error")
 
     async def run() -> Found | Refusal:
@@ -78,7 +78,7 @@ async def _after(
 
 @asynccontextmanager
 async def _on_bus(settings: Settings, here: bool) -> AsyncIterator[Index]:
-    async with reach.connected(settings) as bus:
+    async with bus_client.connected(settings) as bus:
         sites = sorted({m.site for m in (await members(bus).items()).values() if m.site})
         yield Indexers(bus, [SessionStore(settings).site] if here and sites[1:] else sites)
 

@@ -7,7 +7,7 @@ import click
 
 from pibus import options
 from pibus.errors import Failure
-from pibus_runtime.settings import SettingError
+from pibus_runtime.service.settings import SettingError
 
 COMMANDS = {
     "compactor": "pibus.commands.services:compactor",

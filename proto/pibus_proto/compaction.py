@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from pibus_proto.methods import Method
+from pibus_proto.api.methods import Method
 from pibus_proto.wire import Message
 
 MOST_EVENTS = 100

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import structlog
 
-from pibus_runtime import cancellation
+from pibus_runtime.bus import cancellation
 
 T = TypeVar("T")
 log = structlog.get_logger()

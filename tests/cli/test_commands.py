@@ -11,9 +11,9 @@ import nats
 import pytest
 
 from pibus.main import COMMANDS
-from pibus.welcome import welcome
-from pibus_runtime import hosts
-from pibus_runtime.settings import VARIABLES, Settings
+from pibus.supervise.welcome import welcome
+from pibus_runtime.service import hosts
+from pibus_runtime.service.settings import VARIABLES, Settings
 from tests.support.waiting import until_sync
 
 

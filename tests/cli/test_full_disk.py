@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pibus.nats_server import PrivateServer
+from pibus.supervise.nats_server import PrivateServer
 
 
 def test_a_server_that_ran_out_of_space_is_due_for_one_restart(tmp_path):

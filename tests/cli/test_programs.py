@@ -2,10 +2,10 @@
 
 import pytest
 
-from pibus import installers, programs
 from pibus.errors import Failure
-from pibus.programs import Programs
-from pibus_runtime.settings import Settings
+from pibus.install import installers, programs
+from pibus.install.programs import Programs
+from pibus_runtime.service.settings import Settings
 
 
 def write_program(path, body, first_line="#!/bin/sh"):

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from pibus.restarts import Restarts
+from pibus.supervise.restarts import Restarts
 
 
 def test_a_service_killed_hundreds_of_times_once_ready_comes_back_at_once():

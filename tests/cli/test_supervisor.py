@@ -10,7 +10,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from pibus.leftovers import alive
+from pibus.supervise.leftovers import alive
 from tests.support.instance import PIBUS
 from tests.support.model import Gate, Turn
 from tests.support.waiting import SECONDS, until_sync

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from pibus_proto.cursor import Cursor
+from pibus_proto.log.cursor import Cursor
 from tests.deploy.fleet import cluster_nodes, health_url, runner_of, status_of
 from tests.support.model import Gate, Turn
 from tests.support.programs import pi_command

@@ -19,9 +19,9 @@ import kubernetes_validate
 import pytest
 import yaml
 
-from pibus.installers import PI_PACKAGE, PI_VERSION
-from pibus.ports import free_port
-from pibus_runtime.settings import VARIABLES
+from pibus.install.installers import PI_PACKAGE, PI_VERSION
+from pibus.supervise.ports import free_port
+from pibus_runtime.service.settings import VARIABLES
 from tests.deploy.fleet import status_of
 from tests.support.programs import PROGRAMS, pi_command
 from tests.support.tools import tool

@@ -15,7 +15,7 @@ import jsonschema
 import nats
 import pytest
 
-from pibus import story
+from pibus import terminal_output
 from tests.deploy.fleet import health_url, samples, status_of
 from tests.support.instance import PIBUS
 from tests.support.model import Gate, Turn
@@ -97,8 +97,12 @@ def test_an_emoji_that_is_split_between_deltas_is_printed_whole():
 
     end = {"type": "message_end", "message": {"role": "assistant", "content": "a😀b, and more"}}
     lines = [json.dumps(each).encode() for each in (delta("a\ud83d"), delta("\ude00b"), end)]
-    answer = story.Answer()
-    assert [answer.add(line, story.read(line)) for line in lines] == ["a", "😀b", ", and more\n"]
+    answer = terminal_output.Answer()
+    assert [answer.add(line, terminal_output.read(line)) for line in lines] == [
+        "a",
+        "😀b",
+        ", and more\n",
+    ]
 
 
 def test_the_asyncapi_document_is_current():

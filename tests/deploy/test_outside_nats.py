@@ -10,10 +10,10 @@ import nkeys
 import psutil
 import pytest
 
-from pibus import reach
-from pibus_runtime.buckets import Bucket
-from pibus_runtime.bus_access import connection_options
-from pibus_runtime.settings import SettingError, load
+from pibus import bus_client
+from pibus_runtime.bus.access import connection_options
+from pibus_runtime.bus.buckets import Bucket
+from pibus_runtime.service.settings import SettingError, load
 from tests.deploy.certificates import make_certificate
 from tests.deploy.fleet import Node
 from tests.support.waiting import until
@@ -95,7 +95,7 @@ async def test_a_workstation_joins_and_its_projects_outlast_it(guarded, fleet, o
     assert {agent["site"] for agent in get("/api/agents")["agents"]} == both
     assert get("/api/config")["serverCwd"] == str(server.project)
 
-    async with reach.connected(load(server.env)) as bus:
+    async with bus_client.connected(load(server.env)) as bus:
         await until(partial(Bucket(bus, "pibus_projects_v1", list).get, "laptop"))
         # Not from /jsz, which omits an account's streams if its first clients came at once.
         log = await bus.nats.jetstream().stream_info("pibus_log_v1")

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from pibus_gateway.placement import choose
-from pibus_proto.runner_api import Load
+from pibus_gateway.routing.placement import choose
+from pibus_proto.api.runner_api import Load
 from tests.deploy.fleet import runner_of
 from tests.support.model import Gate, Turn
 from tests.support.waiting import until

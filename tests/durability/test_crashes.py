@@ -11,8 +11,8 @@ import nats
 import psutil
 import pytest
 
-from pibus.leftovers import alive
-from pibus_proto import index_api
+from pibus.supervise.leftovers import alive
+from pibus_proto.api import index_api
 from tests.support.model import Gate, Turn
 from tests.support.runs import HALF, WHOLE, half_an_answer
 from tests.support.waiting import SECONDS, until

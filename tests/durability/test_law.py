@@ -21,10 +21,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pibus_proto import subjects
-from pibus_proto.cursor import Cursor
-from pibus_proto.fold import Present, Snapshot
-from pibus_proto.replay import replay
-from pibus_proto.saved import Saved
+from pibus_proto.log.cursor import Cursor
+from pibus_proto.log.fold import Present, Snapshot
+from pibus_proto.log.replay import replay
+from pibus_proto.log.saved import Saved
 from pibus_proto.wire import encode
 from tests.support.extension import install_extension
 from tests.support.model import PLAIN_MODEL, PROVIDER, Gate, Turn

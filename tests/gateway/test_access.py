@@ -9,9 +9,9 @@ import pytest
 from websockets.asyncio.client import connect
 from websockets.exceptions import InvalidStatus
 
+from pibus_gateway.access.auth import MAX_FAILURES
 from pibus_gateway.app import create_app
-from pibus_gateway.auth import MAX_FAILURES
-from pibus_runtime.settings import Settings
+from pibus_runtime.service.settings import Settings
 
 PUBLIC = {"/", "/healthz", "/readyz", "/api/sign-in", "/api/sign-out"}
 

@@ -10,7 +10,7 @@ import pytest
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
-from pibus_proto import runner_api
+from pibus_proto.api import runner_api
 from pibus_proto.wire import MAX_RECORD_BYTES
 from tests.support.waiting import SECONDS
 

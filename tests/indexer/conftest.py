@@ -7,7 +7,7 @@ import pytest
 from websockets.asyncio.client import connect
 
 from pibus_indexer.index import open_index
-from pibus_runtime.settings import Settings
+from pibus_runtime.service.settings import Settings
 from tests.indexer.files import Session
 
 

@@ -6,7 +6,7 @@ import nats
 import pytest
 
 from pibus_proto import subjects
-from pibus_proto.cursor import Cursor
+from pibus_proto.log.cursor import Cursor
 from tests.indexer.files import START, Session, get, ids, listed, text
 
 

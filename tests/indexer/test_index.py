@@ -10,12 +10,13 @@ from datetime import timedelta
 
 import pytest
 
-from pibus_indexer import disk, word_index
-from pibus_indexer.history import entries_after
+from pibus_indexer.follow import disk
 from pibus_indexer.index import InUse, open_index
+from pibus_indexer.queries.history import entries_after
+from pibus_indexer.search import word_index
+from pibus_proto.api.index_api import ListQuery, SearchQuery
+from pibus_proto.api.site_api import BranchQuery, FileQuery
 from pibus_proto.errors import Refusal
-from pibus_proto.index_api import ListQuery, SearchQuery
-from pibus_proto.site_api import BranchQuery, FileQuery
 from tests.indexer.files import START, ids
 from tests.support.waiting import until
 

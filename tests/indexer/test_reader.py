@@ -8,9 +8,9 @@ import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pibus_proto.session_format import clean
-from pibus_proto.session_reader import Reader, Summary, repair
-from pibus_proto.session_tree import NONE, Links, Tree
+from pibus_indexer.format.entries import clean
+from pibus_indexer.format.reader import Reader, Summary, repair
+from pibus_indexer.format.tree import NONE, Links, Tree
 from pibus_proto.wire import mend
 from tests.indexer.files import line, usage
 

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from pibus_indexer import search
-from pibus_indexer.words import fold, tidy
-from pibus_proto.index_api import SearchQuery
+from pibus_indexer.search import search
+from pibus_indexer.search.words import fold, tidy
+from pibus_proto.api.index_api import SearchQuery
 from tests.indexer.files import START, Session, found, get, text
 
 

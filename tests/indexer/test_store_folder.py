@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from pibus_runtime.settings import Settings
-from pibus_runtime.store import SessionStore
+from pibus_runtime.service.settings import Settings
+from pibus_runtime.site.store import SessionStore
 from tests.indexer.files import get
 
 

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from pibus_runtime.bus import Bus
-from pibus_runtime.settings import load
+from pibus_runtime.bus.client import Bus
+from pibus_runtime.service.settings import load
 
 
 async def test_connecting_can_be_cancelled_at_any_step(nats_server):

@@ -17,9 +17,9 @@ import httpx
 import psutil
 
 from pibus.home import Home
-from pibus.leftovers import alive
-from pibus.ports import free_port
-from pibus_runtime.settings import Settings
+from pibus.supervise.leftovers import alive
+from pibus.supervise.ports import free_port
+from pibus_runtime.service.settings import Settings
 from tests.support.programs import clean_environment
 from tests.support.waiting import SECONDS, until_sync
 

@@ -7,9 +7,9 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-from pibus.nats_server import PrivateServer
-from pibus.programs import Programs
-from pibus_runtime.settings import Settings
+from pibus.install.programs import Programs
+from pibus.supervise.nats_server import PrivateServer
+from pibus_runtime.service.settings import Settings
 from tests.support.waiting import until_sync
 
 PROGRAMS = Programs(

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from functools import partial
 
-from pibus.installers import from_conda_forge
+from pibus.install.installers import from_conda_forge
 from tests.support.programs import PROGRAMS
 
 _FROM_DEBIAN = {"nginx": "nginx-light", "openssl": "openssl", "systemd-analyze": "systemd"}

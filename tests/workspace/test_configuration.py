@@ -4,7 +4,7 @@ import asyncio
 
 import nats
 
-from pibus_runner.workspace.providers import OFFERED
+from pibus_runner.pi_config.providers import OFFERED
 from tests.support.extension import install_extension
 from tests.support.model import PLAIN_MODEL, PROVIDER, Gate, Turn
 from tests.support.waiting import until

@@ -4,14 +4,14 @@ import asyncio
 
 import pytest
 
-from pibus_proto.devices_api import PushKeys, PushTarget
+from pibus_proto.api.devices_api import PushKeys, PushTarget
 from pibus_proto.notices import AgentChanged
-from pibus_runner.workspace import notifier
-from pibus_runner.workspace.push import Push
-from pibus_runtime.attention import AttentionMarks, after_seeing
-from pibus_runtime.buckets import Bucket
-from pibus_runtime.bus import Bus
-from pibus_runtime.settings import Settings
+from pibus_runner.notify import notifier
+from pibus_runner.notify.push import Push
+from pibus_runtime.bus.buckets import Bucket
+from pibus_runtime.bus.client import Bus
+from pibus_runtime.service.settings import Settings
+from pibus_runtime.site.attention import AttentionMarks, after_seeing
 from tests.support.waiting import until
 from tests.workspace.helpers import Device, Listener
 

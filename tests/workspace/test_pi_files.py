@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pibus_proto.api.workspace_api import NewEndpoint, NewKey, ProviderName
 from pibus_proto.errors import Refusal
-from pibus_proto.workspace_api import NewEndpoint, NewKey, ProviderName
-from pibus_runner.workspace import jsonc, providers, trust
+from pibus_runner.pi_config import jsonc, providers, trust
 from tests.support.waiting import until_sync
 from tests.workspace.helpers import write
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from pibus_proto.workspace_api import UPLOAD_BYTES
-from pibus_runner.workspace.files import keep
+from pibus_proto.api.workspace_api import UPLOAD_BYTES
+from pibus_runner.projects.files import keep
 from tests.workspace.helpers import git, repository, write
 
 

@@ -5,14 +5,14 @@ import os
 
 import click
 
-from pibus import reach
+from pibus import bus_client
 from pibus.errors import Failure
 from pibus_compactor.diagnostics import Diagnostics
 from pibus_proto import compaction as api
 from pibus_proto.compaction_text import describe
 from pibus_proto.errors import Refusal
-from pibus_runtime import process_log
-from pibus_runtime.settings import load
+from pibus_runtime.service import process_log
+from pibus_runtime.service.settings import load
 
 
 @click.command()
@@ -27,11 +27,11 @@ def diagnostics(session: str | None, last: int, as_json: bool) -> None:
 
 async def _find(query: api.EventQuery) -> api.Events:
     """Ask a running compactor, which also has the events that are kept in memory."""
-    settings = reach.with_bus(load(os.environ))
+    settings = bus_client.with_bus(load(os.environ))
     process_log.configure("cli", "warning")
     if not settings.nats_url:
         return await Diagnostics(settings.home).find(query)
-    async with reach.connected(settings) as bus:
+    async with bus_client.connected(settings) as bus:
         try:
             return await bus.call_patiently(api.DIAGNOSTICS, api.ANY_COMPACTOR, query)
         except Refusal as refusal:

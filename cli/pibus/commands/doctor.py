@@ -8,8 +8,8 @@ from pibus import options
 from pibus.checks import Checks
 from pibus.errors import Failure
 from pibus.terminal import inert
-from pibus_runtime import process_log
-from pibus_runtime.settings import SettingError, load
+from pibus_runtime.service import process_log
+from pibus_runtime.service.settings import SettingError, load
 
 
 @click.command()

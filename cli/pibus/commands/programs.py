@@ -6,8 +6,8 @@ import signal
 
 import click
 
-from pibus.programs import Programs
-from pibus_runtime.settings import load
+from pibus.install.programs import Programs
+from pibus_runtime.service.settings import load
 
 
 @click.command()

@@ -13,13 +13,13 @@ import click
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import InvalidStatus, WebSocketException
 
-from pibus import story
+from pibus import terminal_output
 from pibus.errors import Failure
 from pibus.home import Home
 from pibus.terminal import inert
 from pibus_proto.wire import encode
-from pibus_runtime.settings import load
-from pibus_runtime.store import resolve
+from pibus_runtime.service.settings import load
+from pibus_runtime.site.store import resolve
 from pibus_runtime.tasks import Tasks
 
 _PATIENCE_SECONDS = 30.0
@@ -86,12 +86,12 @@ class _Run:
         self._query = query
         key = secrets.token_hex(12)  # so that it can be sent again after an outage
         self._unanswered = {"prompt": {"type": "prompt", "message": message, "idempotencyKey": key}}
-        self._answer = story.Answer()
+        self._answer = terminal_output.Answer()
         self._socket: ClientConnection | None = None
         self._deadline = 0.0
         self._tasks = Tasks()
 
-    async def follow(self) -> story.Answer:
+    async def follow(self) -> terminal_output.Answer:
         loop = asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGINT, self._stop)
         while self._answer.outcome is None:
@@ -124,12 +124,16 @@ class _Run:
                     return
 
     async def _take(self, line: bytes) -> None:
-        record, answer, now = story.read(line), self._answer, asyncio.get_running_loop().time()
+        record, answer, now = (
+            terminal_output.read(line),
+            self._answer,
+            asyncio.get_running_loop().time(),
+        )
         self._query["after"] = record.cursor or self._query.get("after")
         if text := answer.add(line, record):
             sys.stdout.write(inert(text) if sys.stdout.isatty() else text)
             sys.stdout.flush()
-        if remark := story.remark(record):
+        if remark := terminal_output.remark(record):
             click.secho(f"[{remark}]", dim=True, err=True)
         match record.type:
             case "error":

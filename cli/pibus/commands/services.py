@@ -4,10 +4,11 @@ import os
 
 import click
 
-from pibus import options, service
-from pibus.ports import gateway_port
-from pibus.programs import Programs
-from pibus_runtime.settings import SettingError, load
+from pibus import options
+from pibus.install.programs import Programs
+from pibus.supervise import service
+from pibus.supervise.ports import gateway_port
+from pibus_runtime.service.settings import SettingError, load
 
 
 @click.command()

@@ -9,8 +9,8 @@ import msgspec
 from pibus import lookup
 from pibus.errors import Failure
 from pibus.terminal import inert
-from pibus_proto import index_api as api
-from pibus_runtime.store import resolve
+from pibus_proto.api import index_api as api
+from pibus_runtime.site.store import resolve
 
 _project = click.option("--cwd", metavar="DIR", help="Only this project.")
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from pibus.errors import Failure
 from pibus.home import Home
-from pibus.ports import gateway_port
-from pibus.programs import Programs
-from pibus.supervisor import Supervisor
-from pibus_runtime import process_log
-from pibus_runtime.settings import Settings, load
-from pibus_runtime.store import SessionStore
+from pibus.install.programs import Programs
+from pibus.supervise.ports import gateway_port
+from pibus.supervise.supervisor import Supervisor
+from pibus_runtime.service import process_log
+from pibus_runtime.service.settings import Settings, load
+from pibus_runtime.site.store import SessionStore
 
 
 def default_project(settings: Settings) -> Path:
@@ -28,14 +28,14 @@ def start(joined: bool = False) -> None:
     settings = load(os.environ)
     if settings.nats_url:
         # Imported here: with a private server, the supervisor is spared the NATS client.
-        from pibus_runtime.bus_access import connection_options
+        from pibus_runtime.bus.access import connection_options
 
         connection_options(settings)
     project = default_project(settings)
     home = Home(settings)
     home.claim()
     if (last := home.last_run()) and any(service.pid for service in last.services):
-        from pibus import leftovers  # rarely needed, and a megabyte
+        from pibus.supervise import leftovers  # rarely needed, and a megabyte
 
         leftovers.sweep(last)
     port = settings.port if joined else gateway_port(settings.host, settings.port)

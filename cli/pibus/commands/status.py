@@ -6,7 +6,7 @@ import click
 import msgspec
 
 from pibus.home import Home
-from pibus_runtime.settings import load
+from pibus_runtime.service.settings import load
 
 
 @click.command()

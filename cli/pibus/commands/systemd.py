@@ -15,8 +15,8 @@ from pibus import options
 from pibus.errors import Failure
 from pibus.files import write_private
 from pibus.home import Home
-from pibus.programs import Programs
-from pibus_runtime.settings import VARIABLES, Settings, load
+from pibus.install.programs import Programs
+from pibus_runtime.service.settings import VARIABLES, Settings, load
 
 UNIT = "pibus.service"
 

@@ -4,11 +4,11 @@ import os
 
 import click
 
-from pibus import leftovers
 from pibus.errors import Failure
 from pibus.home import Home
-from pibus.welcome import sign_in_link
-from pibus_runtime.settings import load
+from pibus.supervise import leftovers
+from pibus.supervise.welcome import sign_in_link
+from pibus_runtime.service.settings import load
 
 
 @click.command()

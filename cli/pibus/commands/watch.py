@@ -8,15 +8,15 @@ from datetime import UTC, datetime, timedelta
 
 import click
 
-from pibus import reach, story
+from pibus import bus_client, terminal_output
 from pibus.errors import Failure
 from pibus.home import Home
 from pibus.log_reader import LogReader
 from pibus_proto import subjects
 from pibus_proto.wire import with_field
-from pibus_runtime import process_log
-from pibus_runtime.settings import Settings, load
-from pibus_runtime.store import SessionStore, resolve
+from pibus_runtime.service import process_log
+from pibus_runtime.service.settings import Settings, load
+from pibus_runtime.site.store import SessionStore, resolve
 
 _KEY = re.compile(r"[0-9a-f]{20}")
 _AGO = re.compile(r"(\d{1,5})([smhd])")
@@ -55,14 +55,14 @@ def tail(session: str | None, since: datetime | None, no_follow: bool, as_json: 
     process_log.configure("cli", "error")
 
     async def show() -> None:
-        async with reach.connected(settings) as bus:
+        async with bus_client.connected(settings) as bus:
             reader = LogReader(bus, key)
             await reader.seek(since or (_moment("all") if no_follow else None))
             async for source, at, lines in reader.batches(follow=not no_follow):
                 for line in lines.split(b"\n"):
                     if as_json:
                         click.echo(with_field(line, "session", source))
-                    elif text := story.headline(story.read(line)):
+                    elif text := terminal_output.headline(terminal_output.read(line)):
                         when = (at or datetime.now()).astimezone()
                         click.echo(f"{when:%Y-%m-%d %H:%M:%S} {source} {text}")
 
@@ -71,7 +71,7 @@ def tail(session: str | None, since: datetime | None, no_follow: bool, as_json: 
 
 
 def _settings() -> Settings:
-    settings = reach.with_bus(load(os.environ))
+    settings = bus_client.with_bus(load(os.environ))
     if not settings.nats_url:
         raise Failure("pibus is not running. Start it with `pibus`, or set NATS_URL.")
     return settings

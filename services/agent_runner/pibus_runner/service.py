@@ -8,26 +8,26 @@ from pathlib import Path
 import structlog
 from nats.aio.subscription import Subscription
 
-from pibus_proto import runner_api as api
 from pibus_proto import subjects
+from pibus_proto.api import runner_api as api
+from pibus_proto.api.methods import Empty
+from pibus_proto.api.site_api import FileQuery, SessionRef
 from pibus_proto.errors import Refusal
-from pibus_proto.methods import Empty
 from pibus_proto.notices import FileChanged
-from pibus_proto.site_api import FileQuery, SessionRef
 from pibus_proto.wire import encode
-from pibus_runner.desk import Desk
-from pibus_runner.launcher import Launcher
-from pibus_runner.overview import agent_list, load, measure
-from pibus_runner.ownership import OwnedElsewhere
-from pibus_runner.pool import Pool
-from pibus_runner.process import PiGone
-from pibus_runner.session import Session
-from pibus_runner.workspace.service import Workspace
-from pibus_runtime.bus import BUS_ERRORS
-from pibus_runtime.log_writer import Fenced
-from pibus_runtime.service import Service
-from pibus_runtime.site import Site, refuse_another_disk
-from pibus_runtime.store import SessionStore
+from pibus_runner.commands.dispatcher import Desk
+from pibus_runner.pi.launcher import Launcher
+from pibus_runner.pi.process import PiGone
+from pibus_runner.pool.overview import agent_list, load, measure
+from pibus_runner.pool.ownership import OwnedElsewhere
+from pibus_runner.pool.pool import Pool
+from pibus_runner.projects.service import Workspace
+from pibus_runner.session.log_writer import Fenced
+from pibus_runner.session.session import Session
+from pibus_runtime.bus.client import BUS_ERRORS
+from pibus_runtime.service.process import Service
+from pibus_runtime.site.service import Site, refuse_another_disk
+from pibus_runtime.site.store import SessionStore
 from pibus_runtime.tasks import wait_for
 
 log = structlog.get_logger()

@@ -14,10 +14,10 @@ from pibus_proto import compaction as api
 from pibus_proto import subjects
 from pibus_proto.compaction import Config, Decision, Event, EventQuery, Events, Situation
 from pibus_proto.wire import Message, encode
-from pibus_runtime.buckets import Bucket
-from pibus_runtime.bus import BUS_ERRORS
-from pibus_runtime.metrics import Counter, Histogram
-from pibus_runtime.service import Service
+from pibus_runtime.bus.buckets import Bucket
+from pibus_runtime.bus.client import BUS_ERRORS
+from pibus_runtime.service.metrics import Counter, Histogram
+from pibus_runtime.service.process import Service
 from pibus_runtime.tasks import wait_for
 
 if TYPE_CHECKING:

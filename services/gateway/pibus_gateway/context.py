@@ -1,14 +1,14 @@
 """What every route is given."""
 
-from pibus_gateway.auth import Auth
-from pibus_gateway.commands import Commands
+from pibus_gateway.access.auth import Auth
 from pibus_gateway.drafts import Drafts
-from pibus_gateway.feeds import Feeds
-from pibus_gateway.last_projects import LastProjects
-from pibus_gateway.placement import Placement
-from pibus_gateway.sites import Sites
-from pibus_runtime.attention import AttentionMarks
-from pibus_runtime.service import Service
+from pibus_gateway.live.feeds import Feeds
+from pibus_gateway.routing.commands import Commands
+from pibus_gateway.routing.last_projects import LastProjects
+from pibus_gateway.routing.placement import Placement
+from pibus_gateway.routing.sites import Sites
+from pibus_runtime.service.process import Service
+from pibus_runtime.site.attention import AttentionMarks
 
 
 class Gateway:

@@ -3,13 +3,13 @@
 from contextlib import suppress
 
 from pibus_proto import subjects
-from pibus_proto.devices_api import DRAFT_CHARACTERS, DraftChanged, DraftUpdate, SharedDraft
+from pibus_proto.api.devices_api import DRAFT_CHARACTERS, DraftChanged, DraftUpdate, SharedDraft
 from pibus_proto.errors import Refusal
 from pibus_proto.records import UserPrompt
 from pibus_proto.wire import now_ms
-from pibus_runtime.buckets import Bucket
-from pibus_runtime.bus import Bus
-from pibus_runtime.streams import Conflict
+from pibus_runtime.bus.buckets import Bucket
+from pibus_runtime.bus.client import Bus
+from pibus_runtime.bus.streams import Conflict
 
 _KEPT_SECONDS = 30 * 86_400
 _NO_DEVICE = "pibus"

@@ -9,7 +9,7 @@ from litestar.exceptions import HTTPException
 from litestar.openapi.spec import OpenAPIMediaType, OpenAPIResponse, OpenAPIType, Operation, Schema
 
 from pibus_proto.errors import HTTP_STATUS, Refusal
-from pibus_runtime.bus import BUS_ERRORS
+from pibus_runtime.bus.client import BUS_ERRORS
 
 log = structlog.get_logger()
 

@@ -2,14 +2,14 @@
 
 from ipaddress import ip_network
 
+from pibus_gateway.access.guard import Guard
 from pibus_gateway.app import create_app
 from pibus_gateway.context import Gateway
-from pibus_gateway.guard import Guard
-from pibus_gateway.wire import Wire
+from pibus_gateway.live.wire import Wire
 from pibus_proto.wire import MAX_RECORD_BYTES
-from pibus_runtime.service import Service
-from pibus_runtime.settings import SettingError
-from pibus_runtime.web import Server, listen
+from pibus_runtime.service.process import Service
+from pibus_runtime.service.settings import SettingError
+from pibus_runtime.service.web import Server, listen
 
 
 async def serve(service: Service) -> None:

@@ -8,18 +8,18 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from pibus_indexer.catalog import Catalog
-from pibus_indexer.extractor import Extractor
-from pibus_indexer.follower import Follower
-from pibus_indexer.library import Library
-from pibus_indexer.listing import Listing
-from pibus_indexer.progress import Progress
-from pibus_indexer.queries import Queries
-from pibus_indexer.word_index import WordIndex
+from pibus_indexer.follow.catalog import Catalog
+from pibus_indexer.follow.follower import Follower
+from pibus_indexer.follow.progress import Progress
+from pibus_indexer.follow.session_files import Library
+from pibus_indexer.queries.listing import Listing
+from pibus_indexer.queries.queries import Queries
+from pibus_indexer.search.extractor import Extractor
+from pibus_indexer.search.word_index import WordIndex
 from pibus_proto import subjects
-from pibus_runtime import cancellation
-from pibus_runtime.settings import Settings
-from pibus_runtime.store import SessionStore
+from pibus_runtime.bus import cancellation
+from pibus_runtime.service.settings import Settings
+from pibus_runtime.site.store import SessionStore
 
 _SAVE_SECONDS = 0.5
 

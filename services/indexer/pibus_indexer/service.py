@@ -5,23 +5,24 @@ from contextlib import suppress
 
 import structlog
 
-from pibus_indexer.catalog import Record
-from pibus_indexer.curation import Curation
+from pibus_indexer.follow.catalog import Record
 from pibus_indexer.index import InUse, open_index, running
-from pibus_indexer.listing import Listing
-from pibus_indexer.queries import Queries
-from pibus_proto import runner_api, subjects
+from pibus_indexer.queries.curation import Curation
+from pibus_indexer.queries.listing import Listing
+from pibus_indexer.queries.queries import Queries
+from pibus_proto import subjects
+from pibus_proto.api import runner_api
+from pibus_proto.api.methods import Empty
+from pibus_proto.api.site_api import FileQuery
 from pibus_proto.errors import Refusal
-from pibus_proto.methods import Empty
 from pibus_proto.notices import Activity, AgentChanged, FileChanged
-from pibus_proto.site_api import FileQuery
 from pibus_proto.wire import encode
-from pibus_runtime.attention import AttentionMarks
-from pibus_runtime.bus import BUS_ERRORS, Bus
-from pibus_runtime.members import members
-from pibus_runtime.service import Service
-from pibus_runtime.site import Site, refuse_another_disk
-from pibus_runtime.store import SessionStore, written_since
+from pibus_runtime.bus.client import BUS_ERRORS, Bus
+from pibus_runtime.service.members import members
+from pibus_runtime.service.process import Service
+from pibus_runtime.site.attention import AttentionMarks
+from pibus_runtime.site.service import Site, refuse_another_disk
+from pibus_runtime.site.store import SessionStore, written_since
 from pibus_runtime.tasks import wait_for
 
 log = structlog.get_logger()

@@ -10,11 +10,11 @@ from litestar.params import FromQuery, JSONBody
 
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.replies import Done
-from pibus_proto import runner_api
+from pibus_proto.api import runner_api
+from pibus_proto.api.methods import Empty
+from pibus_proto.api.runner_api import AgentList, StopRequest
+from pibus_proto.api.site_api import FileQuery
 from pibus_proto.errors import Refusal
-from pibus_proto.methods import Empty
-from pibus_proto.runner_api import AgentList, StopRequest
-from pibus_proto.site_api import FileQuery
 from pibus_proto.wire import Message
 
 _RUNNER_SECONDS = 2.0

@@ -8,13 +8,14 @@ from litestar.params import JSONBody
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.parameters import MaybeText, Text
 from pibus_gateway.routes.replies import indexers, passed_on
-from pibus_proto import curation_api as api
-from pibus_proto import index_api, records, runner_api
+from pibus_proto import records
+from pibus_proto.api import curation_api as api
+from pibus_proto.api import index_api, runner_api
+from pibus_proto.api.site_api import FileQuery
 from pibus_proto.errors import Refusal
-from pibus_proto.site_api import FileQuery
 from pibus_proto.wire import encode
-from pibus_runtime.indexers import ask
-from pibus_runtime.log import Log
+from pibus_runtime.log.store import Log
+from pibus_runtime.site.indexers import ask
 
 _STOP_SECONDS = 60.0
 

@@ -7,9 +7,9 @@ from litestar.params import JSONBody
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.parameters import MaybeText, Text
 from pibus_gateway.routes.replies import ask_runner
-from pibus_proto import devices_api as api
-from pibus_proto.methods import Empty
-from pibus_runtime.attention import after_seeing
+from pibus_proto.api import devices_api as api
+from pibus_proto.api.methods import Empty
+from pibus_runtime.site.attention import after_seeing
 
 
 async def _place(gateway: Gateway, file: str | None, cwd: str, site: str | None) -> tuple[str, str]:

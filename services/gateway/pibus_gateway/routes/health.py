@@ -7,9 +7,9 @@ from litestar.di import NamedDependency
 
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.replies import Done
+from pibus_proto.api.methods import READY, Empty
 from pibus_proto.errors import Refusal
-from pibus_proto.methods import READY, Empty
-from pibus_runtime.members import Role
+from pibus_runtime.service.members import Role
 
 _SECONDS = 1.0
 

@@ -16,8 +16,8 @@ from pibus_gateway.context import Gateway
 from pibus_gateway.routes.curation import discard
 from pibus_gateway.routes.parameters import Limit, MaybeText, Text
 from pibus_gateway.routes.replies import passed_on
-from pibus_proto import history_api as api
-from pibus_runtime.indexers import ask
+from pibus_proto.api import history_api as api
+from pibus_runtime.site.indexers import ask
 
 _FOR_EVER = {"cache-control": "private, max-age=31536000, immutable"}
 # A file can claim any type for an image, and some types can run script.

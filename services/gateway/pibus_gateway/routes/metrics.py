@@ -7,10 +7,10 @@ from litestar import Response, Router, get
 from litestar.di import NamedDependency
 
 from pibus_gateway.context import Gateway
-from pibus_proto.methods import Empty
-from pibus_proto.metrics_api import METRICS, Readings
-from pibus_runtime import metrics
-from pibus_runtime.members import Role
+from pibus_proto.api.methods import Empty
+from pibus_proto.api.metrics_api import METRICS, Readings
+from pibus_runtime.service import metrics
+from pibus_runtime.service.members import Role
 
 _SECONDS = 2.0
 

@@ -9,8 +9,8 @@ from litestar.params import JSONBody, QueryParameter
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.parameters import MaybeText, Short, Text
 from pibus_gateway.routes.replies import ask_runner
-from pibus_proto import workspace_api as api
-from pibus_proto.site_api import FolderQuery
+from pibus_proto.api import workspace_api as api
+from pibus_proto.api.site_api import FolderQuery
 
 
 @get("/project/changes")

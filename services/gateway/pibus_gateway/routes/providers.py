@@ -7,8 +7,8 @@ from litestar.params import JSONBody
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.parameters import MaybeText, Short
 from pibus_gateway.routes.replies import ask_runner
-from pibus_proto import workspace_api as api
-from pibus_proto.methods import Empty
+from pibus_proto.api import workspace_api as api
+from pibus_proto.api.methods import Empty
 
 
 @get()

@@ -5,9 +5,9 @@ from typing import Any
 from litestar import MediaType, Response
 
 from pibus_gateway.context import Gateway
-from pibus_proto.methods import Method, Reply, Request
+from pibus_proto.api.methods import Method, Reply, Request
 from pibus_proto.wire import Message
-from pibus_runtime.indexers import Indexers
+from pibus_runtime.site.indexers import Indexers
 
 _RUNNER_SECONDS = 60.0
 

@@ -10,7 +10,7 @@ from litestar.params import FromQuery, QueryParameter
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.parameters import Limit, MaybeText, Text
 from pibus_gateway.routes.replies import indexers, passed_on
-from pibus_proto import index_api as api
+from pibus_proto.api import index_api as api
 
 
 @get("/projects")

@@ -7,7 +7,7 @@ from litestar.datastructures import Cookie
 from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
-from pibus_gateway.auth import COOKIE_SECONDS, client_address
+from pibus_gateway.access.auth import COOKIE_SECONDS, client_address
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.replies import Done
 from pibus_proto.wire import Message

@@ -9,11 +9,11 @@ from litestar.params import FromQuery, JSONBody
 
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.replies import Done
-from pibus_gateway.sites import SiteInfo
-from pibus_proto import site_api
+from pibus_gateway.routing.sites import SiteInfo
+from pibus_proto.api import site_api
+from pibus_proto.api.methods import Empty
+from pibus_proto.api.site_api import FolderQuery, SiteConfig
 from pibus_proto.errors import Refusal
-from pibus_proto.methods import Empty
-from pibus_proto.site_api import FolderQuery, SiteConfig
 from pibus_proto.wire import Message
 
 log = structlog.get_logger()

@@ -9,13 +9,13 @@ from litestar.di import NamedDependency
 from nats.aio.msg import Msg
 
 from pibus_gateway.context import Gateway
-from pibus_gateway.conversation import Conversation, read_frames
 from pibus_gateway.errors import as_refusal
-from pibus_gateway.tab import Client
-from pibus_gateway.wire import Wire
+from pibus_gateway.live.conversation import Conversation, read_frames
+from pibus_gateway.live.tab import Client
+from pibus_gateway.live.wire import Wire
 from pibus_proto import subjects
+from pibus_proto.api.site_api import SessionRef
 from pibus_proto.records import Error, Pong
-from pibus_proto.site_api import SessionRef
 
 _POLICY_VIOLATION, _SERVER_ERROR, _TRY_AGAIN_LATER = 1008, 1011, 1013
 _CLOSE_CODES = {

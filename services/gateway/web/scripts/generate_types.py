@@ -12,18 +12,18 @@ TARGET = Path(__file__).parent.parent / "src/protocol/generated.ts"
 SOURCES = [
     "records",
     "notices",
-    "index_api",
-    "history_api",
-    "curation_api",
-    "workspace_api",
-    "devices_api",
-    "compaction.CompactionStatus",
-    "runner_api.AgentList",
-    "site_api.SiteConfig",
+    "api.index_api",
+    "api.history_api",
+    "api.curation_api",
+    "api.workspace_api",
+    "api.devices_api",
+    "compaction:CompactionStatus",
+    "api.runner_api:AgentList",
+    "api.site_api:SiteConfig",
 ]
 """Modules of `pibus_proto`, or single structs in them, that the client reads."""
 
-UNIONS = {"BusRecord": "records.Record", "BusNotice": "notices.Announcement"}
+UNIONS = {"BusRecord": "records:Record", "BusNotice": "notices:Announcement"}
 """Each is the union of the structs in `SOURCES` that derive from a base."""
 
 SCALARS = {
@@ -39,7 +39,7 @@ SCALARS = {
 
 
 def structs_in(source: str) -> list[type[msgspec.Struct]]:
-    module_name, _, name = source.partition(".")
+    module_name, _, name = source.partition(":")
     module = importlib.import_module(f"pibus_proto.{module_name}")
     if name:
         return [getattr(module, name)]

@@ -1,0 +1,1 @@
+"""Running the bus and the services together on one machine."""

@@ -1,0 +1,193 @@
+"""What surrounds a session: its project's files and pi's configuration."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from pibus_proto.api.methods import Empty, Method
+from pibus_proto.api.site_api import FolderQuery
+from pibus_proto.notices import Announcement
+from pibus_proto.wire import Message
+
+PathText = Annotated[str, Meta(max_length=4096)]
+SiteId = Annotated[str, Meta(max_length=64)] | None
+
+UPLOAD_BYTES = 32 * 2**20
+
+
+# A project's files. `path` is relative to `cwd`.
+
+
+class ProjectPath(Message):
+    cwd: str
+    path: str = ""
+
+
+ChangeKind = Literal["modified", "added", "deleted", "renamed", "untracked", "conflicted"]
+
+
+class Change(Message):
+    path: str
+    kind: ChangeKind
+    renamed_from: str | None = None
+    added: int | None = None
+    removed: int | None = None
+    """Numbers of lines. None for a binary file, and for an untracked one that was not counted."""
+
+
+class Changes(Message):
+    """The work tree against the last commit. `branch` is None outside a repository."""
+
+    branch: str | None
+    files: list[Change]
+    total: int
+
+
+class PatchLine(Message):
+    sign: Literal["+", "-", " ", "gap"]
+    number: int | None
+    text: str
+
+
+class Patch(Message):
+    lines: list[PatchLine]
+    binary: bool = False
+    truncated: bool = False
+
+
+class FolderEntry(Message):
+    name: str
+    is_folder: bool
+
+
+class FolderListing(Message):
+    """`path` is the folder's resolved, absolute path."""
+
+    path: str
+    entries: list[FolderEntry]
+    truncated: bool
+
+
+class FileContent(Message):
+    """`content` is the text, or an image as a `data:` address, or empty."""
+
+    kind: Literal["text", "image", "binary"]
+    content: str
+    size: int
+    truncated: bool
+
+
+class FileSearch(Message):
+    cwd: str
+    q: str
+    limit: int
+
+
+class FileMatches(Message):
+    paths: list[str]
+    """Best first. A folder's ends in a slash."""
+
+
+class NewFolder(Message):
+    parent: Annotated[str, Meta(max_length=4096, pattern="^[/~]")]
+    name: Annotated[str, Meta(min_length=1, max_length=255)]
+    site: SiteId = None
+
+
+class Upload(Message):
+    name: str
+    data: bytes
+
+
+class SavedPath(Message):
+    path: str
+
+
+# pi's configuration.
+
+ProviderId = Annotated[str, Meta(max_length=200)]
+Secret = Annotated[str, Meta(max_length=8192)]
+
+
+class Provider(Message):
+    """Never holds a credential, nor a part of one."""
+
+    id: str
+    name: str
+    credential: Literal["key", "subscription"] | None
+    """What auth.json has for it."""
+    base_url: str | None
+    declared: bool
+    """It is an endpoint in models.json, and none of pi's own providers."""
+    models: list[str]
+    """The names of the models that pi offers with it."""
+
+
+class Providers(Message):
+    providers: list[Provider]
+    offered: dict[str, str]
+    """The ids and names of pi's providers that need nothing but a key."""
+    problems: list[str]
+
+
+class NewKey(Message):
+    provider: ProviderId
+    key: Secret
+    site: SiteId = None
+
+
+class NewEndpoint(Message):
+    provider: ProviderId
+    base_url: Annotated[str, Meta(max_length=2048)]
+    models: Annotated[list[Annotated[str, Meta(max_length=200)]], Meta(max_length=200)]
+    key: Secret = ""
+    context_window: Annotated[int, Meta(ge=1024, le=10**8)] | None = None
+    images: bool = False
+    reasoning: bool = False
+    site: SiteId = None
+
+
+class ProviderName(Message):
+    provider: str
+
+
+class Trust(Message):
+    cwd: str
+    resources: list[str]
+    """What pi loads only from a trusted project."""
+    trusted: bool
+    decided: bool
+    """Whether trust.json or the setting `defaultProjectTrust` says so."""
+    decided_for: str | None
+    """The folder, this or one above, whose entry in trust.json applies."""
+
+
+class TrustDecision(Message):
+    cwd: PathText
+    trusted: bool
+    site: SiteId = None
+
+
+class ConfigChanged(Announcement, tag="config_changed"):
+    """Models or a project's trust changed."""
+
+    site: str
+
+
+CHANGES = Method("site", "changes", ProjectPath, Changes, "runner")
+PATCH = Method("site", "patch", ProjectPath, Patch, "runner")
+LIST_FOLDER = Method("site", "list_folder", ProjectPath, FolderListing, "runner")
+READ_FILE = Method("site", "read_file", ProjectPath, FileContent, "runner")
+FIND_FILES = Method("site", "find_files", FileSearch, FileMatches, "runner")
+SUBFOLDERS = Method("site", "subfolders", FolderQuery, FolderListing, "runner")
+MAKE_FOLDER = Method("site", "make_folder", NewFolder, SavedPath, "runner")
+UPLOAD = Method("site", "upload", Upload, SavedPath, "runner")
+
+PROVIDERS = Method("site", "providers", Empty, Providers, "runner")
+ADD_KEY = Method("site", "add_key", NewKey, Empty, "runner")
+ADD_ENDPOINT = Method("site", "add_endpoint", NewEndpoint, Empty, "runner")
+REMOVE_PROVIDER = Method("site", "remove_provider", ProviderName, Empty, "runner")
+TRUST = Method("site", "trust", FolderQuery, Trust, "runner")
+DECIDE_TRUST = Method("site", "decide_trust", TrustDecision, Trust, "runner")
+RETIRE = Method("service", "retire", FolderQuery, Empty, "runner")
+"""End the agents that work in or below a folder: idle ones now, the others once they are idle."""

@@ -1,0 +1,1 @@
+"""What a session's log means: cursors, the fold and replay."""

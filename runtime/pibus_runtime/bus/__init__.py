@@ -1,0 +1,1 @@
+"""NATS: the connection, requests, streams and buckets."""

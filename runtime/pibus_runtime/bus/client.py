@@ -1,0 +1,278 @@
+"""The connection to NATS, and typed requests and notices over it."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, TypeVar
+
+import msgspec
+import nats.errors
+import structlog
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
+from nats.js.errors import ServiceUnavailableError
+
+from pibus_proto import subjects
+from pibus_proto.api.methods import Method, Reply, Request
+from pibus_proto.errors import Code, Refusal
+from pibus_proto.notices import Announcement
+from pibus_proto.wire import encode
+from pibus_runtime.bus import cancellation
+from pibus_runtime.bus.access import connection_options
+from pibus_runtime.bus.parcels import Parcels
+from pibus_runtime.service.settings import Settings
+from pibus_runtime.tasks import Tasks
+
+T = TypeVar("T")
+log = structlog.get_logger()
+
+REQUEST_SECONDS = 10.0
+_PATIENCE_SECONDS = 5.0
+_RECONNECT_SECONDS = 0.1
+_REFUSAL = "Pibus-Refusal"
+
+BUS_ERRORS = (nats.errors.Error, TimeoutError, ConnectionError)
+"""What a call on the bus raises while the server is away or unwell."""
+NO_JETSTREAM = "The NATS server has no JetStream; start it with `-js`."
+
+
+def lacks_jetstream(error: Exception) -> bool:
+    """One that is only unwell answers with a code."""
+    return isinstance(error, ServiceUnavailableError) and error.code is None
+
+
+class NoResponder(Refusal):
+    """Nobody serves the subject, so the request certainly had no effect."""
+
+
+class NoAnswer(Refusal):
+    """No reply came, so the request may or may not have had its effect."""
+
+
+class _Client(Client):
+    @staticmethod
+    def _parse_header_lines(raw: bytes) -> dict[str, str]:
+        """nats-py checks each name letter by letter, which is a tenth of a busy gateway's work."""
+        lines = (line.partition(":") for line in raw.decode(errors="replace").split("\r\n"))
+        return {name: value.strip() for name, colon, value in lines if colon}
+
+
+class Bus:
+    def __init__(self, settings: Settings) -> None:
+        cancellation.mend_wait_for()
+        self.settings = settings
+        self.nats = _Client()
+        self.tasks = Tasks()
+        self.on_reconnect: set[Callable[[], object]] = set()
+        self.closed = asyncio.Event()
+        """Set when the connection has ended for good, which the server can also decide."""
+        self._parcels = Parcels(self.nats)
+        self._waiting: set[asyncio.Timeout] = set()
+        self._patient: dict[asyncio.Timeout, str | None] = {}
+        self._logged = deque[str](maxlen=4)
+
+    @property
+    def is_clustered(self) -> bool:
+        return "cluster" in self.nats._server_info  # nats-py has no public way to this
+
+    async def connect(self) -> None:
+        """Wait for the server, for as long as that takes, and reconnect for ever."""
+        await self.nats.connect(
+            **connection_options(self.settings),
+            max_reconnect_attempts=-1,
+            reconnect_time_wait=_RECONNECT_SECONDS,  # type: ignore[arg-type]  # only slept on
+            ping_interval=10,
+            inbox_prefix="pibus_reply",
+            error_cb=self._failed,
+            disconnected_cb=self._disconnected,
+            reconnected_cb=self._reconnected,
+            closed_cb=self._closed,
+        )
+
+    async def close(self) -> None:
+        await self.tasks.close()
+        # Closed just as it starts to reconnect, nats-py even raises `CancelledError`.
+        if error := (await asyncio.gather(self.nats.close(), return_exceptions=True))[0]:
+            log.debug("the bus was gone at the end", error=repr(error))
+
+    async def request(
+        self, subject: str, data: bytes, timeout: float, headers: dict[str, str] | None = None
+    ) -> Msg:
+        """One round trip. It times out at once if the connection is or goes down."""
+        if not self.nats.is_connected:
+            raise nats.errors.NoRespondersError
+        async with asyncio.timeout(None) as deadline:
+            self._waiting.add(deadline)
+            try:
+                return await self.nats.request(subject, data, timeout, headers=headers)
+            finally:
+                self._waiting.discard(deadline)
+
+    async def call(
+        self,
+        method: Method[Request, Reply],
+        target: str,
+        request: Request,
+        timeout: float = REQUEST_SECONDS,
+    ) -> Reply:
+        data = await self.call_raw(method, target, request, timeout)
+        return msgspec.json.decode(data, type=method.reply)
+
+    async def call_patiently(
+        self,
+        method: Method[Request, Reply],
+        target: str,
+        request: Request,
+        seconds: float = _PATIENCE_SECONDS,
+        timeout: float = REQUEST_SECONDS,
+    ) -> Reply:
+        data = await self.call_raw_patiently(method, target, request, seconds, timeout)
+        return msgspec.json.decode(data, type=method.reply)
+
+    async def call_raw_patiently(
+        self,
+        method: Method[Request, Any],
+        target: str,
+        request: Request,
+        seconds: float = _PATIENCE_SECONDS,
+        timeout: float = REQUEST_SECONDS,
+        repeatable: bool = True,
+    ) -> bytes:
+        """Outlast a restart of NATS or of the service.
+
+        What is not `repeatable` is sent again only while it has certainly reached nobody.
+        """
+        retried = (NoResponder, NoAnswer) if repeatable else NoResponder
+        deadline = asyncio.get_running_loop().time() + seconds
+        while True:
+            try:
+                async with asyncio.timeout(None) as attempt:
+                    self._patient[attempt] = target if repeatable else None
+                    return await self.call_raw(method, target, request, timeout)
+            except TimeoutError:  # which only `ask_again` causes
+                continue
+            except retried:
+                if asyncio.get_running_loop().time() > deadline:
+                    raise
+            finally:
+                del self._patient[attempt]
+            await asyncio.sleep(_RECONNECT_SECONDS / 2)
+
+    def ask_again(self, target: str) -> None:
+        """Repeat the patient calls that wait for `target`: whoever had them may have died."""
+        _cut_short(attempt for attempt, asked in self._patient.items() if asked == target)
+
+    async def call_raw(
+        self,
+        method: Method[Request, Any],
+        target: str,
+        request: Request,
+        timeout: float = REQUEST_SECONDS,
+    ) -> bytes:
+        """Return the reply as JSON, for a caller that only passes it on."""
+        headers = None
+        try:
+            data, headers = await self._parcels.pack(encode(request))
+            reply = await self.request(method.subject(target), data, timeout, headers)
+            body = await self._parcels.unpack(reply)
+        except nats.errors.NoRespondersError:
+            missing = method.served_by if self.nats.is_connected else "NATS server"
+            raise NoResponder("unavailable", f"No {missing} can be reached.") from None
+        except BUS_ERRORS:
+            raise NoAnswer("unavailable", f"The {method.served_by} did not answer.") from None
+        finally:
+            self._parcels.drop(headers)  # or each retry of a large request would add a copy
+        if reply.headers and _REFUSAL in reply.headers:
+            raise Refusal(*msgspec.json.decode(body, type=tuple[Code, str]))
+        return body
+
+    async def serve(
+        self,
+        method: Method[Request, Reply],
+        target: str,
+        handler: Callable[[Request], Awaitable[Reply | bytes]],
+    ) -> Subscription:
+        """Answer requests concurrently. A handler may return JSON bytes, or raise `Refusal`."""
+        decoder = msgspec.json.Decoder(method.request)
+
+        async def answer(message: Msg) -> None:
+            marks: dict[str, str] = {}
+            try:
+                reply = await handler(decoder.decode(await self._parcels.unpack(message)))
+                body = reply if isinstance(reply, bytes) else encode(reply)
+            except Exception as error:
+                refusal = _as_refusal(error, method)
+                body, marks = encode((refusal.code, refusal.message)), {_REFUSAL: "1"}
+            data, headers = await self._parcels.pack(body)
+            await self.publish(message.reply, data, {**(headers or {}), **marks})
+
+        async def receive(message: Msg) -> None:
+            self.tasks.spawn(answer(message))
+
+        return await self.nats.subscribe(method.subject(target), queue="servers", cb=receive)
+
+    async def publish(
+        self, subject: str, data: bytes, headers: dict[str, str] | None = None
+    ) -> None:
+        """Send what may be lost: whoever needs it asks again after an outage."""
+        try:
+            await self.nats.publish(subject, data, headers=headers or None)
+        except BUS_ERRORS as error:
+            log.debug("a message was not sent", subject=subject, error=repr(error))
+
+    async def announce(self, notice: Announcement) -> None:
+        await self.publish(subjects.notice(str(notice.__struct_config__.tag)), encode(notice))
+
+    async def listen(
+        self, subject: str, kind: type[T], handler: Callable[[T], object]
+    ) -> Subscription:
+        decoder = msgspec.json.Decoder(kind)
+
+        async def receive(message: Msg) -> None:
+            handler(decoder.decode(message.data))
+
+        return await self.nats.subscribe(subject, cb=receive)
+
+    async def unsubscribe(self, *subscriptions: Subscription) -> None:
+        for subscription in subscriptions:
+            try:
+                await subscription.unsubscribe()
+            except BUS_ERRORS as error:
+                log.debug("a subscription was already gone", error=repr(error))
+
+    async def _failed(self, error: Exception) -> None:
+        # Ten reconnection attempts a second would fill the log with the same few lines.
+        if (text := repr(error)) not in self._logged:
+            self._logged.append(text)
+            log.warning("bus error", error=text)
+
+    async def _disconnected(self) -> None:
+        _cut_short(self._waiting)
+
+    async def _closed(self) -> None:
+        self.closed.set()
+
+    async def _reconnected(self) -> None:
+        log.info("bus reconnected")
+        self._logged.clear()
+        for callback in list(self.on_reconnect):
+            callback()
+
+
+def _cut_short(waits: Iterable[asyncio.Timeout]) -> None:
+    for wait in waits:
+        if not wait.expired():
+            wait.reschedule(0)
+
+
+def _as_refusal(error: Exception, method: Method[Any, Any]) -> Refusal:
+    match error:
+        case Refusal():
+            return error
+        case msgspec.ValidationError() | RecursionError():
+            return Refusal("bad_request", f"The request is not valid: {error}.")
+    if isinstance(error, BUS_ERRORS):
+        return Refusal("unavailable", f"The bus failed: {error or 'it did not answer'}.")
+    log.error("a request failed", method=method.name, exc_info=error)
+    return Refusal("internal", f"The {method.served_by} failed: {error!r}.")

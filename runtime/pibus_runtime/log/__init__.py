@@ -1,0 +1,1 @@
+"""The sessions' log in JetStream."""

@@ -1,0 +1,1 @@
+"""Being a service: settings, start and stop, health and metrics."""

@@ -1,0 +1,1 @@
+"""Clients' commands: what each does, and that it runs once."""

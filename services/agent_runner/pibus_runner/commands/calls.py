@@ -1,0 +1,45 @@
+"""A client's command while it is being carried out."""
+
+import asyncio
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import msgspec
+
+from pibus_proto.api.runner_api import Command, Outcome
+from pibus_proto.api.site_api import SessionRef
+from pibus_proto.commands import Envelope, parse
+from pibus_runner.pi import responses
+
+T = TypeVar("T")
+
+
+@dataclass
+class Call:
+    command: Command
+    body: bytes
+    envelope: Envelope
+    dispatched: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set once the socket's next command can no longer overtake this one."""
+
+    @property
+    def name(self) -> str:
+        return self.envelope.type
+
+    @property
+    def ref(self) -> SessionRef:
+        return self.command.session
+
+    def fields(self, kind: type[T]) -> T:
+        return parse(self.body, kind)
+
+    def done(self, data: object = None) -> Outcome:
+        return outcome(responses.success(self.name, data))
+
+    def moved(self, ref: SessionRef, **data: object) -> Outcome:
+        answer = {"cancelled": False, **data, "sessionFile": ref.file}
+        return Outcome(self.done(answer).response, ref)
+
+
+def outcome(response: bytes) -> Outcome:
+    return Outcome(msgspec.Raw(response))

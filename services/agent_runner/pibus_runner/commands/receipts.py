@@ -1,0 +1,81 @@
+"""What each command was answered, kept for longer than the log so that none runs twice."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from pibus_proto import subjects
+from pibus_proto.api.runner_api import Outcome
+from pibus_proto.commands import MESSAGES, MOVES, Prompt
+from pibus_proto.records import Response
+from pibus_proto.wire import encode
+from pibus_runner.commands.calls import Call
+from pibus_runtime.bus.buckets import Bucket
+from pibus_runtime.bus.client import BUS_ERRORS, Bus
+
+_KEPT_SECONDS = 7 * 86_400
+_RESPONSE_BYTES = 256 * 2**10
+
+
+class Receipts:
+    def __init__(self, bus: Bus) -> None:
+        self.bucket = Bucket(bus, "pibus_receipts_v1", Outcome, _KEPT_SECONDS)
+
+    async def find(self, call: Call) -> Outcome | None:
+        may_be_known = call.envelope.idempotency_key or call.command.repeated
+        if not may_be_known:
+            return None
+        if (receipt := await self.bucket.get(_key(call))) or not (first := _as_first(call)):
+            return receipt
+        return await self.bucket.get(first)
+
+    async def accept(self, call: Call, outcome: Outcome) -> None:
+        """A message is stored. Until this is written, the inbox in the log is what knows it."""
+        if first := _as_first(call):
+            await _persist(lambda: self.bucket.put(first, Outcome(outcome.response, call.ref)))
+        await self.keep(call, outcome)
+
+    async def keep(self, call: Call, outcome: Outcome) -> Outcome:
+        kept = outcome
+        if len(outcome.response) > _RESPONSE_BYTES:
+            kept = Outcome(call.done().response, outcome.follow)
+        await _persist(lambda: self.bucket.put(_key(call), kept))
+        return outcome
+
+    async def withdraw(self, call: Call) -> None:
+        """The command took no effect, so it may be sent again."""
+        for key in filter(None, (_key(call), _as_first(call))):
+            await _persist(partial(self.bucket.delete, key))
+
+    async def purge(self, session: str) -> None:
+        await self.bucket.delete(f"{session}.*")
+
+
+def unknown_outcome(name: str) -> Outcome:
+    """Kept before a command runs: the answer to a repeat if its runner dies meanwhile."""
+    cause = "The command was cut off and is not run again. It may have taken effect."
+    return Outcome(msgspec.Raw(encode(Response(name, False, error=cause, code="conflict"))))
+
+
+def _key(call: Call) -> str:
+    return f"{'moves' if call.name in MOVES else call.ref.key}.{call.command.id}"
+
+
+def _as_first(call: Call) -> str | None:
+    """A client that reconnects to `/ws?cwd=` resends its first message into another new session."""
+    key = call.envelope.idempotency_key
+    if key is None or call.name not in MESSAGES or Path(call.ref.file).exists():
+        return None
+    return f"first.{subjects.token(call.ref.site, call.ref.cwd, key, call.fields(Prompt).message)}"
+
+
+async def _persist(write: Callable[[], Awaitable[None]]) -> None:
+    """Like the log, wait out an outage: the command is already under way."""
+    while True:
+        with suppress(*BUS_ERRORS):
+            return await write()
+        await asyncio.sleep(0.1)

@@ -1,0 +1,1 @@
+"""Telling the user what the agents did."""

@@ -1,0 +1,1 @@
+"""pi itself: its processes, the connection to one, and the bridge inside it."""

@@ -1,0 +1,63 @@
+"""Starting pi on a session file."""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from shutil import copyfile
+from uuid import uuid4
+
+from pibus_proto.errors import Refusal
+from pibus_runner.pi import bridging, responses
+from pibus_runner.pi.process import Pi, PiGone
+from pibus_runtime.site.store import SessionStore
+
+_START_SECONDS = 120.0  # pi may install a project's packages first
+
+
+@asynccontextmanager
+async def stopped_on_error(pi: Pi) -> AsyncIterator[None]:
+    try:
+        yield
+    except BaseException:
+        await pi.stop()
+        raise
+
+
+class Launcher:
+    def __init__(self, argv: list[str], store: SessionStore) -> None:
+        self._argv = argv
+        self._store = store
+
+    def new_file(self, cwd: Path) -> Path:
+        """A path for a new session, named as pi names them."""
+        stamp = datetime.now(UTC).strftime("%Y-%m-%dT%H-%M-%S-%f")[:-3]
+        return self._store.folder_for(cwd) / f"{stamp}Z_{uuid4()}.jsonl"
+
+    async def start(self, cwd: Path, file: Path, how: str = "--session") -> Pi:
+        """Return a pi that answers. With `how="--fork"` it serves a copy of the file."""
+        folder = self._store.folder_for(cwd)
+        options = ["--mode", "rpc", "-e", str(bridging.EXTENSION), "--session-dir", str(folder)]
+        pi = await Pi.start([*self._argv, *options, how, str(file)], cwd)
+        async with stopped_on_error(pi):
+            try:
+                await asyncio.wait_for(pi.ask(responses.command("get_state")), _START_SECONDS)
+            except TimeoutError:
+                raise Refusal("internal", "pi did not start within two minutes.") from None
+            except PiGone as gone:
+                raise Refusal("internal", gone.message) from None
+        return pi
+
+    async def export(self, file: Path) -> bytes:
+        """pi's HTML export. It is made from a copy, because pi may write to a file it loads."""
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            await asyncio.to_thread(copyfile, file, folder / "in.jsonl")
+            pi = await Pi.start([*self._argv, "--export", "in.jsonl", "out.html"], folder)
+            async with stopped_on_error(pi):
+                await pi.ended.wait()
+            if pi.code:
+                raise Refusal("conflict", pi.cause())
+            return await asyncio.to_thread((folder / "out.html").read_bytes)

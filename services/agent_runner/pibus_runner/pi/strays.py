@@ -1,0 +1,44 @@
+"""Ending what a dead pi or a dead runner left running.
+
+pi starts each tool in a session of its own, so no process group or parent leads to them. The mark
+in their environment does.
+"""
+
+import asyncio
+import signal
+from contextlib import suppress
+
+from pibus_runner.pi.environment import MARK
+
+_GRACE_SECONDS = 1.0
+_LIMIT_SECONDS = 5.0
+_POLL_SECONDS = 0.02
+
+
+async def end_marked(mark: str) -> None:
+    """Terminate, then kill, every process that descends from the pi with this mark."""
+    import psutil  # a megabyte, which a runner needs only after an interruption
+
+    asked: set[psutil.Process] = set()
+
+    def find() -> set[psutil.Process]:
+        found: set[psutil.Process] = set()
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):  # gone meanwhile, or another user's
+                is_ours = process in asked or process.environ().get(MARK) == mark
+                if is_ours and process.status() != psutil.STATUS_ZOMBIE:
+                    found |= {process, *process.children(recursive=True)}
+        return found
+
+    loop = asyncio.get_running_loop()
+    started = loop.time()
+    while loop.time() < started + _LIMIT_SECONDS:
+        found = await asyncio.to_thread(find)
+        if not found:
+            return
+        late = loop.time() > started + _GRACE_SECONDS
+        for process in found if late else found - asked:
+            with suppress(psutil.Error):
+                process.send_signal(signal.SIGKILL if late else signal.SIGTERM)
+        asked |= found
+        await asyncio.sleep(_POLL_SECONDS)

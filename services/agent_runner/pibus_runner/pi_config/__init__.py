@@ -1,0 +1,1 @@
+"""pi's own configuration: providers, keys and trust."""

@@ -1,0 +1,1 @@
+"""Which sessions this runner owns, and the limits on their agents."""

@@ -1,0 +1,1 @@
+"""One session that this runner owns: its life cycle, its messages and its log."""

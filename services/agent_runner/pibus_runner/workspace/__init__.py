@@ -1,1 +1,0 @@
-"""What the runner serves besides sessions: projects' files, pi's configuration, notifications."""

@@ -1,0 +1,107 @@
+"""The checks that every request passes before it is routed. What is not listed as public is not."""
+
+import time
+from typing import Any
+from urllib.parse import urlsplit
+
+from litestar.connection import ASGIConnection
+from litestar.datastructures import Headers
+from litestar.enums import ScopeType
+from litestar.types import ASGIApp, Receive, Scope, Send
+
+from pibus_gateway.access.auth import Auth, client_address
+from pibus_gateway.routes.page import static_file
+from pibus_proto.errors import HTTP_STATUS, Refusal
+from pibus_proto.wire import encode
+from pibus_runtime.service.hosts import own_addresses, own_names
+from pibus_runtime.service.settings import Settings
+
+PUBLIC = frozenset({"/", "/healthz", "/readyz", "/api/sign-in", "/api/sign-out"})
+
+POLICY = (
+    "default-src 'self'; style-src 'self'; style-src-attr 'unsafe-inline'; "
+    "img-src 'self' data: blob:; object-src 'none'; base-uri 'none'; form-action 'self'; "
+    "frame-ancestors 'none'"
+)
+_HEADERS = {
+    b"content-security-policy": POLICY.encode(),
+    b"x-content-type-options": b"nosniff",
+    b"referrer-policy": b"no-referrer",
+    b"cross-origin-resource-policy": b"same-origin",
+    b"cache-control": b"no-store",
+}
+_ADDRESSES_SECONDS = 5.0  # a laptop changes networks
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings, auth: Auth) -> None:
+        self._app = app
+        self._auth = auth
+        self._origins = {origin.rstrip("/").lower() for origin in settings.allowed_origins}
+        named = [*settings.allowed_hosts, *(urlsplit(origin).netloc for origin in self._origins)]
+        self._names = {*own_names(), settings.host.lower(), *map(_host_name, named)} - {""}
+        self._addresses: set[str] = set()
+        self._addresses_read = -_ADDRESSES_SECONDS
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Any) -> None:
+            if message["type"] == "http.response.start":
+                headers = list(message["headers"])
+                given = {name for name, _ in headers}
+                message["headers"] = headers + [h for h in _HEADERS.items() if h[0] not in given]
+            await send(message)
+
+        try:
+            self._check(scope)
+        except Refusal as refusal:
+            await _refuse(scope, send_with_headers, refusal)
+        else:
+            await self._app(scope, receive, send_with_headers)
+
+    def _check(self, scope: Scope) -> None:
+        headers = Headers.from_scope(scope)
+        host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
+        if not self._is_ours(_host_name(host)):
+            raise Refusal("forbidden", "This host name is not in ALLOWED_HOSTS.")
+        is_allowed = origin in self._origins
+        if origin and not is_allowed and origin.partition("://")[2] != host:
+            raise Refusal("forbidden", "This origin is not in ALLOWED_ORIGINS.")
+        if scope["type"] == ScopeType.HTTP:
+            is_preflight = is_allowed and scope.get("method") == "OPTIONS"
+            if is_preflight or scope["path"] in PUBLIC or static_file(scope["path"]):
+                return
+
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            self._auth.check_token(client_address(scope), token.strip(), every_try_counts=False)
+            return
+        cookie = ASGIConnection[Any, Any, Any, Any](scope).cookies.get(self._auth.cookie_name, "")
+        if not self._auth.accepts_cookie(cookie):
+            raise Refusal("unauthorized", "Sign in, or send the token as Authorization: Bearer.")
+        # Another port of this host is the same site, so its images and links carry our cookie.
+        if not is_allowed and headers.get("sec-fetch-site") in ("same-site", "cross-site"):
+            raise Refusal("forbidden", "The request comes from another page.")
+
+    def _is_ours(self, name: str) -> bool:
+        if name in self._names or name in self._addresses:
+            return True
+        if time.monotonic() > self._addresses_read + _ADDRESSES_SECONDS:
+            self._addresses, self._addresses_read = set(own_addresses()), time.monotonic()
+        return name in self._addresses
+
+
+def _host_name(host: str) -> str:
+    try:
+        return urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        return ""
+
+
+async def _refuse(scope: Scope, send: Any, refusal: Refusal) -> None:
+    kind = "http.response" if scope["type"] == ScopeType.HTTP else "websocket.http.response"
+    headers = [(b"content-type", b"application/json")]
+    if refusal.code == "unauthorized":
+        headers.append((b"www-authenticate", b"Bearer"))
+    await send({"type": f"{kind}.start", "status": HTTP_STATUS[refusal.code], "headers": headers})
+    body = encode({"error": refusal.message, "code": refusal.code})
+    await send({"type": f"{kind}.body", "body": body})

@@ -1,0 +1,1 @@
+"""Sessions' sockets: catching up, and then following the log."""

@@ -1,0 +1,159 @@
+"""Gathering what a client is missing, from the session's owner or its log, and from its file."""
+
+import asyncio
+from dataclasses import dataclass
+
+from pibus_proto.api import runner_api, site_api
+from pibus_proto.api.runner_api import PresentQuery
+from pibus_proto.api.site_api import BranchQuery, FileQuery, SessionRef
+from pibus_proto.errors import Refusal
+from pibus_proto.log.cursor import Cursor
+from pibus_proto.log.fold import Present
+from pibus_proto.log.replay import replay
+from pibus_proto.log.saved import Saved
+from pibus_proto.wire import Message
+from pibus_runtime.bus.client import BUS_ERRORS, Bus
+from pibus_runtime.log.store import Log
+
+REPLAY_BYTES = 256 * 2**20
+"""A client that is missing more entries than this reads history instead, which is paged."""
+
+_OWNER_SECONDS = 2.5
+
+
+class Departure(Message):
+    """The last entry that a session's last tab got. None if it never left, or its gateway died."""
+
+    leaf: str | None
+
+
+@dataclass
+class View:
+    """A session's present, and whether a pi that we can reach is writing its file."""
+
+    present: Present
+    served: bool
+
+    @property
+    def orphaned(self) -> bool:
+        return self.present.alive and not self.served
+
+
+@dataclass
+class Replay:
+    records: list[bytes]
+    cursor: Cursor
+    view: View
+    reset: bool = False
+
+
+class Source:
+    """One session, as the gateway can read it. Every failure to read is a `Refusal`."""
+
+    def __init__(self, bus: Bus, log: Log, session: SessionRef) -> None:
+        self.session = session
+        self._bus = bus
+        self._log = log
+        self._next_view: asyncio.Task[View] | None = None
+
+    async def since(self, cursor: Cursor | None) -> Replay:
+        """None stands for a cursor that is malformed."""
+        view = await self.view()
+        if cursor is None or not view.present.continues(cursor):
+            return await self._reset(view)
+        entries = await self._entries_after(view, cursor.leaf)
+        if entries is None and view.served:
+            # History is read from the file, which is a moment ahead of the log.
+            view = await self._read_view(sync=True)
+            entries = await self._entries_after(view, cursor.leaf)
+        if entries is None:
+            return await self._reset(view)
+        return Replay(*replay(view.present, cursor, entries), view)
+
+    async def for_new_tab(self, left: Departure | None) -> Replay:
+        """What came after the last tab left, or the unfinished run if that began earlier."""
+        view = await self.view()
+        present = view.present
+        starts = []
+        if left is not None and present.epoch:
+            starts.append(present.run_leaf if left.leaf is None else left.leaf)
+        if present.running or present.interruption():
+            starts.append(present.run_leaf)
+        start, entries = present.leaf, list[Saved]()
+        for leaf in starts:
+            if len(found := await self.between(leaf, present.leaf) or []) > len(entries):
+                start, entries = leaf, found
+        if not entries:
+            start = await self._last_entry(view)
+        records, cursor = replay(present, Cursor(leaf=start), entries, spelled_out=True)
+        return Replay(records, cursor, view)
+
+    async def between(self, after: str, leaf: str | None) -> list[Saved] | None:
+        """The entries after one, up to `leaf` or the file's end. None if on another branch."""
+        if after == leaf:
+            return []
+        query = BranchQuery(self.session.file, after, leaf, REPLAY_BYTES)
+        try:
+            branch = await self._bus.call_patiently(site_api.BRANCH, self.session.site, query)
+        except Refusal as refusal:
+            if refusal.code != "not_found":
+                raise
+            return None if after or leaf else []
+        if branch.entries is None:
+            return None
+        entries = []
+        for raw in branch.entries:
+            entries.append(Saved.parse(raw))
+            if len(entries) % 200 == 0:
+                await asyncio.sleep(0)  # other sessions are streaming through this loop
+        return entries
+
+    async def view(self) -> View:
+        """Tabs that ask in the same moment share one reading."""
+
+        async def read() -> View:
+            self._next_view = None
+            return await self._read_view(sync=False)
+
+        self._next_view = self._next_view or asyncio.create_task(read())
+        return await asyncio.shield(self._next_view)
+
+    async def _read_view(self, sync: bool) -> View:
+        try:
+            snapshot = await self._bus.call(
+                runner_api.PRESENT, self.session.key, PresentQuery(sync), _OWNER_SECONDS
+            )
+            return View(Present.restore(snapshot), served=snapshot.alive)
+        except Refusal:
+            present = await self._from_log()
+        if present.group("block") or present.group("tool"):
+            for entry in await self.between(present.leaf, None) or ():
+                present.supersede(entry.head)
+        return View(present, served=False)
+
+    async def _from_log(self) -> Present:
+        try:
+            if not self._bus.nats.is_connected:
+                raise ConnectionError
+            return (await self._log.load(self.session.key))[0]
+        except BUS_ERRORS:
+            raise Refusal("unavailable", "The NATS server does not serve the log.") from None
+
+    async def _entries_after(self, view: View, leaf: str) -> list[Saved] | None:
+        return await self.between(leaf, view.present.leaf if view.served else None)
+
+    async def _reset(self, view: View) -> Replay:
+        start = Cursor(leaf=await self._last_entry(view))
+        return Replay(*replay(view.present, start, []), view, reset=True)
+
+    async def _last_entry(self, view: View) -> str:
+        if view.served:
+            return view.present.leaf
+        query = FileQuery(self.session.file)
+        try:
+            state = await self._bus.call_patiently(site_api.SAVED_STATE, self.session.site, query)
+        except Refusal as refusal:
+            if refusal.code != "not_found":
+                raise
+            return ""
+        return state.leaf_id

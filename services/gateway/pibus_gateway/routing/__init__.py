@@ -1,0 +1,1 @@
+"""Finding the site and the runner that a request is for."""

@@ -1,0 +1,1 @@
+"""Following the store's files as they change."""

@@ -1,0 +1,159 @@
+"""What has been read of each file, kept so that a restart reads only new bytes.
+
+A file's position and its entries are written in one transaction. Entries are stored as packed
+columns, a block to a row: a row each would make a first scan several times slower.
+"""
+
+import asyncio
+import sqlite3
+import zlib
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+import structlog
+
+from pibus_indexer.database import Database, is_damage
+from pibus_indexer.follow.disk import Stamp
+from pibus_indexer.format.reader import Summary
+from pibus_indexer.format.tree import Columns, Links, Tree
+
+T = TypeVar("T")
+log = structlog.get_logger()
+
+_VERSION = 1
+_BLOCK_ENTRIES = 2048
+_FILES_AT_ONCE = 100
+_LINKS = -1  # the block before the first
+_SCHEMA = """
+CREATE TABLE files (file TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
+CREATE TABLE blocks (
+    generation TEXT NOT NULL, first INTEGER NOT NULL, data BLOB NOT NULL,
+    PRIMARY KEY (generation, first)
+)
+"""
+
+
+class Record(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """A file as it was at `stamp`."""
+
+    generation: str
+    """Changes whenever the file is read anew. Within one, entries are only added."""
+    stamp: Stamp
+    fingerprint: int
+    count: int
+    summary: Summary
+
+
+def _pack(value: object) -> bytes:
+    # SQLite does not notice damage inside a blob.
+    data = msgspec.msgpack.encode(value)
+    return zlib.crc32(data).to_bytes(4) + data
+
+
+def _unpack(blob: object, kind: type[T]) -> T:
+    if not isinstance(blob, bytes) or zlib.crc32(data := blob[4:]).to_bytes(4) != blob[:4]:
+        raise sqlite3.DatabaseError("a checksum is wrong")
+    return msgspec.msgpack.decode(data, type=kind)
+
+
+class Catalog:
+    def __init__(self, path: Path) -> None:
+        self.unsaved = asyncio.Event()
+        self.replaced = False
+        """Set when damage cost everything stored."""
+        self._database = Database(path, _SCHEMA, _VERSION)
+        self._lock = asyncio.Lock()
+        self._records: dict[str, bytes | None] = {}
+        self._blocks: dict[tuple[str, int], bytes] = {}
+        self._dropped: set[str] = set()
+
+    async def open(self) -> dict[str, Record]:
+        await self._database.open()
+        try:
+            rows = await self._database.select("SELECT file, record FROM files")
+            return {file: _unpack(blob, Record) for file, blob in rows}
+        except sqlite3.DatabaseError as error:
+            await self._failed(error)
+            self.replaced = False  # nothing has been read yet
+            return {}
+
+    async def close(self) -> None:
+        await self.flush()
+        await self._database.close()
+
+    @property
+    def is_due(self) -> bool:
+        """Enough is queued for a transaction of its own."""
+        return len(self._records) >= _FILES_AT_ONCE
+
+    def save(self, file: str, record: Record, tree: Tree, old: Record | None) -> None:
+        """Queue what was added since `old`."""
+        known = old.count if old and old.generation == record.generation else 0
+        if old and old.generation != record.generation:
+            self._dropped.add(old.generation)
+        self._records[file] = _pack(record)
+        self._blocks[record.generation, _LINKS] = _pack(tree.links)
+        for first in range(known - known % _BLOCK_ENTRIES, record.count, _BLOCK_ENTRIES):
+            columns = tree.columns(first, first + _BLOCK_ENTRIES)
+            self._blocks[record.generation, first] = _pack(columns)
+        self.unsaved.set()
+
+    def forget(self, file: str, record: Record) -> None:
+        self._records[file] = None
+        self._dropped.add(record.generation)
+        self.unsaved.set()
+
+    async def tree(self, file: str, record: Record) -> Tree | None:
+        """None if it is not all there, and then the file has to be read anew."""
+        if file in self._records:
+            await self.flush()
+        async with self._lock:
+            try:
+                rows = await self._database.select(
+                    "SELECT data FROM blocks WHERE generation = :name ORDER BY first",
+                    name=record.generation,
+                )
+                if not rows:
+                    return None
+                tree = Tree(_unpack(rows[0][0], Links))
+                for (blob,) in rows[1:]:
+                    tree.restore(_unpack(blob, Columns))
+            except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
+                await self._failed(error)
+                return None
+        return tree if len(tree) == record.count else None
+
+    async def flush(self) -> None:
+        async with self._lock:
+            records, blocks, dropped = self._records, self._blocks, self._dropped
+            self._records, self._blocks, self._dropped = {}, {}, set()
+            self.unsaved.clear()
+            if not records:
+                return
+            try:
+                async with self._database.transaction() as db:
+                    await db.executemany(
+                        "REPLACE INTO files VALUES (?, ?)", [r for r in records.items() if r[1]]
+                    )
+                    await db.executemany(
+                        "DELETE FROM files WHERE file = ?",
+                        [(file,) for file, record in records.items() if not record],
+                    )
+                    await db.executemany(
+                        "REPLACE INTO blocks VALUES (?, ?, ?)",
+                        [(*name, data) for name, data in blocks.items()],
+                    )
+                    await db.executemany(
+                        "DELETE FROM blocks WHERE generation = ?", [(name,) for name in dropped]
+                    )
+            except sqlite3.DatabaseError as error:
+                await self._failed(error)
+
+    async def _failed(self, error: Exception) -> None:
+        """Lost writes cost only time: `tree` finds them missing."""
+        log.warning("the catalog failed", error=str(error))
+        if not isinstance(error, sqlite3.Error) or is_damage(error):
+            await self._database.replace()
+            self.replaced = True
+            self.unsaved.set()

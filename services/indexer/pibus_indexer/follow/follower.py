@@ -1,0 +1,219 @@
+"""Finds out which files changed: by file events, and by scans where the system sends none.
+
+A few changes are read at once. Many, as on a first start, wait in a backlog that is worked off
+newest first, titles before counts, while later changes go ahead of it.
+"""
+
+import asyncio
+import logging
+import os
+import threading
+import time
+from collections.abc import Collection
+
+import structlog
+import watchfiles
+
+from pibus_indexer.follow import disk
+from pibus_indexer.follow.catalog import Catalog
+from pibus_indexer.follow.disk import Stamp
+from pibus_indexer.follow.progress import Progress
+from pibus_indexer.follow.session_files import Library, NoSession
+from pibus_indexer.pace import Pace
+from pibus_indexer.queries.listing import Listing
+from pibus_runtime.site.store import SessionStore
+from pibus_runtime.tasks import Tasks, wait_for
+
+# Paths are the keys of every table here, as text.
+# ruff: noqa: PTH112, PTH120
+
+log = structlog.get_logger()
+
+_FEW = 16
+_REWATCH_SECONDS = 0.5
+_EVENT_STEP_MS = 20
+_EVENT_GROUP_MS = 40
+_GLANCE_SECONDS = 1.0
+_SETTLED_NS = 50_000_000
+"""A folder changed more recently than this can change again without its time stamp showing it."""
+
+
+class Follower:
+    def __init__(
+        self, store: SessionStore, library: Library, listing: Listing, progress: Progress
+    ) -> None:
+        self._root, self._own = str(store.root), str(store.own)
+        self._library = library
+        self._listing = listing
+        self._titles, self._counts = progress.titles, progress.counts
+        self._folders: dict[str, tuple[Stamp | None, set[str]]] = {}
+        self._subfolders: set[str] = set()
+        self._scan_now = asyncio.Event()
+        self._anew: set[str] = set()
+        self._readings: set[asyncio.Task[None]] = set()
+        self.tasks = Tasks()
+
+    async def glance(self) -> None:
+        """Find new and deleted files, and changes to the likeliest, without waiting for events."""
+        likely = {*self._listing.newest(_FEW), *self._library.in_use()[-_FEW:]}
+        self._take({path: disk.stamp_of(path) for path in likely | self._came_or_went()}, ())
+        if self._readings:
+            await asyncio.wait(self._readings, timeout=_GLANCE_SECONDS)
+
+    async def scan(self) -> None:
+        known = self._library.records.keys() | self._listing.rows.keys()
+        files, folders = disk.contents(self._root)
+        stamps: dict[str, Stamp | None] = {}
+        pace = Pace()
+        for folder in folders - {self._own}:
+            files |= disk.contents(folder)[0]
+            await pace.step()
+        for path in files:
+            stamps[path] = disk.stamp_of(path)
+            await pace.step()
+        self._take(stamps, known - files)
+
+    async def keep_scanning(self, seconds: float) -> None:
+        """Glance often, so that an open session follows its file even without events."""
+        due = time.monotonic() + seconds
+        while True:
+            asked = await wait_for(self._scan_now, min(_GLANCE_SECONDS, seconds))
+            self._scan_now.clear()
+            try:
+                if asked or time.monotonic() >= due:
+                    await self.scan()
+                    due = time.monotonic() + seconds
+                else:
+                    await self.glance()
+            except OSError as error:
+                log.warning("the store cannot be scanned", error=str(error))
+
+    async def watch(self) -> None:
+        logging.getLogger("watchfiles").setLevel(logging.WARNING)  # it logs every change
+        while True:
+            try:
+                await self._take_events()
+            except OSError as error:
+                log.warning("no file events, so only scans follow the store", error=repr(error))
+                return
+            except RuntimeError as error:  # such as for a file name that is not UTF-8
+                log.warning("file events were lost", error=repr(error))
+                await asyncio.sleep(_REWATCH_SECONDS)
+                self._scan_now.set()
+
+    async def work_off(self, catalog: Catalog) -> None:
+        pace = Pace()
+        while await self._counts.filled.wait():
+            backlog = self._titles if self._titles else self._counts
+            path = backlog.newest()
+            read = False
+            try:
+                if backlog is self._titles:
+                    self._put_title(path)
+                else:
+                    await self._library.refresh(path, keep=False, anew=path in self._anew)
+                    self._anew.discard(path)
+                    read = path in self._library.records
+            except Exception:  # One file must not keep the others from being read.
+                log.exception("a session cannot be read", key=self._library.key(path))
+            backlog.discard(path)
+            if read:  # Its events were ignored while it was in the backlog.
+                self._take({path: disk.stamp_of(path)}, ())
+            if catalog.is_due:
+                await catalog.flush()
+            await pace.step()
+
+    def read_all_anew(self) -> None:
+        self._anew = set(self._library.records)
+        self._queue({path: record.stamp for path, record in self._library.records.items()})
+
+    async def _take_events(self) -> None:
+        stop = threading.Event()
+        # Not `awatch`, which loads over a megabyte of anyio to do the same.
+        batches = watchfiles.watch(
+            self._root,
+            watch_filter=lambda _, path: not (path + "/").startswith(self._own + "/"),
+            debounce=_EVENT_GROUP_MS,
+            step=_EVENT_STEP_MS,
+            stop_event=stop,
+            ignore_permission_denied=True,
+        )
+        try:
+            while changes := await asyncio.to_thread(lambda: next(batches, None)):
+                self._changed({path for _, path in changes})
+        finally:
+            stop.set()
+
+    def _put_title(self, path: str) -> None:
+        if path not in self._listing.rows:
+            try:
+                summary, stamp = self._library.glimpse(path)
+            except NoSession:
+                return  # gone since the scan
+            self._listing.put(path, summary, stamp.modified_ns, counted=False)
+
+    def _changed(self, paths: set[str]) -> None:
+        stamps: dict[str, Stamp | None] = {}
+        for path in paths:
+            folder = os.path.dirname(path)
+            if disk.is_session_name(path) and self._root in (folder, os.path.dirname(folder)):
+                stamps[path] = disk.stamp_of(path)
+            elif folder == self._root and (path in self._subfolders or os.path.isdir(path)):
+                self._scan_now.set()
+        self._take(stamps, ())
+
+    def _came_or_went(self) -> set[str]:
+        """List the folders that changed since the last glance."""
+        found: set[str] = set()
+        settled = time.time_ns() - _SETTLED_NS
+
+        def look(folder: str) -> None:
+            stamp = disk.stamp_of(folder)
+            old_stamp, old_files = self._folders.get(folder, (None, set()))
+            if stamp is None or stamp != old_stamp:
+                files, subfolders = disk.contents(folder)
+                trusted = stamp if stamp and stamp.changed_ns < settled else None
+                self._folders[folder] = trusted, files
+                found.update(old_files - files)
+                found.update(
+                    p for p in files.difference(self._library.records) if p not in self._counts
+                )
+                if folder == self._root:
+                    self._subfolders = subfolders - {self._own}
+
+        look(self._root)
+        for folder in self._subfolders:
+            look(folder)
+        for folder in self._folders.keys() - self._subfolders - {self._root}:
+            found.update(self._folders.pop(folder)[1])
+        return found
+
+    def _take(self, stamps: dict[str, Stamp | None], gone: Collection[str]) -> None:
+        """Start on the files that are not as they were read."""
+        records = self._library.records
+        changed = {
+            path: stamp
+            for path, stamp in stamps.items()
+            if stamp and (path not in records or records[path].stamp != stamp)
+        }
+        if not changed and not gone and all(stamps.values()):
+            return
+        at_once = {*gone, *(path for path, stamp in stamps.items() if stamp is None)}
+        at_once |= changed.keys() & self._library.in_use()
+        waiting = {p: s for p, s in changed.items() if p not in at_once and p not in self._counts}
+        read = sum(records[path].stamp.size for path in waiting.keys() & records.keys())
+        unread = sum(stamp.size for stamp in waiting.values()) - read
+        if len(waiting) <= _FEW and unread <= _FEW * disk.SLICE_BYTES:
+            at_once |= waiting.keys()
+        else:
+            self._queue(waiting)
+        for path in at_once:
+            reading = self.tasks.spawn(self._library.refresh(path))
+            self._readings.add(reading)
+            reading.add_done_callback(self._readings.discard)
+
+    def _queue(self, stamps: dict[str, Stamp]) -> None:
+        for path in sorted(stamps, key=lambda path: stamps[path].modified_ns):
+            self._counts.add(path, stamps[path].size)
+            if path not in self._listing.rows:
+                self._titles.add(path, 0)

@@ -1,0 +1,182 @@
+"""The files of the store, each read up to where it ends now."""
+
+import asyncio
+import io
+import secrets
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable
+from copy import copy
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+import msgspec
+
+from pibus_indexer.follow.catalog import Catalog, Record
+from pibus_indexer.follow.disk import GONE, LongLine, OpenFile, Stamp
+from pibus_indexer.format.reader import Reader, Summary
+from pibus_indexer.format.tree import Tree
+from pibus_indexer.pace import Pace
+from pibus_indexer.queries.view import View
+from pibus_proto import subjects
+from pibus_proto.errors import Refusal
+from pibus_proto.wire import MAX_RECORD_BYTES
+
+T = TypeVar("T")
+
+_CACHED_ENTRIES = 400_000  # at 27 bytes each
+_CACHED_TREES = 64
+_ATTEMPTS = 3
+_GLIMPSE_BYTES = 4 * 2**10
+_GLIMPSE_REACH_BYTES = 256 * 2**10
+_TOO_LONG = f"The line is longer than {MAX_RECORD_BYTES >> 20} MiB."
+
+
+class NoSession(Refusal):
+    """There is no file, or it has no header."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__("not_found", f"There is no saved session at {path}.")
+
+
+class Library:
+    def __init__(self, site: str, catalog: Catalog, records: dict[str, Record]) -> None:
+        self.records = records
+        self.listeners: list[Callable[[str, Record | None], object]] = []
+        """Told of each change that was read, and with None of each file that is gone."""
+        self._site = site
+        self._catalog = catalog
+        self._trees: OrderedDict[str, Tree] = OrderedDict()
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    def key(self, path: str) -> str:
+        return subjects.session_key(self._site, path)
+
+    def in_use(self) -> list[str]:
+        """The files most recently read."""
+        return list(self._trees)
+
+    async def read(self, path: str, work: Callable[[View], Awaitable[T]], keep: bool = True) -> T:
+        """Read what is new in the file, then do `work`; again, if it was rewritten meanwhile.
+
+        Without `keep`, the file does not push those that people have open out of the cache.
+        """
+        for attempt in range(_ATTEMPTS):
+            with self._open(path) as file:
+                record, tree = await self._catch_up(path, file, keep, anew=attempt > 0)
+                if record.summary.header is None:
+                    raise NoSession(path)
+                try:
+                    result = await work(View(path, self.key(path), record, tree, file))
+                except msgspec.DecodeError:
+                    continue  # what was an entry is none now
+                if _still_holds(file, record):
+                    return result
+        raise Refusal("unavailable", f"{path} is being rewritten.")
+
+    async def refresh(self, path: str, keep: bool = True, anew: bool = False) -> None:
+        try:
+            with self._open(path, listed=True) as file:
+                record = self.records.get(path)
+                if anew or not record or record.stamp != file.stamp():
+                    await self._catch_up(path, file, keep, anew)
+        except NoSession:
+            return  # the listeners have been told
+
+    def glimpse(self, path: str) -> tuple[Summary, Stamp]:
+        """Guess a summary from both ends of a file, for its title and its place in the list."""
+        reader = Reader(Summary(), Tree())
+        with self._open(path) as file:
+            stamp = file.stamp()
+            size = stamp.size
+            for lines in file.lines(0, min(size, _GLIMPSE_REACH_BYTES), _GLIMPSE_BYTES):
+                reader.feed(lines if isinstance(lines, list) else ())
+                if reader.summary.first_user or reader.summary.foreign:
+                    break
+            start = max(size - 2 * _GLIMPSE_BYTES, reader.summary.position)
+            head = copy(reader.summary)
+            reader.summary.last_message_at = 0
+            tail = io.BytesIO(file.read(start, size - start)).readlines()
+            reader.feed(tail[start > head.position :])  # the first is cut
+        if start < size:
+            head.name, head.last_message_at = reader.summary.name, reader.summary.last_message_at
+        return head, stamp
+
+    def _open(self, path: str, listed: bool = False) -> OpenFile:
+        """A missing file is news only if it was read or may be `listed` by its title.
+
+        Tabs read a file again on any news of it, and a new session has no file yet.
+        """
+        try:
+            return OpenFile(path)
+        except OSError as error:
+            if error.errno not in GONE:
+                raise
+        self._trees.pop(path, None)
+        if record := self.records.pop(path, None):
+            self._catalog.forget(path, record)
+        if record or listed:
+            for listener in self.listeners:
+                listener(path, None)
+        raise NoSession(path)
+
+    async def _catch_up(
+        self, path: str, file: OpenFile, keep: bool, anew: bool
+    ) -> tuple[Record, Tree]:
+        async with self._locks.setdefault(path, asyncio.Lock()):
+            # Out of the cache while it grows, so that a reading that fails leaves no half behind.
+            tree = self._trees.pop(path, None)
+            keep |= tree is not None
+            record = None if anew else self.records.get(path)
+            if record and tree is None:
+                tree = await self._catalog.tree(path, record)
+            stamp = file.stamp()
+            # Taken before all else, so that a rewrite from now on shows as one afterwards.
+            fingerprint = file.fingerprint(stamp.size)
+            if record is None or tree is None or not _resumable(file, record):
+                record, tree = None, Tree()
+            if record is None or record.stamp != stamp:
+                summary = copy(record.summary) if record else Summary()
+                await _read_on(file, stamp.size, Reader(summary, tree))
+                generation = record.generation if record else secrets.token_hex(8)
+                record = Record(generation, stamp, fingerprint, len(tree), summary)
+                if not file.is_at(path):
+                    return record, tree  # deleted or replaced while we read
+                self._catalog.save(path, record, tree, self.records.get(path))
+                self.records[path] = record
+                for listener in self.listeners:
+                    listener(path, record)
+            if keep:
+                self._keep(path, tree)
+            return record, tree
+
+    def _keep(self, path: str, tree: Tree) -> None:
+        self._trees[path] = tree
+        entries = sum(map(len, self._trees.values()))
+        while len(self._trees) > (1 if entries > _CACHED_ENTRIES else _CACHED_TREES):
+            entries -= len(self._trees.popitem(last=False)[1])
+
+
+async def _read_on(file: OpenFile, size: int, reader: Reader) -> None:
+    pace = Pace()
+    for lines in file.lines(reader.summary.position, size):
+        if isinstance(lines, LongLine):
+            reader.skip(lines.size, lines.whole, _TOO_LONG)
+        else:
+            reader.feed(lines)
+        if reader.summary.foreign:
+            break
+        await pace.step()
+    reader.tree.rest()
+
+
+def _still_holds(file: OpenFile, record: Record) -> bool:
+    """Whether the file is as it was read, or has only grown."""
+    old, new = record.stamp, file.stamp()
+    grew = new.inode == old.inode and new.size > old.size
+    return (new == old or grew) and file.fingerprint(old.size) == record.fingerprint
+
+
+def _resumable(file: OpenFile, record: Record) -> bool:
+    summary = record.summary
+    line_went_on = summary.open_line and file.read(summary.position, 1) not in (b"", b"\n")
+    return _still_holds(file, record) and not line_went_on

@@ -1,0 +1,86 @@
+"""A conversation as Markdown. What is not prose is fenced, so that it stays text."""
+
+import re
+
+import msgspec
+
+from pibus_indexer.format.entries import Block, Entry, Said, blocks, text_of
+from pibus_proto.api.index_api import SessionRow
+from pibus_proto.wire import encode
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>&#|~]")
+_FENCE = re.compile(r"^( *(?:[-*+] +|\d+[.)] +)?)(`{3,}+(?!.*`)|~{3,})(.*)", re.MULTILINE)
+_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+
+
+def heading(row: SessionRow) -> str:
+    title = row.title or row.name
+    return f"# {_plain(title)}\n\n{_plain(row.cwd)} · {_plain(row.timestamp)}\n\n"
+
+
+def section(entry: Entry) -> str:
+    return "".join(f"{part}\n\n" for part in _parts(entry) if part)
+
+
+def _parts(entry: Entry) -> list[str]:
+    match entry:
+        case Entry(type="compaction"):
+            return ["## Compaction", _closed(entry.summary)]
+        case Entry(type="branch_summary"):
+            return ["## Summary of another branch", _closed(entry.summary)]
+        case Entry(type="model_change"):
+            return [f"*Model: {_plain(entry.provider)}/{_plain(entry.model_id)}*"]
+        case Entry(type="custom_message", display=True):
+            return [f"## {_plain(entry.custom_type)}", *map(_block, blocks(entry.content))]
+        case Entry(type="message", message=Said(display=True) as said) if said.role != "system":
+            return _message(said)
+    return []
+
+
+def _message(said: Said) -> list[str]:
+    if said.role == "toolResult":
+        return [f"**Result of {_plain(said.tool_name)}**", _fenced(text_of(said.content))]
+    if said.role == "bashExecution":
+        shown = _fenced(f"$ {said.command}\n{said.output}", "console")
+        return ["## Shell", shown, _shell_end(said)]
+    error = said.error_message and f"*Error: {_plain(said.error_message)}*"
+    return [f"## {_plain(said.role.capitalize())}", *map(_block, blocks(said.content)), error]
+
+
+def _shell_end(said: Said) -> str:
+    if said.cancelled:
+        return "*Stopped*"
+    return f"*Exit code {said.exit_code}*" if said.exit_code else ""
+
+
+def _block(block: Block) -> str:
+    match block.type:
+        case "text":
+            return _closed(str(block.text))
+        case "thinking":
+            return "\n".join(f"> {line}" for line in str(block.thinking).splitlines())
+        case "toolCall":
+            arguments = msgspec.json.format(encode(block.arguments)).decode()
+            return f"**{_plain(str(block.name))}**\n\n{_fenced(arguments, 'json')}"
+    return f"*({_plain(str(block.type))})*"
+
+
+def _closed(text: str) -> str:
+    """An answer that was cut off inside a code block would make code of all that follows."""
+    indent, opening = 0, ""
+    for before, fence, rest in _FENCE.findall(text):
+        if not opening:
+            indent, opening = len(before), fence
+        elif fence.startswith(opening) and len(before) < indent + 4 and not (before + rest).strip():
+            opening = ""
+    return f"{text}\n{' ' * indent}{opening}" if opening else text
+
+
+def _fenced(text: str, language: str = "") -> str:
+    text = _COLOUR.sub("", text)
+    fence = "`" * (1 + max(map(len, re.findall("`{3,}", text)), default=2))
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def _plain(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,98 @@
+"""A session at a glance: its tree, and the turns of one branch."""
+
+from collections import Counter
+from typing import Literal
+
+from pibus_indexer.format.entries import Entry, blocks, milliseconds, preview, text_of
+from pibus_indexer.format.tree import NONE, Branch, Kind
+from pibus_indexer.pace import Pace
+from pibus_indexer.queries.view import View
+from pibus_proto.api.history_api import Outline, SessionTree, TreeNode, Turn
+
+_CHARACTERS = 120
+_TURNS: dict[Kind, Literal["prompt", "compaction"]] = {
+    Kind.USER: "prompt",
+    Kind.COMPACTION: "compaction",
+}
+_LANDMARKS = (*_TURNS, Kind.BRANCH_SUMMARY)
+
+
+async def outline(view: View, site: str, leaf_id: str | None) -> Outline:
+    tree, branch = view.tree, view.branch(leaf_id)
+    turns: list[Turn] = []
+    pace = Pace()
+    for index, number in tree.select(branch, *_TURNS):
+        entry = view.entry(number)
+        kind, at = _TURNS[Kind(tree.kinds[number])], milliseconds(entry.timestamp)
+        turns.append(Turn(entry.id, kind, index, _text(entry), at))
+        await pace.step()
+    return Outline(site, view.key, tree.id(branch.leaf), len(branch), turns)
+
+
+async def session_tree(view: View, site: str, brief: bool) -> SessionTree:
+    tree, count = view.tree, view.record.count
+    active = view.branch(None)
+    parents = [tree.parent(number) for number in range(count)]
+    order = _parents_first(parents, active)
+    on_branch = set(active)
+    pace = Pace()
+    labels: dict[str, str] = {}
+    for _, number in tree.select(Branch([range(count)] if count else []), Kind.LABEL):
+        entry = view.entry(number)
+        labels[entry.target_id] = entry.label
+        await pace.step()
+
+    children = Counter(parents)
+    above: dict[int, tuple[int, int]] = {NONE: (NONE, 0)}
+    """For the children of each entry: their nearest ancestor that is shown, and the gap to it."""
+    nodes: dict[int, TreeNode] = {}
+    for number in order:
+        shown, hidden = above[parents[number]]
+        label = labels.get(tree.id(number)) if labels else None
+        plain = children[number] == 1 and tree.kinds[number] not in _LANDMARKS
+        if brief and plain and not label and number != view.leaf:
+            above[number] = shown, hidden + 1
+            continue
+        above[number] = number, 0
+        entry = view.entry(number)
+        nodes[number] = TreeNode(
+            id=entry.id,
+            parent_id=tree.id(shown) or None,
+            type=entry.type,
+            role=entry.message.role if entry.message else None,
+            text=_text(entry),
+            label=label or None,
+            at=milliseconds(entry.timestamp),
+            active=number in on_branch,
+            hidden=hidden,
+        )
+        await pace.step()
+    return SessionTree(site, view.key, tree.id(view.leaf), [nodes[n] for n in sorted(nodes)])
+
+
+def _parents_first(parents: list[int], active: Branch) -> list[int]:
+    """Order the entries so. A cycle is cut in `parents`, where the transcript cuts it."""
+    order = list(active)
+    if order:
+        parents[order[0]] = NONE
+    placed = {NONE, *order}
+    for number in range(len(parents)):
+        path: dict[int, None] = {}
+        while number not in placed:
+            path[number] = None
+            if parents[number] in path:
+                parents[number] = NONE
+            number = parents[number]
+        placed.update(path)
+        order.extend(reversed(path))
+    return order
+
+
+def _text(entry: Entry) -> str:
+    if said := entry.message:
+        text = text_of(said.content) or said.command or said.error_message
+        text = text or ", ".join(str(b.name or b.type) for b in blocks(said.content))
+    else:
+        text = entry.summary or text_of(entry.content) or entry.name or entry.label
+        text = text or entry.model_id or entry.thinking_level or entry.custom_type
+    return preview(text, _CHARACTERS)

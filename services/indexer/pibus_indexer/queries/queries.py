@@ -1,0 +1,153 @@
+"""The answers to what is asked of the index."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from pibus_indexer.follow.follower import Follower
+from pibus_indexer.follow.progress import SOON_DONE_BYTES, Progress
+from pibus_indexer.follow.session_files import Library, NoSession
+from pibus_indexer.queries import history, light, overview, usage
+from pibus_indexer.queries.listing import Listing
+from pibus_indexer.queries.view import View
+from pibus_indexer.search.extractor import Extractor
+from pibus_indexer.search.search import Search
+from pibus_indexer.search.word_index import WordIndex
+from pibus_proto.api import history_api as api
+from pibus_proto.api import index_api, site_api
+from pibus_proto.api.methods import Empty
+from pibus_proto.api.site_api import FileQuery
+from pibus_proto.errors import Refusal
+from pibus_proto.wire import encode
+from pibus_runtime.bus.client import Bus
+from pibus_runtime.site.service import Site
+from pibus_runtime.site.store import SessionStore
+from pibus_runtime.tasks import wait_for
+
+T = TypeVar("T")
+
+# How long an answer waits for a backlog before it says, in `scan`, that it is partial.
+_TITLES_SECONDS = 0.15
+_COUNTS_SECONDS = 8.0
+
+
+@dataclass
+class Queries:
+    store: SessionStore
+    library: Library
+    listing: Listing
+    follower: Follower
+    extractor: Extractor
+    words: WordIndex
+    progress: Progress
+
+    async def serve(self, bus: Bus, site: Site) -> None:
+        name = self.store.site
+        await bus.serve(site_api.BRANCH, name, self._branch)
+        await bus.serve(site_api.SAVED_STATE, name, self._saved_state)
+        await bus.serve(index_api.LIST, name, self.sessions)
+        await bus.serve(index_api.PROJECTS, name, self._projects)
+        await bus.serve(index_api.ROW, name, self.row)
+        await bus.serve(api.HISTORY, name, partial(self._history, site))
+        await bus.serve(api.EXPORT, name, self._export)
+        await bus.serve(api.MORE, name, self._more)
+        await bus.serve(api.ENTRY, name, self._entry)
+        await bus.serve(api.PICTURE, name, self._picture)
+        await bus.serve(api.TREE, name, self._tree)
+        await bus.serve(api.OUTLINE, name, self._outline)
+        await bus.serve(index_api.SEARCH, name, self.search)
+        await bus.serve(index_api.USAGE, name, self._usage)
+
+    async def row(self, query: FileQuery) -> index_api.SessionRow:
+        return await self._look(query.file, self._row_of)
+
+    async def sessions(self, query: index_api.ListQuery) -> bytes:
+        await self._listed()
+        if query.limit is None:
+            # Whoever asks for everything at once knows of neither `scan` nor notices.
+            await wait_for(self.progress.counts.emptied, _COUNTS_SECONDS)
+        return encode(self.listing.page(query, self.progress.scan()))
+
+    async def _projects(self, _: Empty) -> index_api.ProjectList:
+        await self._listed()
+        return index_api.ProjectList(self.progress.scan(), self.listing.projects())
+
+    async def _branch(self, query: site_api.BranchQuery) -> bytes:
+        return await self._read(query.file, lambda view: history.entries_after(view, query))
+
+    async def _saved_state(self, query: FileQuery) -> site_api.SavedState:
+        return await self._look(query.file, history.saved_state)
+
+    async def _history(self, site: Site, query: api.HistoryQuery) -> bytes:
+        try:
+            return await self._look(query.file, lambda v: history.page(v, self._row_of(v), query))
+        except NoSession:
+            # Should pi write the file just now, the empty cursor leads to its entries.
+            return history.unsaved(await site.locate(FileQuery(query.file)))
+
+    async def _export(self, query: api.ExportQuery) -> bytes:
+        return await self._look(query.file, lambda v: history.export(v, self._row_of(v), query))
+
+    async def _more(self, rest: api.Rest) -> bytes:
+        return await self._look(rest.file, lambda v: history.piece(v, self.store.site, rest))
+
+    async def _entry(self, query: api.EntryQuery) -> bytes:
+        line = await self._look(query.file, lambda view: view.line(view.number(query.entry)))
+        if query.digest and query.digest != light.digest(line):
+            raise Refusal("not_found", f"Entry {query.entry!r} has other content by now.")
+        return line
+
+    async def _picture(self, query: api.EntryQuery) -> api.Picture:
+        return light.picture(await self._entry(query), query.block)
+
+    async def _tree(self, query: api.TreeQuery) -> api.SessionTree:
+        site = self.store.site
+        return await self._read(query.file, lambda v: overview.session_tree(v, site, query.brief))
+
+    async def _outline(self, query: api.OutlineQuery) -> api.Outline:
+        site = self.store.site
+        return await self._read(query.file, lambda v: overview.outline(v, site, query.leaf))
+
+    async def search(self, query: index_api.SearchQuery) -> bytes:
+        cwd, path = await self._indexed(query.cwd, query.file)
+        scan, source = self.progress.scan(), self.words.sources.get(path or "")
+        if path and not source:
+            return encode(index_api.Hits(None, scan, []))
+        with self.extractor.reading():
+            search = Search(self.words, self.library, self.listing)
+            hits, following = await search.find(query, cwd, source)
+        return encode(index_api.Hits(following, scan, hits))
+
+    async def _usage(self, query: index_api.UsageQuery) -> index_api.Usage:
+        cwd, path = await self._indexed(query.cwd, query.file)
+        scan, source = self.progress.scan(), self.words.sources.get(path or "")
+        only = (source.id if source else 0) if path else None
+        with self.extractor.reading():
+            rows = await usage.rows(self.words.database, self.store.site, query, cwd, only)
+        return index_api.Usage.of(scan, rows)
+
+    async def _listed(self) -> None:
+        await self.follower.glance()
+        await wait_for(self.progress.titles.emptied, _TITLES_SECONDS)
+        if self.progress.counts.bytes <= SOON_DONE_BYTES:
+            await wait_for(self.progress.counts.emptied, _COUNTS_SECONDS)
+
+    async def _indexed(self, cwd: str | None, file: str | None) -> tuple[str | None, str | None]:
+        """Resolve a query's project and file, and let the index catch up if that is soon done."""
+        await self._listed()
+        path = (await self.row(FileQuery(file))).file if file else None
+        await self.extractor.catch_up(path)
+        return None if cwd is None else str(self.store.project(cwd)), path
+
+    def _row_of(self, view: View) -> index_api.SessionRow:
+        return self.listing.row(view.path)
+
+    async def _read(self, file: str, work: Callable[[View], Awaitable[T]]) -> T:
+        return await self.library.read(str(self.store.session_file(file)), work)
+
+    async def _look(self, file: str, work: Callable[[View], T]) -> T:
+        async def run(view: View) -> T:
+            return work(view)
+
+        return await self._read(file, run)

@@ -1,0 +1,122 @@
+"""Finds the newest entries that hold a text: the index proposes, and the files decide."""
+
+import time
+from contextlib import ExitStack
+
+import msgspec
+
+from pibus_indexer.follow.disk import GONE, OpenFile
+from pibus_indexer.follow.session_files import Library
+from pibus_indexer.format.entries import milliseconds, parse
+from pibus_indexer.pace import Pace
+from pibus_indexer.queries.listing import Listing
+from pibus_indexer.search.passages import ON_REQUEST, passages
+from pibus_indexer.search.word_index import Candidate, Source, WordIndex
+from pibus_indexer.search.words import Needle
+from pibus_proto.api.index_api import Hit, SearchQuery
+from pibus_proto.errors import Refusal
+
+_SECONDS = 2.0
+"""After this long a page ends early, and its cursor continues the search."""
+_BREADTHS = (64, 4000)
+"""A clue that many words fit is likely to be common. Only if it proves rare are all looked up."""
+_FIRST_TRY = 500
+_MOST_AT_ONCE = 2000
+_NEWEST = 2**63 - 1
+
+
+class Search:
+    def __init__(self, index: WordIndex, library: Library, listing: Listing) -> None:
+        self._index = index
+        self._library = library
+        self._listing = listing
+
+    async def find(
+        self, query: SearchQuery, cwd: str | None, source: Source | None
+    ) -> tuple[list[Hit], str | None]:
+        """Return a page of hits, and the cursor of the next."""
+        needle = Needle(query.q, query.words)
+        below = _parse_cursor(query.cursor)
+        hits: list[Hit] = []
+        deadline = time.monotonic() + _SECONDS
+        breadths = iter(_BREADTHS)
+        plan, tried, count = None, 0, query.limit + 1
+        pace = Pace()
+        while needle.terms:
+            if (plan is None or tried > _FIRST_TRY) and (breadth := next(breadths, None)):
+                plan = await self._index.plan(needle.clues(), breadth, cwd, source, query.tools)
+            if plan is None:
+                break
+            candidates = await self._index.candidates(plan, below, count)
+            with _Files() as files:
+                for candidate in candidates:
+                    if hit := self._confirm(candidate, files.read(candidate), needle):
+                        if len(hits) == query.limit:
+                            return hits, hits[-1].position
+                        hits.append(hit)
+                    below = candidate.id
+                    if time.monotonic() > deadline:
+                        return hits, _position(below)
+                    await pace.step()
+            if len(candidates) < count:
+                break
+            tried, count = tried + count, min(count * 4, _MOST_AT_ONCE)
+        return hits, None
+
+    def _confirm(self, candidate: Candidate, line: bytes, needle: Needle) -> Hit | None:
+        record = self._library.records.get(candidate.file)
+        if not record or record.generation != candidate.generation or not needle.may_be_in(line):
+            return None
+        try:
+            entry = parse(line)
+        except msgspec.DecodeError:
+            return None  # The file is being rewritten, and is indexed again after that.
+        for kind, text in sorted(passages(entry), key=lambda passage: passage[0] in ON_REQUEST):
+            if kind in ON_REQUEST and not candidate.on_request:
+                break
+            if kind == "title" and candidate.number != record.summary.name_entry:
+                break
+            if (parts := needle.snippet(text)) is None:
+                continue
+            if candidate.on_request and kind not in ON_REQUEST:
+                break  # The entry is a hit already.
+            row = self._listing.row(candidate.file)
+            return Hit(
+                *(row.site, row.key, row.file, row.cwd, row.title),
+                entry_id=candidate.entry,
+                kind=kind,
+                at=milliseconds(entry.timestamp) or candidate.at,
+                snippet="".join(parts),
+                parts=parts,
+                position=_position(candidate.id),
+            )
+        return None
+
+
+class _Files(ExitStack):
+    """Keeps the last file open: neighbours in time are mostly of one session."""
+
+    _open: tuple[str, OpenFile] | None = None
+
+    def read(self, candidate: Candidate) -> bytes:
+        if self._open is None or self._open[0] != candidate.file:
+            self.close()
+            self._open = None
+            try:
+                self._open = candidate.file, self.enter_context(OpenFile(candidate.file))
+            except OSError as error:
+                if error.errno not in GONE:
+                    raise
+                return b""
+        return self._open[1].read(candidate.start, candidate.size)
+
+
+def _position(text: int) -> str:
+    return f"{text:016x}"
+
+
+def _parse_cursor(cursor: str | None) -> int:
+    try:
+        return min(max(int(cursor, 16), 0), _NEWEST) if cursor else _NEWEST
+    except ValueError:
+        raise Refusal("bad_request", f"{cursor!r} is not the cursor of a search.") from None
