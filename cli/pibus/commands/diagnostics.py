@@ -11,6 +11,7 @@ from pibus_compactor.diagnostics import Diagnostics
 from pibus_proto import compaction as api
 from pibus_proto.compaction_text import describe
 from pibus_proto.errors import Refusal
+from pibus_runtime.bus.client import RESTART_SECONDS
 from pibus_runtime.service import process_log
 from pibus_runtime.service.settings import load
 
@@ -33,6 +34,8 @@ async def _find(query: api.EventQuery) -> api.Events:
         return await Diagnostics(settings.home).find(query)
     async with bus_client.connected(settings) as bus:
         try:
-            return await bus.call_patiently(api.DIAGNOSTICS, api.ANY_COMPACTOR, query)
+            return await bus.call(
+                api.DIAGNOSTICS, api.ANY_COMPACTOR, query, patience=RESTART_SECONDS
+            )
         except Refusal as refusal:
             raise Failure(refusal.message) from None

@@ -25,6 +25,11 @@ class Method(Generic[Request, Reply]):
     def subject(self, target: str) -> str:
         return subjects.request(self.scope, target, self.name)
 
+    @property
+    def undecoded(self) -> "Method[Request, bytes]":
+        """The same request, for a caller that only passes the reply's JSON on."""
+        return Method(self.scope, self.name, self.request, bytes, self.served_by)
+
 
 class Empty(Message):
     pass

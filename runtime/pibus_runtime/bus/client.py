@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 import nats.errors
@@ -21,6 +21,7 @@ from pibus_proto.wire import encode
 from pibus_runtime.bus import cancellation
 from pibus_runtime.bus.access import connection_options
 from pibus_runtime.bus.parcels import Parcels
+from pibus_runtime.retry import retry
 from pibus_runtime.service.settings import Settings
 from pibus_runtime.tasks import Tasks
 
@@ -28,7 +29,8 @@ T = TypeVar("T")
 log = structlog.get_logger()
 
 REQUEST_SECONDS = 10.0
-_PATIENCE_SECONDS = 5.0
+RESTART_SECONDS = 5.0
+"""The patience that outlasts a restart of NATS or of a service."""
 _RECONNECT_SECONDS = 0.1
 _REFUSAL = "Pibus-Refusal"
 
@@ -115,62 +117,41 @@ class Bus:
         target: str,
         request: Request,
         timeout: float = REQUEST_SECONDS,
-    ) -> Reply:
-        data = await self.call_raw(method, target, request, timeout)
-        return msgspec.json.decode(data, type=method.reply)
-
-    async def call_patiently(
-        self,
-        method: Method[Request, Reply],
-        target: str,
-        request: Request,
-        seconds: float = _PATIENCE_SECONDS,
-        timeout: float = REQUEST_SECONDS,
-    ) -> Reply:
-        data = await self.call_raw_patiently(method, target, request, seconds, timeout)
-        return msgspec.json.decode(data, type=method.reply)
-
-    async def call_raw_patiently(
-        self,
-        method: Method[Request, Any],
-        target: str,
-        request: Request,
-        seconds: float = _PATIENCE_SECONDS,
-        timeout: float = REQUEST_SECONDS,
+        *,
+        patience: float = 0,
         repeatable: bool = True,
-    ) -> bytes:
-        """Outlast a restart of NATS or of the service.
+    ) -> Reply:
+        """With `patience`, go on asking for that many seconds while nobody answers.
 
         What is not `repeatable` is sent again only while it has certainly reached nobody.
         """
-        retried = (NoResponder, NoAnswer) if repeatable else NoResponder
-        deadline = asyncio.get_running_loop().time() + seconds
-        while True:
-            try:
-                async with asyncio.timeout(None) as attempt:
-                    self._patient[attempt] = target if repeatable else None
-                    return await self.call_raw(method, target, request, timeout)
-            except TimeoutError:  # which only `ask_again` causes
-                continue
-            except retried:
-                if asyncio.get_running_loop().time() > deadline:
-                    raise
-            finally:
-                del self._patient[attempt]
-            await asyncio.sleep(_RECONNECT_SECONDS / 2)
+
+        async def attempt() -> bytes:
+            async with asyncio.timeout(None) as waiting:
+                self._patient[waiting] = target if patience and repeatable else None
+                try:
+                    return await self._exchange(method, target, request, timeout)
+                finally:
+                    del self._patient[waiting]
+
+        errors = (NoResponder, NoAnswer) if repeatable else (NoResponder,)
+        body = await retry(
+            lambda: retry(attempt, TimeoutError, pause=0),  # which only `ask_again` causes
+            errors,
+            seconds=patience,
+            pause=_RECONNECT_SECONDS / 2,
+        )
+        if method.reply is bytes:
+            return cast(Reply, body)
+        return msgspec.json.decode(body, type=method.reply)
 
     def ask_again(self, target: str) -> None:
         """Repeat the patient calls that wait for `target`: whoever had them may have died."""
         _cut_short(attempt for attempt, asked in self._patient.items() if asked == target)
 
-    async def call_raw(
-        self,
-        method: Method[Request, Any],
-        target: str,
-        request: Request,
-        timeout: float = REQUEST_SECONDS,
+    async def _exchange(
+        self, method: Method[Request, Any], target: str, request: Request, timeout: float
     ) -> bytes:
-        """Return the reply as JSON, for a caller that only passes it on."""
         headers = None
         try:
             data, headers = await self._parcels.pack(encode(request))

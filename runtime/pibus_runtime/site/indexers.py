@@ -9,7 +9,7 @@ from pibus_proto.api import index_api as api
 from pibus_proto.api.methods import Empty, Method, Reply, Request
 from pibus_proto.errors import Refusal
 from pibus_proto.wire import encode
-from pibus_runtime.bus.client import Bus
+from pibus_runtime.bus.client import RESTART_SECONDS, Bus
 
 _SECONDS = 60.0
 """A query first reads what is new in its file, which may be hundreds of megabytes."""
@@ -19,8 +19,8 @@ async def ask(
     bus: Bus, method: Method[Request, Any], site: str, request: Request, repeatable: bool = True
 ) -> bytes:
     """Outlast a restart of the indexer, by asking the next one."""
-    return await bus.call_raw_patiently(
-        method, site, request, timeout=_SECONDS, repeatable=repeatable
+    return await bus.call(
+        method.undecoded, site, request, _SECONDS, patience=RESTART_SECONDS, repeatable=repeatable
     )
 
 

@@ -17,7 +17,7 @@ from pibus_proto.api.site_api import FileQuery
 from pibus_proto.errors import Refusal
 from pibus_proto.notices import Activity, AgentChanged, FileChanged
 from pibus_proto.wire import encode
-from pibus_runtime.bus.client import BUS_ERRORS, Bus
+from pibus_runtime.bus.client import BUS_ERRORS, RESTART_SECONDS, Bus
 from pibus_runtime.service.members import members
 from pibus_runtime.service.process import Service
 from pibus_runtime.site.attention import AttentionMarks
@@ -82,7 +82,7 @@ async def _serve(service: Service, queries: Queries) -> None:
 async def _review(bus: Bus, site: str, file: str) -> None:
     """Have a runner look whether an interrupted session has gone on in a terminal."""
     try:
-        await bus.call_patiently(runner_api.RECOVER, site, FileQuery(file))
+        await bus.call(runner_api.RECOVER, site, FileQuery(file), patience=RESTART_SECONDS)
     except Refusal as refusal:
         log.debug("an interruption was not reviewed", cause=refusal.message)
 
@@ -118,7 +118,7 @@ async def _states(bus: Bus, site: str) -> dict[str, Activity]:
     for member in (await members(bus).items()).values():
         if member.role == "runner" and member.site == site:
             try:
-                found = await bus.call_patiently(runner_api.AGENTS, member.id, Empty(), seconds=1)
+                found = await bus.call(runner_api.AGENTS, member.id, Empty(), patience=1)
             except Refusal:
                 continue  # It died, and its agents with it.
             states |= {agent.file: agent.activity for agent in found.agents}

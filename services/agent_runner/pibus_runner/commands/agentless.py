@@ -14,7 +14,7 @@ from pibus_runner.commands.calls import Call, outcome
 from pibus_runner.pi import bridging, responses
 from pibus_runner.pool.pool import Pool
 from pibus_runner.session.unsaved_settings import Choices
-from pibus_runtime.bus.client import Bus
+from pibus_runtime.bus.client import RESTART_SECONDS, Bus
 
 _OF_THE_PROJECT = {"get_available_models", "get_commands"}
 _NOTHING_TO_DO = {"abort", "abort_bash", "abort_retry", "extension_ui_response"}
@@ -83,7 +83,9 @@ async def _last_state(call: Call, pool: Pool) -> SessionState | None:
 
 
 async def _saved_state(call: Call, pool: Pool, bus: Bus) -> dict[str, Any]:
-    saved = await bus.call_patiently(site_api.SAVED_STATE, call.ref.site, FileQuery(call.ref.file))
+    saved = await bus.call(
+        site_api.SAVED_STATE, call.ref.site, FileQuery(call.ref.file), patience=RESTART_SECONDS
+    )
     last = await _last_state(call, pool) or SessionState()
     # The file only names the model. The last agent described it in full.
     known = saved.model and last.model and last.model.get("id") == saved.model.get("id")

@@ -25,7 +25,7 @@ async def entries_after(bus: Bus, ref: SessionRef, leaf: str) -> list[Saved] | N
         return []
     query = BranchQuery(ref.file, leaf, max_bytes=_MOST_BYTES)
     try:
-        branch = await bus.call_patiently(site_api.BRANCH, ref.site, query, _INDEXER_SECONDS)
+        branch = await bus.call(site_api.BRANCH, ref.site, query, patience=_INDEXER_SECONDS)
         return None if branch.entries is None else [*map(Saved.parse, branch.entries)]
     except (Refusal, msgspec.DecodeError) as error:
         log.warning("the file's end is unknown", session=ref.key, cause=str(error))

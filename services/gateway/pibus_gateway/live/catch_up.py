@@ -12,7 +12,7 @@ from pibus_proto.log.fold import Present
 from pibus_proto.log.replay import replay
 from pibus_proto.log.saved import Saved
 from pibus_proto.wire import Message
-from pibus_runtime.bus.client import BUS_ERRORS, Bus
+from pibus_runtime.bus.client import BUS_ERRORS, RESTART_SECONDS, Bus
 from pibus_runtime.log.store import Log
 
 REPLAY_BYTES = 256 * 2**20
@@ -94,7 +94,9 @@ class Source:
             return []
         query = BranchQuery(self.session.file, after, leaf, REPLAY_BYTES)
         try:
-            branch = await self._bus.call_patiently(site_api.BRANCH, self.session.site, query)
+            branch = await self._bus.call(
+                site_api.BRANCH, self.session.site, query, patience=RESTART_SECONDS
+            )
         except Refusal as refusal:
             if refusal.code != "not_found":
                 raise
@@ -151,7 +153,9 @@ class Source:
             return view.present.leaf
         query = FileQuery(self.session.file)
         try:
-            state = await self._bus.call_patiently(site_api.SAVED_STATE, self.session.site, query)
+            state = await self._bus.call(
+                site_api.SAVED_STATE, self.session.site, query, patience=RESTART_SECONDS
+            )
         except Refusal as refusal:
             if refusal.code != "not_found":
                 raise

@@ -38,4 +38,4 @@ async def ask_runner(
 ) -> Response[Reply]:
     """Ask a runner of the site that was named, or that has the folder."""
     target = await gateway.sites.of_folder(cwd, site)
-    return passed_on(await gateway.bus.call_raw(method, target, query, _RUNNER_SECONDS))
+    return passed_on(await gateway.bus.call(method.undecoded, target, query, _RUNNER_SECONDS))

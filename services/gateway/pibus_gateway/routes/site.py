@@ -15,6 +15,7 @@ from pibus_proto.api.methods import Empty
 from pibus_proto.api.site_api import FolderQuery, SiteConfig
 from pibus_proto.errors import Refusal
 from pibus_proto.wire import Message
+from pibus_runtime.bus.client import RESTART_SECONDS
 
 log = structlog.get_logger()
 
@@ -49,8 +50,8 @@ async def config(
     gateway: NamedDependency[Gateway], site: FromQuery[str | None] = None
 ) -> SiteConfig:
     """A site's home folder and default project."""
-    return await gateway.bus.call_patiently(
-        site_api.CONFIG, await gateway.sites.pick(site), Empty()
+    return await gateway.bus.call(
+        site_api.CONFIG, await gateway.sites.pick(site), Empty(), patience=RESTART_SECONDS
     )
 
 
@@ -61,7 +62,9 @@ async def validate_dir(
     """Whether a folder exists, and its resolved path."""
     try:
         target = await gateway.sites.of_folder(path, site)
-        folder = await gateway.bus.call_patiently(site_api.CHECK_FOLDER, target, FolderQuery(path))
+        folder = await gateway.bus.call(
+            site_api.CHECK_FOLDER, target, FolderQuery(path), patience=RESTART_SECONDS
+        )
     except Refusal as refusal:
         if refusal.code == "unavailable":
             raise

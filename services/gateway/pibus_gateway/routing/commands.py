@@ -13,6 +13,7 @@ from pibus_proto.api.site_api import SessionRef
 from pibus_proto.commands import MOVES, Envelope
 from pibus_proto.errors import Refusal
 from pibus_runtime.bus.client import Bus, NoAnswer, NoResponder
+from pibus_runtime.retry import retry
 
 _PATIENCE_SECONDS = 10.0
 """How long a command waits for a runner or the bus to come back."""
@@ -42,28 +43,27 @@ class Commands:
 
     async def start(self, command: Command) -> Outcome:
         """Return when the command is done, or so far under way that the next cannot overtake it."""
-        loop = asyncio.get_running_loop()
-        deadline = None
-        while True:
-            try:
-                try:
-                    outcome = await self._bus.call(runner_api.COMMAND, command.session.key, command)
-                except NoResponder:
-                    outcome = await self._placement.open(command)
-                if outcome.dispatched:
-                    return outcome
-                command.repeated = True
-            except Refusal as refusal:
-                deadline = deadline or loop.time() + _PATIENCE_SECONDS
-                if loop.time() > deadline or not await self._may_pass(refusal, command):
-                    raise
-                command.repeated = True
-                await asyncio.sleep(_RETRY_SECONDS)
 
-    async def _may_pass(self, refusal: Refusal, command: Command) -> bool:
-        if refusal.code == "capacity":
-            return await self._placement.has_room(command.session.site)
-        return refusal.code == "unavailable"
+        async def attempt() -> Outcome:
+            try:
+                return await self._bus.call(runner_api.COMMAND, command.session.key, command)
+            except NoResponder:
+                return await self._placement.open(command)
+
+        async def failed(refusal: Refusal) -> None:
+            command.repeated = True
+            if refusal.code != "unavailable" and not (
+                refusal.code == "capacity" and await self._placement.has_room(command.session.site)
+            ):
+                raise refusal
+
+        while True:
+            outcome = await retry(
+                attempt, Refusal, seconds=_PATIENCE_SECONDS, pause=_RETRY_SECONDS, failed=failed
+            )
+            if outcome.dispatched:
+                return outcome
+            command.repeated = True
 
     async def finish(self, command: Command, outcome: Outcome) -> Outcome:
         """Wait for the response, for as long as the runner lives."""

@@ -12,7 +12,7 @@ from pibus_gateway.routing.sites import Sites
 from pibus_proto import subjects
 from pibus_proto.api import runner_api as api
 from pibus_proto.api.site_api import SessionRef
-from pibus_runtime.bus.client import Bus
+from pibus_runtime.bus.client import RESTART_SECONDS, Bus
 
 _SECONDS = 1.0
 
@@ -46,7 +46,7 @@ class Placement:
         if loads := await self._loads(site, api.LoadQuery(cwd)):
             runner = choose(loads, Counter(self._coming.values()), cwd)
             return await self._bus.call(api.RESERVE_HERE, runner, request)
-        return await self._bus.call_patiently(api.RESERVE, site, request)
+        return await self._bus.call(api.RESERVE, site, request, patience=RESTART_SECONDS)
 
     async def open(self, command: api.Command) -> api.Outcome:
         session = command.session

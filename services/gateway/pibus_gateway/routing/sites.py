@@ -12,7 +12,8 @@ from pibus_proto.api.site_api import FileQuery, FolderQuery, SessionRef
 from pibus_proto.errors import Refusal
 from pibus_proto.wire import Message
 from pibus_runtime.bus.buckets import Bucket
-from pibus_runtime.bus.client import BUS_ERRORS, Bus
+from pibus_runtime.bus.client import BUS_ERRORS, RESTART_SECONDS, Bus
+from pibus_runtime.retry import retry
 from pibus_runtime.service.members import Member, Role, members
 from pibus_runtime.tasks import wait_for
 
@@ -46,12 +47,7 @@ class Sites:
         await self._bus.listen(subjects.MEMBERS, Member, self._joined)
         while True:
             self._arrived = {}
-            try:
-                listed = await self._bucket.items()
-            except BUS_ERRORS as error:
-                log.debug("members were not read", error=repr(error))
-                await asyncio.sleep(0.2)
-                continue
+            listed = await retry(self._bucket.items, BUS_ERRORS, pause=0.2)
             before, self._members = self._members, listed | self._arrived
             for member in self._members.values():
                 if member.id not in before:
@@ -102,7 +98,9 @@ class Sites:
             target = await self.pick(site)
             # Several services answer this, so one that is frozen is not waited for.
             query = FileQuery(file)
-            return await self._bus.call_patiently(site_api.LOCATE, target, query, timeout=0.5)
+            return await self._bus.call(
+                site_api.LOCATE, target, query, timeout=0.5, patience=RESTART_SECONDS
+            )
         return (await self._the_one(site_api.LOCATE, FileQuery(file), file))[1]
 
     async def _the_one(
