@@ -1,15 +1,15 @@
 import { narrow } from "../lib/browser.ts";
 import { signedOut } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
-import { Sidebar } from "../sidebar/Sidebar.tsx";
+import { route } from "../lib/router.ts";
+import { closeDrawer, sidebarOpen } from "../ui/appearance.ts";
 import { Dialog, Dialogs } from "../ui/Dialog.tsx";
 import { Guard } from "../ui/Guard.tsx";
+import { TopBar } from "../ui/TopBar.tsx";
 import { Toasts } from "../ui/toast.tsx";
-import { closeDrawer, sidebarOpen } from "./look.ts";
-import { route } from "./router.ts";
 import { routes } from "./routes.ts";
+import { Sidebar } from "./Sidebar.tsx";
 import { SignIn } from "./SignIn.tsx";
-import { TopBar } from "./TopBar.tsx";
 
 const t = texts({ missing: ["There is no such page", "没有这个页面"], menu: ["Sidebar", "侧栏"] });
 

@@ -1,7 +1,6 @@
 import { texts } from "../lib/i18n.ts";
-import { Keys } from "../ui/action.tsx";
+import { type Action, Keys } from "../ui/action.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
-import { allActions } from "./actions.ts";
 
 const t = texts({
   title: ["Keyboard shortcuts", "键盘快捷键"],
@@ -17,8 +16,8 @@ const t = texts({
 
 const TYPING = ["Enter", "Alt+Enter", "Shift+Enter", "↑", "/", "@", "!", "!!"] as const;
 
-export function Shortcuts() {
-  const all = [...allActions(), ...TYPING.map((keys) => ({ keys, label: t(keys) }))];
+export function Shortcuts({ actions }: { actions: Action[] }) {
+  const all = [...actions, ...TYPING.map((keys) => ({ keys, label: t(keys) }))];
   return (
     <Dialog title={t("title")}>
       <dl class="shortcuts">

@@ -10,23 +10,21 @@ import {
   Moon,
   PanelLeft,
   Search,
-  SquarePen,
   Sun,
 } from "lucide-preact";
-import { notificationsAction, stopNotifying } from "../attention/notifications.ts";
-import { sessionActions } from "../chat/actions.ts";
+import { notificationsAction, stopNotifying } from "../features/attention/notifications.ts";
+import { newChat, pickProject, sessionActions } from "../features/chat/actions.ts";
 import { post } from "../lib/http.ts";
 import { language, texts } from "../lib/i18n.ts";
-import { lazy } from "../lib/loading.tsx";
+import { href, navigate, newSessionHref } from "../lib/router.ts";
 import { current } from "../session/current.ts";
 import type { Action } from "../ui/action.tsx";
+import { theme, toggleSidebar } from "../ui/appearance.ts";
 import { openDialog } from "../ui/Dialog.tsx";
-import { theme, toggleSidebar } from "./look.ts";
-import { href, navigate, newSessionHref } from "./router.ts";
+import { lazy } from "../ui/loading.tsx";
 import { routes } from "./routes.ts";
 
 const t = texts({
-  new: ["New chat", "新对话"],
   search: ["Search", "搜索"],
   project: ["Open a project…", "打开项目…"],
   sidebar: ["Toggle the sidebar", "切换侧栏"],
@@ -39,32 +37,24 @@ const t = texts({
   out: ["Sign out", "退出登录"],
 });
 
-const Palette = lazy(async () => (await import("../finding/Palette.tsx")).Palette);
+const Palette = lazy(async () => (await import("../features/search/Palette.tsx")).Palette);
 const Shortcuts = lazy(async () => (await import("./Shortcuts.tsx")).Shortcuts);
-const Shelf = lazy(async () => (await import("../finding/Shelf.tsx")).Shelf);
-export const ProjectPicker = lazy(
-  async () => (await import("../finding/ProjectPicker.tsx")).ProjectPicker,
+const ArchiveAndTrash = lazy(
+  async () => (await import("../features/sidebar/ArchiveAndTrash.tsx")).ArchiveAndTrash,
 );
-
-export const newChat = (): Action => ({
-  label: t("new"),
-  icon: SquarePen,
-  keys: "Mod+Shift+O",
-  slash: "new",
-  run: () => navigate(newSessionHref(current.value?.target.value)),
-});
 
 export const search = (): Action => ({
   label: t("search"),
   icon: Search,
   keys: "Mod+K",
-  run: () => openDialog(Palette, {}),
+  run: () =>
+    openDialog(Palette, { actions: () => allActions().filter(({ keys }) => keys !== "Mod+K") }),
 });
 
 export const openProject = (): Action => ({
   label: t("project"),
   icon: FolderOpen,
-  run: () => openDialog(ProjectPicker, { onPick: (project) => navigate(newSessionHref(project)) }),
+  run: () => pickProject((project) => navigate(newSessionHref(project))),
 });
 
 export function preferences(): Action[] {
@@ -91,8 +81,13 @@ export function preferences(): Action[] {
       },
     },
     notificationsAction(),
-    { label: t("put"), icon: Archive, run: () => openDialog(Shelf, {}) },
-    { label: t("keys"), icon: Keyboard, keys: "Mod+/", run: () => openDialog(Shortcuts, {}) },
+    { label: t("put"), icon: Archive, run: () => openDialog(ArchiveAndTrash, {}) },
+    {
+      label: t("keys"),
+      icon: Keyboard,
+      keys: "Mod+/",
+      run: () => openDialog(Shortcuts, { actions: allActions() }),
+    },
     {
       label: t("out"),
       icon: LogOut,

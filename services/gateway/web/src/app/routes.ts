@@ -1,9 +1,9 @@
 import { Activity, ChartColumn, Cpu } from "lucide-preact";
 import type { ComponentType } from "preact";
-import { ChatPage } from "../chat/ChatPage.tsx";
+import { ChatPage } from "../features/chat/ChatPage.tsx";
 import { texts } from "../lib/i18n.ts";
-import { lazy } from "../lib/loading.tsx";
 import type { Icon } from "../ui/Button.tsx";
+import { lazy } from "../ui/loading.tsx";
 
 const t = texts({
   agents: ["Agents", "代理"],
@@ -25,17 +25,17 @@ export const routes: readonly Route[] = [
   { path: "/session", page: ChatPage },
   {
     path: "/agents",
-    page: lazy(async () => (await import("../agents/Agents.tsx")).AgentsPage),
+    page: lazy(async () => (await import("../features/agents/Agents.tsx")).AgentsPage),
     link: { icon: Activity, label: () => t("agents") },
   },
   {
     path: "/usage",
-    page: lazy(async () => (await import("../usage/Usage.tsx")).UsagePage),
+    page: lazy(async () => (await import("../features/usage/Usage.tsx")).UsagePage),
     link: { icon: ChartColumn, label: () => t("usage") },
   },
   {
     path: "/models",
-    page: lazy(async () => (await import("../models/Models.tsx")).ModelsPage),
+    page: lazy(async () => (await import("../features/models/Models.tsx")).ModelsPage),
     link: { icon: Cpu, label: () => t("models") },
   },
 ];

@@ -1,10 +1,10 @@
 /** The session on screen, kept in step with the address. */
 
 import { effect, signal, untracked } from "@preact/signals";
-import { navigate, newSessionHref, route, sessionHref } from "../app/router.ts";
-import { onNotice } from "../app/server.ts";
+import { navigate, newSessionHref, route, sessionHref } from "../lib/router.ts";
 import { deliverFor, deliverInBackground, unsent } from "./delivery.ts";
 import { detailsOf } from "./details.ts";
+import { onNotice } from "./server.ts";
 import { Session } from "./session.ts";
 
 export const current = signal<Session | null>(null);

@@ -1,13 +1,13 @@
 /** A session's facts as signals, each of which changes only when its value does. */
 
 import { computed, signal } from "@preact/signals";
-import { siteName } from "../app/server.ts";
 import { plain } from "../lib/format.ts";
 import { stored } from "../lib/stored.ts";
 import { type Model, messageOf, type SlashCommand, textOf } from "../protocol/pi.ts";
-import { isOffline, rows } from "../sidebar/lists.ts";
 import { isBusy, isCompacting, isPrompt, modelKey, openInterruption } from "./facts.ts";
+import { isOffline, rows } from "./lists.ts";
 import { perSession } from "./perSession.ts";
+import { siteName } from "./server.ts";
 import type { Session } from "./session.ts";
 import type { Settings } from "./state.ts";
 

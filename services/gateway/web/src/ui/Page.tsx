@@ -2,9 +2,9 @@
 
 import "./page.css";
 import type { ComponentChildren } from "preact";
-import { TopBar } from "../app/TopBar.tsx";
 import type { Icon } from "./Button.tsx";
 import { Callout } from "./Callout.tsx";
+import { TopBar } from "./TopBar.tsx";
 
 interface Titled {
   title: string;

@@ -12,6 +12,8 @@ export interface Action {
   slash?: string;
   /** The command may be followed by text, which is then `argument`. */
   takesArgument?: boolean;
+  /** Why it cannot be run now. */
+  refusal?: string;
   checked?: boolean;
   danger?: boolean;
   /** A menu draws a line above it. */

@@ -1,0 +1,49 @@
+/** Running agents and unread sessions as one list, those that need the user first. */
+
+import type { AgentInfo, Attention } from "../../protocol/generated.ts";
+
+export const GROUPS = ["needs", "finished", "busy", "resting"] as const;
+
+/** In the order in which they are listed. */
+const GROUP_OF = {
+  waiting: "needs",
+  failed: "needs",
+  interrupted: "needs",
+  done: "finished",
+  working: "busy",
+  compacting: "busy",
+  idle: "resting",
+} as const;
+
+type State = keyof typeof GROUP_OF;
+
+export interface Item extends Pick<Attention, "key" | "site" | "file" | "cwd" | "at"> {
+  state: State;
+  group: (typeof GROUPS)[number];
+  agent?: AgentInfo;
+  attention?: Attention;
+}
+
+function stateOf(agent?: AgentInfo, attention?: Attention): State | undefined {
+  const activity = agent?.activity;
+  if (activity === "waiting" || activity === "working" || activity === "compacting")
+    return activity;
+  if (attention?.unread && attention.reason !== "waiting") return attention.reason;
+  return agent && "idle";
+}
+
+export function overview(agents: AgentInfo[], attentions: ReadonlyMap<string, Attention>): Item[] {
+  const running = new Map(agents.map((agent) => [agent.key, agent]));
+  const sessions = new Map<string, AgentInfo | Attention>([...attentions, ...running]);
+  const items = [...sessions.values()].flatMap(({ key, site, file, cwd }): Item[] => {
+    const [agent, attention] = [running.get(key), attentions.get(key)];
+    const state = stateOf(agent, attention);
+    // Not the latest activity, or the rows of working agents would keep changing places.
+    const at = attention?.at ?? agent?.lastUserPrompt?.at ?? agent?.startedAt ?? 0;
+    return state
+      ? [{ key, site, file, cwd, at, state, group: GROUP_OF[state], agent, attention }]
+      : [];
+  });
+  const rank = ({ state }: Item) => Object.keys(GROUP_OF).indexOf(state);
+  return items.sort((a, b) => rank(a) - rank(b) || b.at - a.at);
+}

@@ -1,0 +1,121 @@
+/** System notifications: from this page while it is open, and by Web Push after it is closed. */
+
+import { effect, untracked } from "@preact/signals";
+import { Bell } from "lucide-preact";
+import { pause } from "../../lib/browser.ts";
+import { address, get, reasonOf, send } from "../../lib/http.ts";
+import { language, texts } from "../../lib/i18n.ts";
+import { navigate } from "../../lib/router.ts";
+import { stored } from "../../lib/stored.ts";
+import type { Attention, PushKey } from "../../protocol/generated.ts";
+import { onNotice } from "../../session/server.ts";
+import type { Action } from "../../ui/action.tsx";
+import { report, toast } from "../../ui/toast.tsx";
+import { rowHref } from "../sidebar/rowActions.ts";
+import { attentions } from "./attention.tsx";
+
+const t = texts({
+  label: ["Notifications", "通知"],
+  insecure: [
+    "Browsers show notifications only for an https address or localhost. The tab's title still tells you.",
+    "浏览器只为 https 地址或 localhost 显示通知。标签页标题仍会提醒你。",
+  ],
+  unsupported: [
+    "This browser has no notifications here. On an iPhone, add pibus to the Home Screen first.",
+    "此浏览器在这里不支持通知。在 iPhone 上，请先把 pibus 添加到主屏幕。",
+  ],
+  denied: [
+    "Notifications are blocked. Allow them in the browser's settings for this site.",
+    "通知已被阻止。请在浏览器的网站设置中允许通知。",
+  ],
+  on: ["Notifications are on, also while the page is closed.", "通知已开启，页面关闭时也会收到。"],
+  noPush: [
+    "Notifications are on while a page is open. Web Push is not available: {reason}",
+    "页面打开时会收到通知。Web Push 不可用：{reason}",
+  ],
+});
+
+/** Another tab or device that shows the session has marked it as read by then. */
+const SEEN_WITHIN_MS = 1000;
+
+export const supported = "serviceWorker" in navigator && "Notification" in window;
+const wanted = stored("notifications", false);
+export const notifying = () => wanted.value && supported && Notification.permission === "granted";
+
+async function worker() {
+  await navigator.serviceWorker.register("sw.js");
+  return navigator.serviceWorker.ready;
+}
+
+async function subscribe() {
+  const { pushManager } = await worker();
+  const { key } = await get<PushKey>("api/push");
+  const bytes = atob(key.replaceAll("-", "+").replaceAll("_", "/"));
+  const earlier = await pushManager.getSubscription();
+  const earlierKey = new Uint8Array(earlier?.options.applicationServerKey ?? []);
+  // A server that has lost its store has a new key.
+  if (earlier && String.fromCharCode(...earlierKey) !== bytes) await earlier.unsubscribe();
+  const applicationServerKey = Uint8Array.from(bytes, (byte) => byte.charCodeAt(0));
+  const subscription = await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey });
+  await send("PUT", "api/push", {
+    ...subscription.toJSON(),
+    language: language.value,
+    host: location.hostname,
+  });
+}
+
+export async function startNotifying() {
+  if (!supported) throw new Error(t(isSecureContext ? "unsupported" : "insecure"));
+  if ((await Notification.requestPermission()) !== "granted") throw new Error(t("denied"));
+  wanted.value = true;
+  const text = await subscribe().then(
+    () => t("on"),
+    (error) => t("noPush", { reason: reasonOf(error) }),
+  );
+  toast({ text });
+}
+
+export async function stopNotifying() {
+  if (!wanted.value) return;
+  wanted.value = false;
+  const subscription = await (await worker()).pushManager?.getSubscription();
+  if (!subscription) return;
+  await subscription.unsubscribe();
+  await send("DELETE", address("api/push", { endpoint: subscription.endpoint }));
+}
+
+export const notificationsAction = (): Action => ({
+  label: t("label"),
+  icon: Bell,
+  checked: notifying(),
+  run: notifying() ? stopNotifying : startNotifying,
+});
+
+async function update(key: string, news: Attention | null) {
+  const registration = await navigator.serviceWorker.ready;
+  if (!news?.unread) {
+    for (const shown of await registration.getNotifications()) {
+      if (shown.data?.key === key) shown.close();
+    }
+    return;
+  }
+  await pause(SEEN_WITHIN_MS);
+  const now = attentions.value.get(key);
+  if (now?.unread && now.at === news.at) {
+    registration.active?.postMessage({ attention: now, language: language.value });
+  }
+}
+
+export function watchNotifications() {
+  if (!supported) return;
+  navigator.serviceWorker.onmessage = ({ data }) => navigate(rowHref(data));
+  onNotice((notice) => {
+    if (notice.type === "attention_changed" && notifying()) {
+      update(notice.key, notice.attention).catch(report);
+    }
+  });
+  // Renewed at each visit and for each language. A failure was reported when they were turned on.
+  effect(() => {
+    if (language.value && untracked(notifying)) subscribe().catch(console.warn);
+  });
+}

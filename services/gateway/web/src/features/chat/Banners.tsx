@@ -1,0 +1,145 @@
+/** What the user should know about the session before writing in it. */
+
+import { useComputed } from "@preact/signals";
+import { texts } from "../../lib/i18n.ts";
+import { sessionHref } from "../../lib/router.ts";
+import { unsent } from "../../session/delivery.ts";
+import { detailsOf } from "../../session/details.ts";
+import { forget } from "../../session/outbox.ts";
+import { shortPath } from "../../session/server.ts";
+import type { Session } from "../../session/session.ts";
+import { useOpen, viewOf } from "../../session/view.ts";
+import { Button } from "../../ui/Button.tsx";
+import { Callout } from "../../ui/Callout.tsx";
+import { editFrom, moveTo } from "../branching/branching.ts";
+import { draftOf } from "../composer/drafts.ts";
+import { NoModel } from "../composer/ModelPicker.tsx";
+import { TrustBanner } from "../project/Trust.tsx";
+import { pickProject } from "./actions.ts";
+
+const t = texts({
+  refused: ["This session cannot be opened", "无法打开此会话"],
+  outage: [
+    "The agent cannot be reached, so this may be out of date",
+    "无法连接到代理，显示的内容可能已过时",
+  ],
+  folder: ["The project's folder is gone", "项目文件夹已不存在"],
+  folderHelp: [
+    "{cwd} was moved or deleted. You can continue in a copy of this session, in another folder.",
+    "{cwd} 已被移动或删除。你可以在另一个文件夹中，用此会话的副本继续。",
+  ],
+  folderFork: ["Fork into another folder", "分叉到另一个文件夹"],
+  branch: ["You are reading another branch of this session.", "你正在查看此会话的另一个分支。"],
+  switch: ["Switch to it", "切换到此分支"],
+  back: ["Back", "返回"],
+  switched: ["An extension moved pi to another session.", "扩展将 pi 切换到了另一个会话。"],
+  follow: ["Open it", "打开"],
+  skipped: [
+    "{n} {n|line|lines} of this session's file could not be read",
+    "此会话文件中有 {n} 行无法读取",
+  ],
+  line: ["Line {line}: {reason}", "第 {line} 行：{reason}"],
+  cuts: ["The model sees only what follows it.", "模型只能看到此行之后的内容。"],
+  dismiss: ["Dismiss", "关闭"],
+});
+
+/** The draft and the refused messages come along, as the copy's draft. */
+async function forkToFolder(session: Session, cwd: string) {
+  const waiting = unsent(session);
+  const moved = await moveTo(session, { type: "fork_to_folder", cwd });
+  if (!moved) return;
+  draftOf(moved.opened).takeFrom(draftOf(session));
+  for (const { key, message, images } of waiting.toReversed()) {
+    draftOf(moved.opened).restore(message, images);
+    await forget(key);
+  }
+}
+
+function Skipped({ session }: { session: Session }) {
+  const [shown, hide] = useOpen("skipped", true);
+  const head = session.head.value;
+  if (!shown || !head?.skippedCount) return null;
+  const lines = head.skipped
+    .slice(0, 3)
+    .map(
+      ({ line, reason, cutsContext }) =>
+        `${t("line", { line, reason })} ${cutsContext ? t("cuts") : ""}`,
+    );
+  return (
+    <Callout
+      title={t("skipped", { n: head.skippedCount })}
+      actions={<Button onClick={hide}>{t("dismiss")}</Button>}
+    >
+      {lines.join("\n")}
+    </Callout>
+  );
+}
+
+export function Banners({ session }: { session: Session }) {
+  const view = viewOf(session);
+  const away = view.away.value;
+  const problem = session.problem.value;
+  const { cwd = "", site } = session.target.value;
+  const outage = useComputed(() => session.state.value.outage).value;
+  const switchedTo = useComputed(() => session.state.value.switchedTo).value;
+  const refused = session.connection.value === "refused";
+  const homeless =
+    session.folderMissing.value ||
+    unsent(session).some(({ refusal }) => refusal?.code === "folder_missing");
+  const pickFolder = () => pickProject((folder) => forkToFolder(session, folder.cwd));
+  return (
+    <>
+      {problem && (
+        <Callout tone={refused ? "error" : "warning"} title={refused ? t("refused") : undefined}>
+          {problem.message}
+        </Callout>
+      )}
+      {outage && (
+        <Callout tone="warning" title={t("outage")}>
+          {outage.reason}
+        </Callout>
+      )}
+      {homeless && (
+        <Callout
+          tone="warning"
+          title={t("folder")}
+          actions={
+            <Button kind="primary" onClick={pickFolder}>
+              {t("folderFork")}
+            </Button>
+          }
+        >
+          {t("folderHelp", { cwd: shortPath(cwd) })}
+        </Callout>
+      )}
+      {away && !away.active && (
+        <Callout
+          actions={
+            <>
+              <Button onClick={() => view.show("bottom")}>{t("back")}</Button>
+              <Button kind="primary" onClick={() => editFrom(session, away.leafId)}>
+                {t("switch")}
+              </Button>
+            </>
+          }
+        >
+          {t("branch")}
+        </Callout>
+      )}
+      {switchedTo && (
+        <Callout
+          actions={
+            <a class="button plain" href={sessionHref({ file: switchedTo, site })}>
+              {t("follow")}
+            </a>
+          }
+        >
+          {t("switched")}
+        </Callout>
+      )}
+      <Skipped session={session} />
+      {detailsOf(session).models.value?.length === 0 && <NoModel />}
+      <TrustBanner session={session} />
+    </>
+  );
+}

@@ -1,0 +1,178 @@
+import { useComputed } from "@preact/signals";
+import { ChevronDown, Folder, X } from "lucide-preact";
+import { useEffect, useLayoutEffect } from "preact/hooks";
+import { touch } from "../../lib/browser.ts";
+import { plain } from "../../lib/format.ts";
+import { texts } from "../../lib/i18n.ts";
+import { navigate, newSessionHref, route } from "../../lib/router.ts";
+import type { WireRecord } from "../../protocol/pi.ts";
+import { current } from "../../session/current.ts";
+import { detailsOf } from "../../session/details.ts";
+import { retryLater, shortPath } from "../../session/server.ts";
+import type { Session, Target } from "../../session/session.ts";
+import { underway } from "../../session/underway.ts";
+import { ViewContext, viewOf } from "../../session/view.ts";
+import { Button, IconButton } from "../../ui/Button.tsx";
+import { Guard } from "../../ui/Guard.tsx";
+import { openPanel, uncoverConversation } from "../../ui/panel.ts";
+import { report } from "../../ui/toast.tsx";
+import { Composer } from "../composer/Composer.tsx";
+import { draftOf } from "../composer/drafts.ts";
+import { Queue } from "../composer/Queue.tsx";
+import { Ansi } from "../transcript/Output.tsx";
+import { Transcript } from "../transcript/Transcript.tsx";
+import { pickProject, slashActions } from "./actions.ts";
+import { Banners } from "./Banners.tsx";
+import { Header } from "./Header.tsx";
+import { panelName, panels } from "./panels.ts";
+import { Question } from "./Question.tsx";
+
+const t = texts({
+  welcome: ["What shall we work on?", "今天做点什么？"],
+  project: ["Project: {path}", "项目：{path}"],
+  choose: ["Choose a project", "选择项目"],
+  close: ["Close the panel", "关闭面板"],
+});
+
+interface Props {
+  session: Session;
+}
+
+function Welcome({ session }: Props) {
+  const { cwd } = session.target.value;
+  const live = session.connection.value === "live";
+  // Someone who opens a new chat is about to need a model, so this is the time to say there is none.
+  useEffect(() => {
+    const { loadModels, loadSettings } = detailsOf(session);
+    if (live) loadModels().then(loadSettings).catch(retryLater);
+  }, [live]);
+  const path = cwd ? plain(shortPath(cwd)) : t("choose");
+  const onPick = (project: Target) => {
+    navigate(newSessionHref(project));
+    if (current.value) draftOf(current.value).takeFrom(draftOf(session));
+  };
+  return (
+    <div class="welcome column">
+      <h2>{t("welcome")}</h2>
+      <Button
+        kind="quiet"
+        icon={Folder}
+        aria-label={t("project", { path })}
+        onClick={() => pickProject(onPick)}
+      >
+        <span class="clip">{path}</span>
+        <ChevronDown />
+      </Button>
+    </div>
+  );
+}
+
+function Widgets({ session, below }: Props & { below: boolean }) {
+  const widgets = useComputed(() => session.state.value.widgets).value;
+  return [...widgets].sort().map(
+    ([key, widget]) =>
+      widget.below === below && (
+        <pre key={key} class="widget">
+          <Ansi text={widget.lines.join("\n")} />
+        </pre>
+      ),
+  );
+}
+
+function Dock({ session }: Props) {
+  const dialog = useComputed(() => [...session.state.value.dialogs.values()][0]).value;
+  const statuses = useComputed(() => session.state.value.statuses).value;
+  return (
+    <div class="dock column">
+      <Banners session={session} />
+      {dialog && <Question key={dialog.id} session={session} dialog={dialog} />}
+      <Widgets session={session} below={false} />
+      <Queue session={session} />
+      <Composer session={session} builtIns={() => slashActions(session)} />
+      <Widgets session={session} below />
+      {statuses.size > 0 && (
+        <div class="statuses">
+          {[...statuses].sort().map(([key, text]) => (
+            <span key={key}>
+              <Ansi text={text} />
+            </span>
+          ))}
+        </div>
+      )}
+    </div>
+  );
+}
+
+function SidePanel({ session }: Props) {
+  const panel = panels.find(({ id }) => id === openPanel.value);
+  if (!panel) return null;
+  const close = () => {
+    openPanel.value = null;
+    if (!touch.value) draftOf(session).focus.value++;
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    const hasOwnUse = (event.target as Element).closest(
+      "[role=menu], input:not(:placeholder-shown)",
+    );
+    if (event.key === "Escape" && !hasOwnUse) close();
+  };
+  return (
+    <aside
+      class={panel.wide ? "panel wide" : "panel"}
+      aria-label={panelName(panel.id)}
+      onKeyDown={onKeyDown}
+    >
+      <div class="panel-head">
+        <h2 class="grow">{panelName(panel.id)}</h2>
+        <IconButton icon={X} label={t("close")} onClick={close} />
+      </div>
+      <Guard key={panel.id}>
+        <panel.content session={session} />
+      </Guard>
+    </aside>
+  );
+}
+
+function Chat({ session }: Props) {
+  const view = viewOf(session);
+  const loaded = session.loaded.value;
+  const blank = useComputed(() => {
+    const { running, shells, notices, interruption } = session.state.value;
+    const happening =
+      running || shells.size || notices.length || interruption || underway(session).length;
+    return detailsOf(session).empty.value && !happening;
+  }).value;
+
+  const { params } = route.value;
+  useLayoutEffect(uncoverConversation, [params.entry]);
+  useEffect(() => {
+    if (loaded && params.entry) view.show({ id: params.entry, words: params.q }).catch(report);
+  }, [loaded, params]);
+
+  useEffect(() => {
+    const listener = (record: WireRecord) => {
+      if (record.type === "extension_ui_request" && record.method === "set_editor_text") {
+        if (draftOf(session).text.value !== record.text) draftOf(session).restore(record.text);
+      }
+    };
+    return session.listen(listener);
+  }, []);
+
+  return (
+    <ViewContext.Provider value={view}>
+      <Header session={session} />
+      <div class="chat">
+        <div class={loaded && blank ? "conversation blank" : "conversation"}>
+          {!loaded ? <div class="grow" /> : blank ? <Welcome session={session} /> : <Transcript />}
+          <Dock session={session} />
+        </div>
+        <SidePanel session={session} />
+      </div>
+    </ViewContext.Provider>
+  );
+}
+
+export function ChatPage() {
+  const session = current.value;
+  return session && <Chat key={session} session={session} />;
+}

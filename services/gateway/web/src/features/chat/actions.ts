@@ -1,0 +1,201 @@
+/** What can be done with the open session. */
+
+import {
+  Copy,
+  CopyPlus,
+  Cpu,
+  Download,
+  GitFork,
+  Layers,
+  Power,
+  SlidersHorizontal,
+  Square,
+  SquarePen,
+  TextCursor,
+} from "lucide-preact";
+import { copyText, download } from "../../lib/browser.ts";
+import { address, post } from "../../lib/http.ts";
+import { texts } from "../../lib/i18n.ts";
+import { navigate, newSessionHref } from "../../lib/router.ts";
+import { messageOf, textOf } from "../../protocol/pi.ts";
+import { current } from "../../session/current.ts";
+import { detailsOf } from "../../session/details.ts";
+import { begin } from "../../session/longCommand.ts";
+import type { Session } from "../../session/session.ts";
+import type { Action } from "../../ui/action.tsx";
+import { openDialog } from "../../ui/Dialog.tsx";
+import { lazy } from "../../ui/loading.tsx";
+import { openPanel } from "../../ui/panel.ts";
+import { toast } from "../../ui/toast.tsx";
+import { moveTo } from "../branching/branching.ts";
+import { approvalAction } from "../composer/Composer.tsx";
+import { draftOf } from "../composer/drafts.ts";
+import { chooseModel } from "../composer/ModelPicker.tsx";
+import { stop } from "../composer/submit.ts";
+import { trustAction } from "../project/Trust.tsx";
+import { renameAction, rowActions } from "../sidebar/rowActions.ts";
+import { panelName, panels } from "./panels.ts";
+
+const t = texts({
+  model: ["Choose a model", "选择模型"],
+  stop: ["Stop", "停止"],
+  write: ["Write a message", "输入消息"],
+  new: ["New chat", "新对话"],
+  settings: ["Session details", "会话详情"],
+  compact: ["Compact now", "立即压缩"],
+  running: [
+    "pi is working. Stop it or wait, and then compact.",
+    "pi 正在工作。请先停止或等待，再压缩。",
+  ],
+  fork: ["Fork from a prompt…", "从某条提示分叉…"],
+  clone: ["Clone", "克隆"],
+  copy: ["Copy the last answer", "复制最后的回答"],
+  copied: ["Copied", "已复制"],
+  noAnswer: ["There is no answer to copy.", "没有可复制的回答。"],
+  export: ["Export as {format}", "导出为 {format}"],
+  end: ["End the agent", "结束代理"],
+  tooEarly: ["/{name} needs a session that has messages.", "/{name} 需要会话中已有消息。"],
+});
+
+const Details = lazy(async () => (await import("./Details.tsx")).Details);
+const ForkPicker = lazy(async () => (await import("../branching/ForkPicker.tsx")).ForkPicker);
+const ProjectPicker = lazy(
+  async () => (await import("../project/ProjectPicker.tsx")).ProjectPicker,
+);
+
+export const pickProject = (onPick: (project: { cwd: string; site?: string }) => unknown) =>
+  openDialog(ProjectPicker, { onPick });
+
+export const newChat = (): Action => ({
+  label: t("new"),
+  icon: SquarePen,
+  keys: "Mod+Shift+O",
+  slash: "new",
+  run: () => navigate(newSessionHref(current.value?.target.value)),
+});
+
+function exports(session: Session): Action[] {
+  const name = detailsOf(session).title.value.slice(0, 60) || "session";
+  const formats = [
+    ["HTML", "html", "api/export", undefined],
+    ["Markdown", "md", "api/session/export", "markdown"],
+    ["JSONL", "jsonl", "api/session/export", "jsonl"],
+  ] as const;
+  return formats.map(([label, suffix, path, format], index) => ({
+    label: t("export", { format: label }),
+    icon: Download,
+    divided: index === 0,
+    slash: index === 0 ? "export" : undefined,
+    run: () => download(address(path, { ...session.query, format }), `${name}.${suffix}`),
+  }));
+}
+
+async function copyAnswer(session: Session) {
+  const said = detailsOf(session).entries.value.map(messageOf);
+  const answers = said.map((message) =>
+    message?.role === "assistant" ? textOf(message.content) : "",
+  );
+  const answer = answers.findLast(Boolean);
+  if (!answer) throw new Error(t("noAnswer"));
+  await copyText(answer);
+  toast({ text: t("copied") });
+}
+
+async function compact(session: Session, focus?: string) {
+  // pi would abort the run, and leave its queue waiting.
+  if (session.state.value.running) throw new Error(t("running"));
+  const command = { type: "compact", customInstructions: focus || undefined };
+  await begin(session, command, ({ type }) => type === "compaction_start");
+}
+
+/** Those in the header's menu. */
+export function menuActions(session: Session): Action[] {
+  return [
+    approvalAction(session),
+    {
+      label: t("settings"),
+      icon: SlidersHorizontal,
+      slash: "session",
+      run: () => openDialog(Details, { session }),
+    },
+    trustAction(session),
+    ...(detailsOf(session).empty.value ? [] : needingMessages(session)),
+  ];
+}
+
+function needingMessages(session: Session): Action[] {
+  const { row } = detailsOf(session);
+  const alive = row.value && !["stopped", "interrupted"].includes(row.value.state);
+  return [
+    {
+      label: t("compact"),
+      icon: Layers,
+      slash: "compact",
+      takesArgument: true,
+      run: (focus) => compact(session, focus),
+    },
+    {
+      label: t("fork"),
+      icon: GitFork,
+      slash: "fork",
+      run: () => openDialog(ForkPicker, { session }),
+    },
+    {
+      label: t("clone"),
+      icon: CopyPlus,
+      slash: "clone",
+      run: () => moveTo(session, { type: "clone" }),
+    },
+    ...(alive
+      ? [{ label: t("end"), icon: Power, run: () => post("api/agents/stop", session.query) }]
+      : []),
+    ...exports(session),
+    ...(row.value ? rowActions(row.value) : []),
+  ];
+}
+
+export function sessionActions(session: Session): Action[] {
+  const { busy, empty, row } = detailsOf(session);
+  const setName = (name: string) => session.ask({ type: "set_session_name", name });
+  return [
+    {
+      label: t("model"),
+      icon: Cpu,
+      slash: "model",
+      takesArgument: true,
+      keys: "Mod+Shift+L",
+      run: (name) => chooseModel(session, name),
+    },
+    ...(busy.value
+      ? [{ label: t("stop"), icon: Square, keys: "Mod+.", run: () => stop(session) }]
+      : []),
+    ...panels.map(({ id, icon }) => ({
+      label: panelName(id),
+      icon,
+      slash: id,
+      run() {
+        openPanel.value = id;
+      },
+    })),
+    ...menuActions(session),
+    // Until the indexer lists the session, only pi can name it.
+    ...(row.value && !empty.value ? [] : [renameAction("", setName)]),
+    { label: t("copy"), icon: Copy, slash: "copy", run: () => copyAnswer(session) },
+    {
+      label: t("write"),
+      icon: TextCursor,
+      keys: "Mod+I",
+      run: () => draftOf(session).focus.value++,
+    },
+  ];
+}
+
+/** Those that an empty session lacks are there with a refusal, or they would go to the model as text. */
+export function slashActions(session: Session): Action[] {
+  const tooEarly = detailsOf(session).empty.value ? needingMessages(session) : [];
+  const refused = tooEarly.map((each) => ({
+    ...each,
+    refusal: t("tooEarly", { name: each.slash ?? "" }),
+  }));
+  return [newChat(), ...sessionActions(session), ...refused].filter(({ slash }) => slash);
+}

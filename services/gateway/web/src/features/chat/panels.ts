@@ -1,0 +1,48 @@
+/** The side panels. Each gets a button in the header, a command in the palette and `/id`. */
+
+import { ChartArea, FileDiff, FolderTree, GitBranch } from "lucide-preact";
+import type { ComponentType } from "preact";
+import { texts } from "../../lib/i18n.ts";
+import type { Session } from "../../session/session.ts";
+import type { Icon } from "../../ui/Button.tsx";
+import { lazy } from "../../ui/loading.tsx";
+
+export const panelName = texts({
+  changes: ["Changes", "改动"],
+  files: ["Files", "文件"],
+  tree: ["Session tree", "会话树"],
+  "context-use": ["Context use", "上下文用量"],
+});
+
+interface Panel {
+  id: Parameters<typeof panelName>[0];
+  icon: Icon;
+  content: ComponentType<{ session: Session }>;
+  /** Half the page wide, for code. */
+  wide?: boolean;
+}
+
+export const panels: readonly Panel[] = [
+  {
+    id: "changes",
+    icon: FileDiff,
+    content: lazy(async () => (await import("../project/Changes.tsx")).ChangesPanel),
+    wide: true,
+  },
+  {
+    id: "files",
+    icon: FolderTree,
+    content: lazy(async () => (await import("../project/Files.tsx")).FilesPanel),
+    wide: true,
+  },
+  {
+    id: "tree",
+    icon: GitBranch,
+    content: lazy(async () => (await import("../branching/Tree.tsx")).Tree),
+  },
+  {
+    id: "context-use",
+    icon: ChartArea,
+    content: lazy(async () => (await import("../compaction/ContextPanel.tsx")).ContextPanel),
+  },
+];

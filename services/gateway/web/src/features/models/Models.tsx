@@ -1,0 +1,181 @@
+import "./models.css";
+import { Trash2 } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { plain } from "../../lib/format.ts";
+import { address, get, send } from "../../lib/http.ts";
+import { texts } from "../../lib/i18n.ts";
+import { newSessionHref } from "../../lib/router.ts";
+import type { Provider, Providers } from "../../protocol/generated.ts";
+import { configuration } from "../../session/configuration.ts";
+import { onlineSites, refreshes, siteName, siteParam } from "../../session/server.ts";
+import { Button, IconButton, Spinner } from "../../ui/Button.tsx";
+import { Callout } from "../../ui/Callout.tsx";
+import { closeDialog, Dialog, openDialog } from "../../ui/Dialog.tsx";
+import { useLoad } from "../../ui/loading.tsx";
+import { Page, Section, Segments } from "../../ui/Page.tsx";
+import { EndpointForm, KeyForm } from "./Forms.tsx";
+
+const t = texts({
+  title: ["Models", "模型"],
+  site: ["Site", "站点"],
+  asking: ["Asking pi for its models", "正在向 pi 查询模型"],
+  yours: ["Your providers", "你的提供商"],
+  add: ["Add a provider", "添加提供商"],
+  kind: ["Kind of provider", "提供商类型"],
+  key: ["API key", "API 密钥"],
+  endpoint: ["OpenAI-compatible endpoint", "OpenAI 兼容端点"],
+  subscription: ["Signed in", "已登录"],
+  elsewhere: ["Environment or extension", "来自环境或扩展"],
+  count: ["{n} {n|model|models}", "{n} 个模型"],
+  none: ["No model available", "没有可用模型"],
+  saved: ["{name} is saved.", "{name} 已保存。"],
+  start: ["Start a chat", "开始对话"],
+  remove: ["Remove {name}", "移除 {name}"],
+  confirm: ["Remove", "移除"],
+  cancel: ["Cancel", "取消"],
+  removeKey: [
+    "Its credential is erased from pi's auth.json, for terminal pi too.",
+    "其凭据将从 pi 的 auth.json 中删除，终端 pi 同样受影响。",
+  ],
+  removeEndpoint: [
+    "Its address, models and key are erased from pi's files, for terminal pi too.",
+    "其地址、模型和密钥将从 pi 的文件中删除，终端 pi 同样受影响。",
+  ],
+  login: [
+    "To use a subscription such as ChatGPT or Claude, run “pibus pi” in a terminal and type /login.",
+    "要使用 ChatGPT 或 Claude 等订阅，请在终端运行“pibus pi”并输入 /login。",
+  ],
+});
+
+interface Props {
+  provider: Provider;
+  site?: string;
+}
+
+function Removal({ provider, site }: Props) {
+  const remove = async () => {
+    await send("DELETE", address("api/providers", { provider: provider.id, site }));
+    configuration.value++;
+    closeDialog();
+  };
+  return (
+    <Dialog title={t("remove", { name: plain(provider.name) })}>
+      <div class="stack">
+        <p>{t(provider.declared ? "removeEndpoint" : "removeKey")}</p>
+        <div class="buttons">
+          <Button onClick={closeDialog}>{t("cancel")}</Button>
+          <Button kind="danger" onClick={remove}>
+            {t("confirm")}
+          </Button>
+        </div>
+      </div>
+    </Dialog>
+  );
+}
+
+function Row(props: Props) {
+  const { credential, declared, baseUrl, models } = props.provider;
+  const name = plain(props.provider.name);
+  const listed = models.length > 3 ? t("count", { n: models.length }) : models.join(", ");
+  return (
+    <li>
+      <div class="grow">
+        <div class="card-title">
+          <span class="clip">{name}</span>
+          {(credential || !declared) && <span class="tag">{t(credential ?? "elsewhere")}</span>}
+          {!models.length && <span class="tag warning">{t("none")}</span>}
+        </div>
+        <div class="card-note clip">{plain([listed, baseUrl].filter(Boolean).join(" · "))}</div>
+      </div>
+      {(credential || declared) && (
+        <IconButton
+          icon={Trash2}
+          label={t("remove", { name })}
+          onClick={() => openDialog(Removal, props)}
+        />
+      )}
+    </li>
+  );
+}
+
+function OfSite({ site, known }: { site?: string; known: Providers }) {
+  const [kind, setKind] = useState<"key" | "endpoint">("key");
+  const [saved, setSaved] = useState("");
+  const { providers, offered, problems } = known;
+  const endpoints = providers.filter(({ declared }) => declared).map(({ id }) => [id, id]);
+  const kinds = (["key", "endpoint"] as const).map((id): [typeof id, string] => [id, t(id)]);
+  const onSaved = (name: string) => {
+    setSaved(name);
+    configuration.value++;
+  };
+  const start = (
+    <a class="button primary" href={newSessionHref({ site })}>
+      {t("start")}
+    </a>
+  );
+  return (
+    <>
+      {problems.map((problem) => (
+        <Callout key={problem} tone="error">
+          {problem}
+        </Callout>
+      ))}
+      {providers.length > 0 && (
+        <Section title={t("yours")}>
+          <ul class="card">
+            {providers.map((provider) => (
+              <Row key={provider.id} provider={provider} site={site} />
+            ))}
+          </ul>
+        </Section>
+      )}
+      <Section
+        title={t("add")}
+        beside={<Segments label={t("kind")} options={kinds} value={kind} onChange={setKind} />}
+      >
+        {kind === "key" ? (
+          <KeyForm
+            {...{ site, onSaved }}
+            names={{ ...offered, ...Object.fromEntries(endpoints) }}
+          />
+        ) : (
+          <EndpointForm {...{ site, onSaved }} />
+        )}
+        <div class="after-form" role="status">
+          {saved && <Callout actions={start}>{t("saved", { name: saved })}</Callout>}
+        </div>
+        <p class="card-note">{t("login")}</p>
+      </Section>
+    </>
+  );
+}
+
+export function ModelsPage() {
+  const online = onlineSites();
+  const [chosen, choose] = useState<string>();
+  const site = siteParam(chosen ?? online[0]?.id ?? "");
+  const { value, error } = useLoad(
+    async (signal) => ({ site, known: await get<Providers>("api/providers", { site }, signal) }),
+    [site, configuration.value, refreshes.value],
+  );
+  const options = online.map(({ id }): [string | undefined, string] => [id, siteName(id) || id]);
+  return (
+    <Page title={t("title")} error={error}>
+      {online.length > 1 && (
+        <div>
+          <Segments label={t("site")} options={options} value={site} onChange={choose} />
+        </div>
+      )}
+      {value && value.site === site ? (
+        <OfSite key={site} {...value} />
+      ) : (
+        !error && (
+          <p class="nothing">
+            <Spinner />
+            {t("asking")}
+          </p>
+        )
+      )}
+    </Page>
+  );
+}

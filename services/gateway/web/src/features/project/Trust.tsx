@@ -1,0 +1,100 @@
+/** pi cannot ask for a project's trust over RPC, and skips its resources without a word. */
+
+import { ShieldQuestionMark } from "lucide-preact";
+import { plain } from "../../lib/format.ts";
+import { get, post } from "../../lib/http.ts";
+import { texts } from "../../lib/i18n.ts";
+import type { Trust } from "../../protocol/generated.ts";
+import { configuration } from "../../session/configuration.ts";
+import { refreshes, shortPath } from "../../session/server.ts";
+import type { Session } from "../../session/session.ts";
+import type { Action } from "../../ui/action.tsx";
+import { Button } from "../../ui/Button.tsx";
+import { Callout } from "../../ui/Callout.tsx";
+import { closeDialog, Dialog, openDialog } from "../../ui/Dialog.tsx";
+import { useLoad } from "../../ui/loading.tsx";
+
+const t = texts({
+  title: ["Project trust", "项目信任"],
+  ask: ["Do you trust this project?", "你信任这个项目吗？"],
+  skipped: [
+    "pi is skipping the project's own {resources}. Loading that can run the project's code on this computer.",
+    "pi 正在跳过项目自带的 {resources}。加载它们可能会在这台电脑上运行项目的代码。",
+  ],
+  loaded: ["pi loads the project's own {resources}.", "pi 会加载项目自带的 {resources}。"],
+  none: [
+    "This project has no pi settings, extensions or skills of its own.",
+    "此项目没有自带的 pi 设置、扩展或技能。",
+  ],
+  decided: ["This was decided for {path}.", "此决定针对 {path}。"],
+  yes: ["Trust", "信任"],
+  no: ["Do not trust", "不信任"],
+});
+
+interface Props {
+  session: Session;
+}
+
+function useTrust(session: Session) {
+  const { project } = session;
+  return useLoad(
+    (signal) => (project.cwd ? get<Trust>("api/project/trust", project, signal) : undefined),
+    [project.cwd, configuration.value, refreshes.value],
+  );
+}
+
+function describe({ resources, trusted }: Trust) {
+  if (!resources.length) return t("none");
+  return t(trusted ? "loaded" : "skipped", { resources: resources.join(", ") });
+}
+
+function Answers({ session }: Props) {
+  const decide = async (trusted: boolean) => {
+    await post("api/project/trust", { ...session.project, trusted });
+    configuration.value++;
+    closeDialog();
+  };
+  return (
+    <>
+      <Button onClick={() => decide(false)}>{t("no")}</Button>
+      <Button kind="primary" onClick={() => decide(true)}>
+        {t("yes")}
+      </Button>
+    </>
+  );
+}
+
+export function TrustBanner({ session }: Props) {
+  const { value: trust } = useTrust(session);
+  if (!trust || trust.trusted || trust.decided) return null;
+  return (
+    <Callout tone="warning" title={t("ask")} actions={<Answers session={session} />}>
+      {describe(trust)}
+    </Callout>
+  );
+}
+
+function TrustDialog({ session }: Props) {
+  const { value: trust, error } = useTrust(session);
+  return (
+    <Dialog title={t("title")}>
+      <div class="stack">
+        {error && <Callout tone="error">{error}</Callout>}
+        {trust && <p>{describe(trust)}</p>}
+        {trust?.decidedFor && (
+          <p class="muted">{t("decided", { path: plain(shortPath(trust.decidedFor)) })}</p>
+        )}
+        <div class="buttons">
+          <Answers session={session} />
+        </div>
+      </div>
+    </Dialog>
+  );
+}
+
+export const trustAction = (session: Session): Action => ({
+  label: t("title"),
+  icon: ShieldQuestionMark,
+  slash: "trust",
+  run: () => openDialog(TrustDialog, { session }),
+});

@@ -1,0 +1,50 @@
+/** How the panels for changes and files read a project, and keep up with it. */
+
+import "./project.css";
+import { signal } from "@preact/signals";
+import { useEffect, useState } from "preact/hooks";
+import { get, type Query } from "../../lib/http.ts";
+import { detailsOf } from "../../session/details.ts";
+import { perSession } from "../../session/perSession.ts";
+import { refreshes } from "../../session/server.ts";
+import type { Session } from "../../session/session.ts";
+import { useLoad } from "../../ui/loading.tsx";
+
+const REFRESH_AFTER_MS = 700;
+
+/** What the file viewer shows. */
+export const positionOf = perSession(() => signal({ path: "", isFolder: true }));
+
+/** Grows when files may have changed: the agent did something, or the user was in an editor. */
+export function useRevision(session: Session): [number, () => void] {
+  const [revision, setRevision] = useState(0);
+  const refresh = () => setRevision((n) => n + 1);
+  useEffect(() => {
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    let started = false;
+    const soon = () => {
+      if (!started) return;
+      timer ??= setTimeout(() => {
+        timer = undefined;
+        refresh();
+      }, REFRESH_AFTER_MS);
+    };
+    const stops = [detailsOf(session).entries.subscribe(soon), refreshes.subscribe(soon)];
+    started = true;
+    addEventListener("focus", refresh);
+    return () => {
+      for (const stop of stops) stop();
+      removeEventListener("focus", refresh);
+      clearTimeout(timer);
+    };
+  }, []);
+  return [revision, refresh];
+}
+
+export function useProject<T>(session: Session, what: string, query: Query, revision: unknown) {
+  const { project } = session;
+  return useLoad(
+    (abort) => get<T>(`api/project/${what}`, { ...project, ...query }, abort),
+    [project.cwd, JSON.stringify(query), revision],
+  );
+}

@@ -1,0 +1,61 @@
+import { CornerDownRight, Ellipsis } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { touch } from "../../lib/browser.ts";
+import { age, plain } from "../../lib/format.ts";
+import { texts } from "../../lib/i18n.ts";
+import { route } from "../../lib/router.ts";
+import type { SessionRow } from "../../protocol/generated.ts";
+import { unread } from "../../session/lists.ts";
+import { statusName } from "../../session/statusName.ts";
+import { closeDrawer } from "../../ui/appearance.ts";
+import { Menu } from "../../ui/Menu.tsx";
+import { rowActions, rowHref } from "./rowActions.ts";
+
+const t = texts({
+  untitled: ["Untitled", "未命名"],
+  more: ["Options for {title}", "{title} 的选项"],
+});
+
+export const titleOf = (row: Pick<SessionRow, "title">) => plain(row.title) || t("untitled");
+
+function markOf({ state, key }: SessionRow) {
+  if (state !== "idle" && state !== "stopped") return state;
+  return unread.value.has(key) ? "unread" : null;
+}
+
+export function SessionLink({ row, fork, now }: { row: SessionRow; fork?: boolean; now: number }) {
+  // A menu for every row would be most of the sidebar's weight, so a row gets one when approached.
+  const [near, setNear] = useState(false);
+  const { file, site = row.site } = route.value.params;
+  const open = file === row.file && site === row.site;
+  const title = titleOf(row);
+  const mark = markOf(row);
+  return (
+    <li class="session-link" onPointerEnter={() => setNear(true)} onFocusIn={() => setNear(true)}>
+      <a
+        href={rowHref(row)}
+        aria-current={open ? "page" : undefined}
+        title={title}
+        onClick={closeDrawer}
+      >
+        {fork && <CornerDownRight />}
+        <span class={mark === "unread" ? "clip grow fresh" : "clip grow"}>{title}</span>
+        {mark ? (
+          <span
+            class={`dot ${mark}`}
+            role="img"
+            aria-label={statusName(mark)}
+            title={statusName(mark)}
+          />
+        ) : (
+          <time>{age(row.updatedAt, now)}</time>
+        )}
+      </a>
+      {(near || touch.value) && (
+        <Menu label={t("more", { title })} class="icon small" actions={() => rowActions(row)}>
+          <Ellipsis />
+        </Menu>
+      )}
+    </li>
+  );
+}

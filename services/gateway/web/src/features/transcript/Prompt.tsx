@@ -1,0 +1,86 @@
+import { FileText, GitFork, Pencil, Sparkles } from "lucide-preact";
+import { dateTime, plain } from "../../lib/format.ts";
+import { texts } from "../../lib/i18n.ts";
+import { type Content, imagesOf, textOf } from "../../protocol/pi.ts";
+import { useOpen, useView } from "../../session/view.ts";
+import { Button, CopyButton, IconButton } from "../../ui/Button.tsx";
+import { Images } from "../../ui/Images.tsx";
+import { editFrom, fork } from "../branching/branching.ts";
+import { Fold } from "./Fold.tsx";
+import { Output } from "./Output.tsx";
+
+const t = texts({
+  edit: ["Edit from here", "从这里编辑"],
+  fork: ["Fork", "分叉"],
+  more: ["Show more", "展开"],
+  less: ["Show less", "收起"],
+});
+
+const LONG = { chars: 1200, lines: 14 };
+/** How pi wraps a skill that it expands, and how pi and the composer wrap an attached file. */
+const ENCLOSED = /^<(file|skill) name="([^"\n]*)"[^>\n]*>\n([\s\S]*?)\n<\/\1>$/gm;
+/** What pi tells the model about an image that it has scaled down. */
+const RESIZED = /^\[Image: original \d+x\d+, displayed at \d+x\d+\.[^\]\n]*\]$/gm;
+
+interface Props {
+  id: string;
+  /** Missing while the message is on its way. */
+  entryId?: string;
+  content: Content;
+  at: number;
+}
+
+export function Prompt({ id, entryId, content, at }: Props) {
+  const { session } = useView();
+  const [open, toggle] = useOpen(id);
+  const source = textOf(content);
+  const text = plain(source.replace(RESIZED, "").replace(ENCLOSED, "")).trim();
+  const start = text.slice(0, LONG.chars).split("\n", LONG.lines).join("\n");
+  return (
+    <div class="prompt">
+      <Images images={imagesOf(content)} />
+      {[...source.matchAll(ENCLOSED)].map(([, kind, name, body], index) => (
+        <Fold
+          key={index}
+          id={`${id}/${index}`}
+          class="tool"
+          head={[kind === "file" ? <FileText /> : <Sparkles />, <code class="clip">{name}</code>]}
+        >
+          <div class="tool-body">
+            <Output text={body ?? ""} />
+          </div>
+        </Fold>
+      ))}
+      {text && (
+        <div class="bubble">
+          {open || start === text ? text : `${start}…`}
+          {start !== text && (
+            <Button kind="quiet" class="small" aria-expanded={open} onClick={toggle}>
+              {t(open ? "less" : "more")}
+            </Button>
+          )}
+        </div>
+      )}
+      <div class="row-actions">
+        {entryId && (
+          <>
+            <time>{dateTime(at)}</time>
+            <CopyButton text={source} />
+            <IconButton
+              class="small"
+              icon={Pencil}
+              label={t("edit")}
+              onClick={() => editFrom(session, entryId)}
+            />
+            <IconButton
+              class="small"
+              icon={GitFork}
+              label={t("fork")}
+              onClick={() => fork(session, entryId)}
+            />
+          </>
+        )}
+      </div>
+    </div>
+  );
+}

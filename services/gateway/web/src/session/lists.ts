@@ -1,0 +1,96 @@
+/** Projects and sessions as the indexer lists them, kept current by its notices. */
+
+import { signal } from "@preact/signals";
+import { get, type Query } from "../lib/http.ts";
+import type {
+  BusNotice,
+  Project,
+  ProjectList,
+  Scan,
+  SessionList,
+  SessionRow,
+} from "../protocol/generated.ts";
+import { onNotice, refreshes, retryLater, sites } from "./server.ts";
+
+const PROJECTS_DELAY_MS = 200;
+const UNREACHABLE_RETRY_MS = 3000;
+/** Two busy projects would otherwise swap places at every step. */
+const REORDER_AFTER_MS = 300_000;
+
+/** Null until first read. */
+export const projects = signal<Project[] | null>(null);
+/** The sessions read so far, by key. */
+export const rows = signal<ReadonlyMap<string, SessionRow>>(new Map());
+export const scan = signal<Scan | null>(null);
+const unreachable = signal<string[]>([]);
+/** The keys of sessions with an answer that the user has not seen. */
+export const unread = signal<ReadonlySet<string>>(new Set());
+
+export function putRows(added: SessionRow[], gone: (row: SessionRow) => boolean = () => false) {
+  const kept = [...rows.peek().values()].filter((row) => !gone(row));
+  rows.value = new Map([...kept, ...added].map((row) => [row.key, row]));
+}
+
+/** Read a list. Rows at hand that it `covers` and no longer has are dropped. */
+export async function readRows(query: Query, covers: (row: SessionRow) => boolean) {
+  const before = rows.peek();
+  const { sessions } = await get<SessionList>("api/sessions", query);
+  // What a notice changed meanwhile is newer than this answer.
+  const untouched = (row: SessionRow) => rows.peek().get(row.key) === before.get(row.key);
+  putRows(sessions.filter(untouched), (row) => covers(row) && untouched(row));
+}
+
+/** A site counts as offline also while its indexer alone does not answer. */
+export const isOffline = (site: string) =>
+  unreachable.value.includes(site) || sites.value.some(({ id, online }) => id === site && !online);
+
+async function readProjects() {
+  const list = await get<ProjectList>("api/projects");
+  scan.value = list.scan;
+  unreachable.value = list.scan.unreachable;
+  // A site that is away lists nothing. Its projects stay, marked as offline.
+  const answered = new Set(list.projects.map(({ site }) => site));
+  const away = projects.value?.filter(({ site }) => isOffline(site) && !answered.has(site));
+  projects.value = [...list.projects, ...(away ?? [])];
+  if (unreachable.value.length) readProjectsIn(UNREACHABLE_RETRY_MS);
+}
+
+let projectsDue = false;
+
+function readProjectsIn(delayMs: number) {
+  if (projectsDue) return;
+  projectsDue = true;
+  setTimeout(() => {
+    projectsDue = false;
+    readProjects().catch(retryLater);
+  }, delayMs);
+}
+
+/** Whether this news of a session changes its project's counts or place in the list. */
+function movesProject(row: SessionRow) {
+  const project = projects.value?.find(({ cwd, site }) => cwd === row.cwd && site === row.site);
+  const recounted = rows.value.get(row.key)?.archived !== row.archived;
+  return recounted || !project || row.updatedAt - project.updatedAt > REORDER_AFTER_MS;
+}
+
+function apply(notice: BusNotice) {
+  if (notice.type === "scan_progress") scan.value = notice.scan;
+  else if (notice.type === "agent_changed") {
+    const row = rows.value.get(notice.key);
+    if (row) putRows([{ ...row, state: notice.activity }]);
+  } else if (notice.type === "sessions_changed") {
+    if (notice.reload) refreshes.value++;
+    if (notice.removed.length || notice.sessions.some(movesProject)) {
+      readProjectsIn(PROJECTS_DELAY_MS);
+    }
+    putRows(notice.sessions, (row) => notice.removed.includes(row.key));
+  }
+}
+
+export function watchLists() {
+  onNotice(apply);
+  refreshes.subscribe(() => {
+    readProjects().catch(retryLater);
+    readRows({ all: true, pinned: true }, (row) => row.pinned).catch(retryLater);
+  });
+}
