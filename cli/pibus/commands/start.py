@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from pibus.errors import Failure
 from pibus.home import Home
 from pibus.install.programs import Programs
+from pibus.supervise import leftovers
 from pibus.supervise.ports import gateway_port
 from pibus.supervise.supervisor import Supervisor
 from pibus_runtime.service import process_log
@@ -35,8 +36,6 @@ def start(joined: bool = False) -> None:
     home = Home(settings)
     home.claim()
     if (last := home.last_run()) and any(service.pid for service in last.services):
-        from pibus.supervise import leftovers  # rarely needed, and a megabyte
-
         leftovers.sweep(last)
     port = settings.port if joined else gateway_port(settings.host, settings.port)
     settings = replace(settings, port=port, pibus_cwd=str(project))

@@ -11,11 +11,6 @@ from typing import cast
 
 import structlog
 
-from pibus import import_without
-
-# ruff: noqa: E402
-import_without("nats", "importlib.metadata")  # 1.4 MB, only to tell the server its version
-
 from pibus_proto import subjects
 from pibus_runtime.service import process as runtime
 from pibus_runtime.service import process_log

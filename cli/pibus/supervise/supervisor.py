@@ -40,9 +40,7 @@ class _Service:
 
     def command(self) -> list[str]:
         # -P: a module in the user's project must not shadow one of ours.
-        # -X: tracebacks without column marks save each service 0.2 MB.
-        python = [sys.executable, "-P", "-X", "no_debug_ranges"]
-        return [*python, "-m", "pibus.supervise.service", self.name, *self.arguments]
+        return [sys.executable, "-P", "-m", "pibus.supervise.service", self.name, *self.arguments]
 
     def heard(self, line: str) -> bool:
         return line == "ready"

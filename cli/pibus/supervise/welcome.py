@@ -4,6 +4,8 @@ import io
 from ipaddress import ip_address
 from urllib.parse import urlencode
 
+import segno
+
 from pibus_runtime.service import hosts
 from pibus_runtime.service.settings import Settings
 
@@ -49,8 +51,6 @@ def _lan(host: str) -> list[str]:
 
 
 def _qr_code(link: str) -> str:
-    import segno
-
     drawing = io.StringIO()
     segno.make_qr(link, error="l").terminal(drawing, compact=True, border=2)
     return drawing.getvalue()

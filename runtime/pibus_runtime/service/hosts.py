@@ -2,11 +2,11 @@
 
 import socket
 
+import psutil
+
 
 def own_addresses() -> list[str]:
     """Every interface's IP addresses, IPv4 first."""
-    import psutil  # a megabyte, which a gateway on loopback never needs
-
     found = [address for some in psutil.net_if_addrs().values() for address in some]
     return [
         address.address.partition("%")[0]

@@ -107,7 +107,7 @@ async def _live_observed(service: Service, serve: Callable[[Service], Awaitable[
     if service.role == "gateway" or not service.settings.pibus_health_port:
         await _live(service, serve)
         return
-    from pibus_runtime.service import health
+    from pibus_runtime.service import health  # uvicorn, in three processes that rarely need it
 
     async with health.served(service.settings, service.hindrance, {"role": service.role}):
         await _live(service, serve)

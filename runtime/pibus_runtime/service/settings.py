@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
+import platformdirs
 from msgspec import Meta
 
 Count = Annotated[int, Meta(ge=0)]
@@ -62,8 +63,6 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         """Where this instance keeps its token, log store and index."""
         if self.pibus_home:
             return Path(self.pibus_home).expanduser().absolute()
-        import platformdirs  # which a supervisor's services are spared
-
         return platformdirs.user_data_path("pibus")
 
 
