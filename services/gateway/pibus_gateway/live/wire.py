@@ -4,31 +4,19 @@ A server's frames are the same bytes for every client, so a batch is framed once
 transport. A write never blocks, and so a stalled client can slow nobody.
 """
 
-import struct
 from collections.abc import Iterable
 from typing import Any
 
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+from websockets.frames import Frame, Opcode
 from websockets.http11 import Request
 
 _EXTENSION = "pibus.wire"
 _FULL_BYTES = 2**20
-_TEXT_FRAME = 0x81
 
 
 def frames(payloads: Iterable[bytes]) -> bytes:
-    """Unmasked text frames, as in RFC 6455, section 5.2."""
-    parts = []
-    for payload in payloads:
-        size = len(payload)
-        if size < 126:
-            parts.append(struct.pack("!BB", _TEXT_FRAME, size))
-        elif size < 2**16:
-            parts.append(struct.pack("!BBH", _TEXT_FRAME, 126, size))
-        else:
-            parts.append(struct.pack("!BBQ", _TEXT_FRAME, 127, size))
-        parts.append(payload)
-    return b"".join(parts)
+    return b"".join([Frame(Opcode.TEXT, payload).serialize(mask=False) for payload in payloads])
 
 
 class Wire(WebSocketsSansIOProtocol):
