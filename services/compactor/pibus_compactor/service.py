@@ -5,11 +5,11 @@ session's outline, and summary times are on the bus. So any compactor can answer
 """
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import structlog
 
 from pibus_compactor import policy
+from pibus_compactor.diagnostics import Diagnostics
 from pibus_proto import compaction as api
 from pibus_proto import subjects
 from pibus_proto.compaction import Config, Decision, Event, EventQuery, Events, Situation
@@ -20,9 +20,6 @@ from pibus_runtime.service.metrics import Counter, Histogram
 from pibus_runtime.service.process import Service
 from pibus_runtime.tasks import wait_for
 
-if TYPE_CHECKING:
-    from pibus_compactor.diagnostics import Diagnostics
-
 log = structlog.get_logger()
 
 _EVENTS = "pibus_rpc.compaction_events"
@@ -31,7 +28,7 @@ _TIMES_SECONDS = 30 * 86_400
 _EXPIRY_SECONDS = 3600
 
 _waits = Histogram("pibus_compaction_wait_seconds", "How long an agent waited for a compaction.")
-_events = Counter("pibus_compaction_events", "Steps of compactions, by kind.")
+_events = Counter("pibus_compaction_events", "Steps of compactions, by kind.", ["kind"])
 
 
 class _Batch(Message):
@@ -48,16 +45,14 @@ class Compactor:
         self._times = Bucket(self._bus, "pibus_summary_times_v1", dict[str, int], _TIMES_SECONDS)
 
     @cached_property
-    def _diagnostics(self) -> "Diagnostics":
-        from pibus_compactor.diagnostics import Diagnostics  # SQLite stays out of the start
-
+    def _diagnostics(self) -> Diagnostics:
         return Diagnostics(self._home)
 
     async def decide(self, situation: Situation) -> Decision:
         if situation.events:
             await self._bus.publish(_EVENTS, encode(_Batch([*situation.events], situation.config)))
         for event in situation.events:
-            _events.add(kind=event.kind)
+            _events.labels(event.kind).inc()
             if event.kind in ("committed", "native"):
                 _waits.observe(event.numbers["waitedMs"] / 1000)
         times = {}

@@ -51,7 +51,7 @@ class Feeds:
         tab, opened = feed.add(client), False
         self._changed.set()
         try:
-            with _CATCHING_UP.timed():
+            with _CATCHING_UP.time():
                 await asyncio.shield(feed.subscribed)
                 needs_start = is_first and after is None
                 await tab.open(after, await self._departure(key) if needs_start else None)
