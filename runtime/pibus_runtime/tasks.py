@@ -1,13 +1,11 @@
 """Background work that ends with its owner."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Collection, Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
 
 import structlog
-
-from pibus_runtime.bus import cancellation
 
 T = TypeVar("T")
 log = structlog.get_logger()
@@ -28,13 +26,19 @@ class Tasks:
     async def close(self) -> None:
         """Cancel every job but the one that calls, and wait for them."""
         while others := self._running - {asyncio.current_task()}:  # an ending job may add one
-            await cancellation.end(others)
+            await cancel_all(others)
             self._running -= others
 
     def _finished(self, task: asyncio.Task[Any]) -> None:
         self._running.discard(task)
         if not task.cancelled() and (error := task.exception()):
             log.error("background work failed", exc_info=error)
+
+
+async def cancel_all(tasks: Collection[asyncio.Task[Any]]) -> None:
+    """Cancel until all have ended: nats-py ignores a cancellation while it flushes."""
+    while left := [task for task in tasks if task.cancel()]:
+        await asyncio.wait(left, timeout=0.1)
 
 
 async def wait_for(event: asyncio.Event, seconds: float | None) -> bool:

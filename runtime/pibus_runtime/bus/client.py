@@ -8,7 +8,6 @@ from typing import Any, TypeVar, cast
 import msgspec
 import nats.errors
 import structlog
-from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 from nats.js.errors import ServiceUnavailableError
@@ -18,8 +17,8 @@ from pibus_proto.api.methods import Method, Reply, Request
 from pibus_proto.errors import Code, Refusal
 from pibus_proto.notices import Announcement
 from pibus_proto.wire import encode
-from pibus_runtime.bus import cancellation
 from pibus_runtime.bus.access import connection_options
+from pibus_runtime.bus.nats_client import NatsClient
 from pibus_runtime.bus.parcels import Parcels
 from pibus_runtime.retry import retry
 from pibus_runtime.service.settings import Settings
@@ -52,19 +51,10 @@ class NoAnswer(Refusal):
     """No reply came, so the request may or may not have had its effect."""
 
 
-class _Client(Client):
-    @staticmethod
-    def _parse_header_lines(raw: bytes) -> dict[str, str]:
-        """nats-py checks each name letter by letter, which is a tenth of a busy gateway's work."""
-        lines = (line.partition(":") for line in raw.decode(errors="replace").split("\r\n"))
-        return {name: value.strip() for name, colon, value in lines if colon}
-
-
 class Bus:
     def __init__(self, settings: Settings) -> None:
-        cancellation.mend_wait_for()
         self.settings = settings
-        self.nats = _Client()
+        self.nats = NatsClient()
         self.tasks = Tasks()
         self.on_reconnect: set[Callable[[], object]] = set()
         self.closed = asyncio.Event()
@@ -76,7 +66,7 @@ class Bus:
 
     @property
     def is_clustered(self) -> bool:
-        return "cluster" in self.nats._server_info  # nats-py has no public way to this
+        return self.nats.is_clustered
 
     async def connect(self) -> None:
         """Wait for the server, for as long as that takes, and reconnect for ever."""
@@ -178,15 +168,15 @@ class Bus:
         decoder = msgspec.json.Decoder(method.request)
 
         async def answer(message: Msg) -> None:
-            marks: dict[str, str] = {}
+            refused: dict[str, str] = {}
             try:
                 reply = await handler(decoder.decode(await self._parcels.unpack(message)))
                 body = reply if isinstance(reply, bytes) else encode(reply)
             except Exception as error:
                 refusal = _as_refusal(error, method)
-                body, marks = encode((refusal.code, refusal.message)), {_REFUSAL: "1"}
+                body, refused = encode((refusal.code, refusal.message)), {_REFUSAL: "1"}
             data, headers = await self._parcels.pack(body)
-            await self.publish(message.reply, data, {**(headers or {}), **marks})
+            await self.publish(message.reply, data, {**(headers or {}), **refused})
 
         async def receive(message: Msg) -> None:
             self.tasks.spawn(answer(message))

@@ -17,9 +17,9 @@ from pibus_indexer.queries.queries import Queries
 from pibus_indexer.search.extractor import Extractor
 from pibus_indexer.search.word_index import WordIndex
 from pibus_proto import subjects
-from pibus_runtime.bus import cancellation
 from pibus_runtime.service.settings import Settings
 from pibus_runtime.site.store import SessionStore
+from pibus_runtime.tasks import cancel_all
 
 _SAVE_SECONDS = 0.5
 
@@ -34,7 +34,7 @@ async def running(*jobs: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
     async with asyncio.TaskGroup() as group:
         tasks = [group.create_task(job) for job in jobs]
         yield
-        await cancellation.end(tasks)
+        await cancel_all(tasks)
 
 
 @asynccontextmanager
