@@ -31,7 +31,7 @@ COMMANDS = {
 """Each is a click command, imported only when it is used."""
 
 
-class _Commands(click.Group):
+class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(COMMANDS)
 
@@ -51,7 +51,7 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from None
 
 
-@click.group(cls=_Commands, invoke_without_command=True, subcommand_metavar="[COMMAND]")
+@click.group(cls=_LazyGroup, invoke_without_command=True, subcommand_metavar="[COMMAND]")
 @options.host
 @options.port
 @options.cwd

@@ -11,14 +11,14 @@ from pibus_proto.log.events import DIALOG_METHODS
 from pibus_proto.wire import Message, decode
 
 
-class Block(Message):
+class _ContentBlock(Message):
     type: str = ""
     text: str = ""
 
 
-class Said(Message):
+class ChatMessage(Message):
     role: str = ""
-    content: str | list[Block] = ""
+    content: str | list[_ContentBlock] = ""
     stop_reason: str = ""
     error_message: str | None = None
 
@@ -34,7 +34,7 @@ class _Change(Message):
     delta: str = ""
 
 
-class Record(Message):
+class ShownRecord(Message):
     """The fields that are told, of any record. Extensions may put anything in some."""
 
     type: str
@@ -57,18 +57,18 @@ class Record(Message):
     reset: Any = None
 
     @property
-    def said(self) -> Said:
-        return msgspec.convert(self.message, Said)
+    def chat_message(self) -> ChatMessage:
+        return msgspec.convert(self.message, ChatMessage)
 
 
-_record = msgspec.json.Decoder(Record)
+_record = msgspec.json.Decoder(ShownRecord)
 
 
-def read(line: bytes) -> Record:
+def read(line: bytes) -> ShownRecord:
     return decode(_record, line)
 
 
-def remark(record: Record) -> str | None:
+def remark(record: ShownRecord) -> str | None:
     """One line about what happens beside the conversation."""
     match record.type:
         case "tool_execution_start":
@@ -86,10 +86,10 @@ def remark(record: Record) -> str | None:
     return one_line(text)
 
 
-def headline(record: Record) -> str | None:
+def headline(record: ShownRecord) -> str | None:
     """One line for a record that is worth one. A message is told when it is whole."""
     match record.type:
-        case "message_end" if (said := record.said).role != "system":
+        case "message_end" if (said := record.chat_message).role != "system":
             text = said.error_message or said.text
             return one_line(f"{said.role}: {text}") if text else None
         case "pi_exit":
@@ -101,24 +101,24 @@ def headline(record: Record) -> str | None:
     return remark(record)
 
 
-class Answer:
+class RunOutput:
     """The text of one run, each piece once, whether it arrives as deltas or folded."""
 
     def __init__(self) -> None:
         self.outcome: Literal["done", "failed", "aborted"] | None = None
         self.cause = ""
-        self._last = Said()
+        self._last = ChatMessage()
         self._shown = 0
         """How much of the current message has been returned, in bytes of UTF-16."""
         self._half = b""
 
-    def add(self, line: bytes, record: Record) -> str:
+    def add(self, line: bytes, record: ShownRecord) -> str:
         """Return the text that this record adds."""
         change = record.assistant_message_event
         if change is not None and change.type == "text_delta":
             return self._more(_units(json.loads(line)["assistantMessageEvent"]["delta"]))
         match record.type:
-            case "message_end" if (said := record.said).role == "assistant":
+            case "message_end" if (said := record.chat_message).role == "assistant":
                 rest = self._more(_units(said.text)[self._shown :])
                 ending = "\n" if self._shown and not said.text.endswith("\n") else ""
                 self._last, self._shown, self._half = said, 0, b""

@@ -97,7 +97,7 @@ def test_an_emoji_that_is_split_between_deltas_is_printed_whole():
 
     end = {"type": "message_end", "message": {"role": "assistant", "content": "a😀b, and more"}}
     lines = [json.dumps(each).encode() for each in (delta("a\ud83d"), delta("\ude00b"), end)]
-    answer = terminal_output.Answer()
+    answer = terminal_output.RunOutput()
     assert [answer.add(line, terminal_output.read(line)) for line in lines] == [
         "a",
         "😀b",

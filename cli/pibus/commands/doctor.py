@@ -22,9 +22,9 @@ def doctor() -> None:
     faults = 0
     for name, check in Checks(load(os.environ)).all().items():
         try:
-            mark, text = click.style("ok   ", fg="green"), check()
+            verdict, text = click.style("ok   ", fg="green"), check()
         except (Failure, SettingError, OSError) as error:
-            mark, text = click.style("FAULT", fg="red"), str(error)
+            verdict, text = click.style("FAULT", fg="red"), str(error)
             faults += 1
-        click.echo(f"{mark} {name:<9} {inert(text)}")
+        click.echo(f"{verdict} {name:<9} {inert(text)}")
     raise SystemExit(1 if faults else 0)

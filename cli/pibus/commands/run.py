@@ -86,12 +86,12 @@ class _Run:
         self._query = query
         key = secrets.token_hex(12)  # so that it can be sent again after an outage
         self._unanswered = {"prompt": {"type": "prompt", "message": message, "idempotencyKey": key}}
-        self._answer = terminal_output.Answer()
+        self._answer = terminal_output.RunOutput()
         self._socket: ClientConnection | None = None
         self._deadline = 0.0
         self._tasks = Tasks()
 
-    async def follow(self) -> terminal_output.Answer:
+    async def follow(self) -> terminal_output.RunOutput:
         loop = asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGINT, self._stop)
         while self._answer.outcome is None:
@@ -144,8 +144,8 @@ class _Run:
                 answer.fail("The run can no longer be followed from here. It is in the page.")
             case "backfill_start" if "session" not in self._query:
                 self._query |= {"session": record.file, "site": record.site}
-                place = urlencode({"file": record.file, "site": record.site})
-                click.secho(f"{self._url}/#/session?{place}", dim=True, err=True)
+                query = urlencode({"file": record.file, "site": record.site})
+                click.secho(f"{self._url}/#/session?{query}", dim=True, err=True)
             case "backfill_end":
                 await self._send(*self._unanswered)
             case "response" if self._unanswered.pop(record.id, None):

@@ -37,7 +37,7 @@ def service() -> None:
 @click.option("--join", is_flag=True, help="Run `pibus join`. Needs NATS_URL.")
 def install(join: bool) -> None:
     """Start pibus now and at each login, with this shell's PATH and pibus settings."""
-    settings, files = load(os.environ), _Files()
+    settings, files = load(os.environ), _UnitFiles()
     if join and not settings.nats_url:
         raise Failure("--join needs NATS_URL.")
     _systemctl("show-environment")
@@ -65,7 +65,7 @@ def install(join: bool) -> None:
 @service.command()
 def uninstall() -> None:
     """Stop the service and remove it. Sessions and the home stay."""
-    files = _Files()
+    files = _UnitFiles()
     if not files.unit.exists():
         raise Failure(f"The service is not installed: there is no {files.unit}.")
     _systemctl("disable", "--now", UNIT)
@@ -78,12 +78,12 @@ def uninstall() -> None:
 @service.command()
 def status() -> None:
     """Show the service's state and its latest log. Exits with 0 only if it runs."""
-    if not _Files().unit.exists():
+    if not _UnitFiles().unit.exists():
         raise Failure("The service is not installed. Run `pibus service install`.")
     raise SystemExit(subprocess.call([*_systemctl_command(), "--no-pager", "status", UNIT]))
 
 
-class _Files:
+class _UnitFiles:
     def __init__(self) -> None:
         config = platformdirs.user_config_path()
         self.unit = config / "systemd/user" / UNIT
@@ -91,7 +91,7 @@ class _Files:
         self.extra = config / "pibus/extra.env"
 
 
-def _unit(settings: Settings, files: _Files, join: bool) -> str:
+def _unit(settings: Settings, files: _UnitFiles, join: bool) -> str:
     command = f"{_word(sys.executable)} -P -m pibus{' join' * join}"
     return f"""\
 [Unit]

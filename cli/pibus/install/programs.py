@@ -120,10 +120,10 @@ class Programs:
         return version
 
     def own(self, name: str, install: Callable[[Path], None]) -> Path:
-        """The folder of pibus's copy. One without the mark is from an install cut short."""
+        """The folder of pibus's copy. One without the stamp is from an install cut short."""
         folder = self.cache / name
-        mark = folder / ".installed.v1"
-        if mark.exists():
+        stamp = folder / ".installed.v1"
+        if stamp.exists():
             return folder
         if self._forbidden or self._only_look:
             why = ", and --no-install forbids fetching it" * self._forbidden
@@ -135,14 +135,14 @@ class Programs:
         with (self.cache / f"{name}.lock").open("w") as lock:
             print(f"Installing {name} into {folder} (once) ...", file=sys.stderr)
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not mark.exists():
+            if not stamp.exists():
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir()
                 try:
                     install(folder)
                 except Failure as failure:
                     raise Failure(f"{name} could not be installed. {failure}") from None
-                mark.touch()
+                stamp.touch()
         return folder
 
 

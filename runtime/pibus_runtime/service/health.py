@@ -16,16 +16,16 @@ from pibus_runtime.tasks import Tasks
 
 @asynccontextmanager
 async def served(
-    settings: Settings, hindrance: Callable[[], str | None], labels: Mapping[str, str]
+    settings: Settings, not_ready_reason: Callable[[], str | None], labels: Mapping[str, str]
 ) -> AsyncIterator[None]:
-    """`hindrance` says why the service is not ready, if it is not."""
+    """`not_ready_reason` says why the service is not ready, if it is not."""
 
     async def app(scope: Any, _: object, send: Callable[[Any], Awaitable[None]]) -> None:
         status, kind, body = 200, "application/json", encode({"ok": True})
         match scope["path"]:
             case "/metrics":
                 kind, body = metrics.CONTENT_TYPE, metrics.render([(labels, metrics.read())])
-            case "/readyz" if cause := hindrance():
+            case "/readyz" if cause := not_ready_reason():
                 status, body = 503, encode({"error": cause, "code": "unavailable"})
             case path if path not in ("/healthz", "/readyz"):
                 status, body = 404, encode({"error": "There is nothing here.", "code": "not_found"})

@@ -42,15 +42,15 @@ class Service:
         """Take no new work and let what runs settle."""
         self.hurry = asyncio.Event()
         """Do not wait for anything to settle."""
-        self.place = settings.pibus_site or socket.gethostname()
+        self.host_label = settings.pibus_site or socket.gethostname()
         """What users call this machine. A container's host name would tell them nothing."""
         self._is_serving = False
         metrics.Gauge(
-            "pibus_ready", "1 while the service takes work.", lambda: not self.hindrance()
+            "pibus_ready", "1 while the service takes work.", lambda: not self.not_ready_reason()
         )
         metrics.Gauge("pibus_cpu_seconds", "CPU time since the start.", time.process_time)
 
-    def hindrance(self) -> str | None:
+    def not_ready_reason(self) -> str | None:
         """Why the service takes no work, if it does not."""
         if self.stopping.is_set():
             return f"The {self.role} is stopping."
@@ -63,7 +63,7 @@ class Service:
         self._is_serving = True
         gc.freeze()  # or each full collection stops the loop to walk all that was imported
         gc.set_threshold(_COLLECT_AFTER_OBJECTS, 2, 2)  # full ones stay about as frequent
-        member = Member(self.id, self.role, site, self.place, os.getpid())
+        member = Member(self.id, self.role, site, self.host_label, os.getpid())
         self.bus.tasks.spawn(self._stay_ready(member))
         self.bus.tasks.spawn(provision_all(self.bus))
         log.info("ready")
@@ -74,7 +74,7 @@ class Service:
         await stay_listed(self.bus, member)
 
     async def _confirm_ready(self, _: Empty) -> Empty:
-        if cause := self.hindrance():
+        if cause := self.not_ready_reason():
             raise Refusal("unavailable", cause)
         return Empty()
 
@@ -109,7 +109,7 @@ async def _live_observed(service: Service, serve: Callable[[Service], Awaitable[
         return
     from pibus_runtime.service import health  # uvicorn, in three processes that rarely need it
 
-    async with health.served(service.settings, service.hindrance, {"role": service.role}):
+    async with health.served(service.settings, service.not_ready_reason, {"role": service.role}):
         await _live(service, serve)
 
 

@@ -17,7 +17,7 @@ class Gateway:
         self.settings = service.settings
         self.bus = service.bus
         self.auth = Auth(service.settings.auth_token)
-        self.sites = Sites(service.bus, service.place)
+        self.sites = Sites(service.bus, service.host_label)
         self.last_projects = LastProjects(service.bus, self.sites)
         self.placement = Placement(service.bus, self.sites)
         self.commands = Commands(service.bus, self.placement)

@@ -1,4 +1,4 @@
-"""Unsent texts. A place is a site and the path of a session or, for its next chat, a project."""
+"""Unsent texts, by site and the path of a session or, for its next chat, a project."""
 
 from contextlib import suppress
 

@@ -28,7 +28,7 @@ class Departure(Message):
 
 
 @dataclass
-class View:
+class Reading:
     """A session's present, and whether a pi that we can reach is writing its file."""
 
     present: Present
@@ -43,37 +43,37 @@ class View:
 class Replay:
     records: list[bytes]
     cursor: Cursor
-    view: View
+    reading: Reading
     reset: bool = False
 
 
-class Source:
+class SessionReader:
     """One session, as the gateway can read it. Every failure to read is a `Refusal`."""
 
     def __init__(self, bus: Bus, log: Log, session: SessionRef) -> None:
         self.session = session
         self._bus = bus
         self._log = log
-        self._next_view: asyncio.Task[View] | None = None
+        self._next_reading: asyncio.Task[Reading] | None = None
 
     async def since(self, cursor: Cursor | None) -> Replay:
         """None stands for a cursor that is malformed."""
-        view = await self.view()
-        if cursor is None or not view.present.continues(cursor):
-            return await self._reset(view)
-        entries = await self._entries_after(view, cursor.leaf)
-        if entries is None and view.served:
+        reading = await self.read()
+        if cursor is None or not reading.present.continues(cursor):
+            return await self._reset(reading)
+        entries = await self._entries_after(reading, cursor.leaf)
+        if entries is None and reading.served:
             # History is read from the file, which is a moment ahead of the log.
-            view = await self._read_view(sync=True)
-            entries = await self._entries_after(view, cursor.leaf)
+            reading = await self._read_now(sync=True)
+            entries = await self._entries_after(reading, cursor.leaf)
         if entries is None:
-            return await self._reset(view)
-        return Replay(*replay(view.present, cursor, entries), view)
+            return await self._reset(reading)
+        return Replay(*replay(reading.present, cursor, entries), reading)
 
     async def for_new_tab(self, left: Departure | None) -> Replay:
         """What came after the last tab left, or the unfinished run if that began earlier."""
-        view = await self.view()
-        present = view.present
+        reading = await self.read()
+        present = reading.present
         starts = []
         if left is not None and present.epoch:
             starts.append(present.run_leaf if left.leaf is None else left.leaf)
@@ -84,9 +84,9 @@ class Source:
             if len(found := await self.between(leaf, present.leaf) or []) > len(entries):
                 start, entries = leaf, found
         if not entries:
-            start = await self._last_entry(view)
+            start = await self._last_entry(reading)
         records, cursor = replay(present, Cursor(leaf=start), entries, spelled_out=True)
-        return Replay(records, cursor, view)
+        return Replay(records, cursor, reading)
 
     async def between(self, after: str, leaf: str | None) -> list[Saved] | None:
         """The entries after one, up to `leaf` or the file's end. None if on another branch."""
@@ -110,28 +110,28 @@ class Source:
                 await asyncio.sleep(0)  # other sessions are streaming through this loop
         return entries
 
-    async def view(self) -> View:
+    async def read(self) -> Reading:
         """Tabs that ask in the same moment share one reading."""
 
-        async def read() -> View:
-            self._next_view = None
-            return await self._read_view(sync=False)
+        async def shared() -> Reading:
+            self._next_reading = None
+            return await self._read_now(sync=False)
 
-        self._next_view = self._next_view or asyncio.create_task(read())
-        return await asyncio.shield(self._next_view)
+        self._next_reading = self._next_reading or asyncio.create_task(shared())
+        return await asyncio.shield(self._next_reading)
 
-    async def _read_view(self, sync: bool) -> View:
+    async def _read_now(self, sync: bool) -> Reading:
         try:
             snapshot = await self._bus.call(
                 runner_api.PRESENT, self.session.key, PresentQuery(sync), _OWNER_SECONDS
             )
-            return View(Present.restore(snapshot), served=snapshot.alive)
+            return Reading(Present.restore(snapshot), served=snapshot.alive)
         except Refusal:
             present = await self._from_log()
         if present.group("block") or present.group("tool"):
             for entry in await self.between(present.leaf, None) or ():
                 present.supersede(entry.head)
-        return View(present, served=False)
+        return Reading(present, served=False)
 
     async def _from_log(self) -> Present:
         try:
@@ -141,16 +141,16 @@ class Source:
         except BUS_ERRORS:
             raise Refusal("unavailable", "The NATS server does not serve the log.") from None
 
-    async def _entries_after(self, view: View, leaf: str) -> list[Saved] | None:
-        return await self.between(leaf, view.present.leaf if view.served else None)
+    async def _entries_after(self, reading: Reading, leaf: str) -> list[Saved] | None:
+        return await self.between(leaf, reading.present.leaf if reading.served else None)
 
-    async def _reset(self, view: View) -> Replay:
-        start = Cursor(leaf=await self._last_entry(view))
-        return Replay(*replay(view.present, start, []), view, reset=True)
+    async def _reset(self, reading: Reading) -> Replay:
+        start = Cursor(leaf=await self._last_entry(reading))
+        return Replay(*replay(reading.present, start, []), reading, reset=True)
 
-    async def _last_entry(self, view: View) -> str:
-        if view.served:
-            return view.present.leaf
+    async def _last_entry(self, reading: Reading) -> str:
+        if reading.served:
+            return reading.present.leaf
         query = FileQuery(self.session.file)
         try:
             state = await self._bus.call(

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from nats.aio.subscription import Subscription
 
-from pibus_gateway.live.catch_up import Source, View
-from pibus_gateway.live.follower import Follower
+from pibus_gateway.live.catch_up import Reading, SessionReader
+from pibus_gateway.live.log_tail import LogTail
 from pibus_gateway.live.tab import PROMPT_RECORD, Client, Tab
 from pibus_gateway.live.wire import frames
 from pibus_proto import subjects
@@ -36,19 +36,19 @@ class Feed:
         self.session = session
         self.tabs: set[Tab] = set()
         self._bus = bus
-        self._source = Source(bus, log, session)
-        self._follower = Follower(log, session.key, self._receive)
+        self._reader = SessionReader(bus, log, session)
+        self._log_tail = LogTail(log, session.key, self._receive)
         self._waiting: list[Batch] = []
         self._pause: asyncio.TimerHandle | None = None
         self._pi_is_alive = False
         self._heard = False
-        self._doubt = asyncio.Event()
+        self._ask_now = asyncio.Event()
         self._subscriptions: list[Subscription] = []
         self._tasks = Tasks()
         self.subscribed = self._tasks.spawn(self._subscribe())
 
     def add(self, client: Client) -> Tab:
-        tab = Tab(client, self._source, self._caught_up)
+        tab = Tab(client, self._reader, self._caught_up)
         self.tabs.add(tab)
         return tab
 
@@ -93,13 +93,13 @@ class Feed:
     async def _subscribe(self) -> None:
         key = self.session.key
         self._subscriptions = [
-            await self._bus.nats.subscribe(subjects.events(key), cb=self._follower.receive),
+            await self._bus.nats.subscribe(subjects.events(key), cb=self._log_tail.receive),
             await self._bus.listen(subjects.file_changed(key), FileChanged, self._file_changed),
         ]
         self._tasks.spawn(self._watch_runner())
 
     async def _make_up_for_outage(self) -> None:
-        await self._follower.check_end()
+        await self._log_tail.check_end()
         if not self._pi_is_alive:
             self.refresh()
 
@@ -121,21 +121,21 @@ class Feed:
         if not self._pi_is_alive:  # else its runner announces the entries, or retires that pi
             self.refresh()
 
-    def _caught_up(self, view: View | None) -> None:
-        if view is not None:
-            self._pi_is_alive = view.present.alive
-            if view.orphaned:
-                self._doubt.set()
+    def _caught_up(self, reading: Reading | None) -> None:
+        if reading is not None:
+            self._pi_is_alive = reading.present.alive
+            if reading.orphaned:
+                self._ask_now.set()
         self.flush()
 
     async def _watch_runner(self) -> None:
         """Core subscriptions lose messages and runners die, both without a word."""
         trouble = None
-        await self._follower.check_end()
+        await self._log_tail.check_end()
         while True:
             self._heard = False
-            await wait_for(self._doubt, _QUIET_SECONDS if trouble is None else _QUIET_SECONDS / 4)
-            self._doubt.clear()
+            await wait_for(self._ask_now, _QUIET_SECONDS if trouble is None else _QUIET_SECONDS / 4)
+            self._ask_now.clear()
             before = trouble
             trouble = await self._ask_runner() if self._pi_is_alive and not self._heard else None
             for tab in self.tabs:
@@ -156,7 +156,7 @@ class Feed:
         except Refusal as refusal:
             return refusal.message
         if self._behind(stored := Cursor.parse(head.cursor)):
-            await self._follower.check_end()
+            await self._log_tail.check_end()
             for tab in self._behind(stored):
                 tab.refresh()
         return head.trouble

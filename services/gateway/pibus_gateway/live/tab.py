@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import structlog
 
-from pibus_gateway.live.catch_up import Departure, Replay, Source, View
+from pibus_gateway.live.catch_up import Departure, Reading, Replay, SessionReader
 from pibus_gateway.live.wire import Wire, frames
 from pibus_proto.api.runner_api import shell_id
 from pibus_proto.errors import Refusal
@@ -72,13 +72,13 @@ class Tab:
     """
 
     def __init__(
-        self, client: Client, source: Source, caught_up: Callable[[View | None], None]
+        self, client: Client, reader: SessionReader, caught_up: Callable[[Reading | None], None]
     ) -> None:
         """`caught_up` has the feed hand over what it holds, and tells it what was read."""
         self.client = client
         self.cursor = Cursor()
         self.backlog: deque[Batch] | None = deque()
-        self._source = source
+        self._reader = reader
         self._caught_up = caught_up
         self._backlog_bytes = 0
         self._stale = False
@@ -87,13 +87,13 @@ class Tab:
 
     async def open(self, after: str | None, left: Departure | None) -> None:
         if after is None:
-            found = await self._source.for_new_tab(left)
+            found = await self._reader.for_new_tab(left)
         else:
             try:
                 cursor = Cursor.parse(after)
             except ValueError:
                 cursor = None
-            found = await self._source.since(cursor)
+            found = await self._reader.since(cursor)
         self._apply(found, bracket=True)
         self._task = asyncio.create_task(self._get_in_step())
 
@@ -135,7 +135,7 @@ class Tab:
             try:
                 if self._stale:
                     self._stale = False
-                    self._apply(await self._source.since(self.cursor))
+                    self._apply(await self._reader.since(self.cursor))
                 elif self.backlog:
                     await self._continue_with(self.backlog.popleft())
                 else:
@@ -144,7 +144,7 @@ class Tab:
                         self.backlog, self._backlog_bytes = None, 0
                         return
             except Refusal as refusal:
-                log.debug("a tab waits", session=self._source.session.key, cause=refusal.message)
+                log.debug("a tab waits", session=self._reader.session.key, cause=refusal.message)
                 self._stale = True
                 await asyncio.sleep(_RETRY_SECONDS)
 
@@ -154,7 +154,7 @@ class Tab:
             return
         same_place = (after.epoch, after.position) == (cursor.epoch, cursor.position)
         # A new pi starts from the file, which may have grown since the log last announced it.
-        entries = await self._source.between(cursor.leaf, after.leaf) if same_place else None
+        entries = await self._reader.between(cursor.leaf, after.leaf) if same_place else None
         if entries is None:
             self.refresh()
             return
@@ -166,7 +166,7 @@ class Tab:
     def _apply(self, found: Replay, bracket: bool = False) -> None:
         records, self.cursor = found.records, found.cursor
         if bracket or found.reset:
-            session, streaming = self._source.session, found.view.present.running
+            session, streaming = self._reader.session, found.reading.present.running
             start = BackfillStart(
                 count=len(records),
                 reset=found.reset,
@@ -179,4 +179,4 @@ class Tab:
             end = BackfillEnd(streaming, "streaming" if streaming else "idle", str(found.cursor))
             records = [encode(start), *records, encode(end)]
         self.client.send(*records)
-        self._caught_up(found.view)
+        self._caught_up(found.reading)

@@ -12,7 +12,9 @@ from pibus_proto.api.methods import Empty
 from pibus_runtime.site.attention import after_seeing
 
 
-async def _place(gateway: Gateway, file: str | None, cwd: str, site: str | None) -> tuple[str, str]:
+async def _site_and_path(
+    gateway: Gateway, file: str | None, cwd: str, site: str | None
+) -> tuple[str, str]:
     if file:
         return await gateway.sites.of_file(file, site), file
     return await gateway.sites.of_folder(cwd, site), cwd
@@ -26,7 +28,7 @@ async def draft(
     site: MaybeText = None,
 ) -> api.SharedDraft:
     """What is typed and not sent in a session, or in a project's next chat."""
-    return await gateway.drafts.get(*await _place(gateway, file, cwd, site))
+    return await gateway.drafts.get(*await _site_and_path(gateway, file, cwd, site))
 
 
 @put("/draft")
@@ -34,8 +36,8 @@ async def save_draft(
     gateway: NamedDependency[Gateway], data: JSONBody[api.DraftUpdate]
 ) -> api.SharedDraft:
     """Store a draft, unless another device has written since `base`. Gives what is stored."""
-    place = await _place(gateway, data.file, data.cwd, data.site)
-    return await gateway.drafts.save(*place, data)
+    site, path = await _site_and_path(gateway, data.file, data.cwd, data.site)
+    return await gateway.drafts.save(site, path, data)
 
 
 @get("/attention")

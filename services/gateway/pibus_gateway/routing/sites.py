@@ -30,10 +30,10 @@ class SiteInfo(Message):
 
 
 class Sites:
-    def __init__(self, bus: Bus, place: str) -> None:
-        """The site at `place` comes first, so that one that joins does not become the default."""
+    def __init__(self, bus: Bus, own_host: str) -> None:
+        """The site on `own_host` comes first, so one that joins does not become the default."""
         self._bus = bus
-        self._place = place
+        self._own_host = own_host
         self._bucket = members(bus)
         self._hosts = Bucket(bus, "pibus_sites_v1", str, REMEMBERED_SECONDS)
         self._members: dict[str, Member] = {}
@@ -123,7 +123,7 @@ class Sites:
         return self._in_order({m.site: m.host for m in self._members.values() if m.site})
 
     def _in_order(self, hosts: dict[str, str]) -> list[str]:
-        return sorted(hosts, key=lambda site: (hosts[site] != self._place, site))
+        return sorted(hosts, key=lambda site: (hosts[site] != self._own_host, site))
 
     def _joined(self, member: Member) -> None:
         self._members[member.id] = self._arrived[member.id] = member

@@ -16,7 +16,7 @@ _REREAD_MESSAGES = 1000
 """A longer gap is left to the fold, which is quicker but has no deltas of finished answers."""
 
 
-class Follower:
+class LogTail:
     """Batches may come twice, and gaps may remain. Each tab checks them against its cursor."""
 
     def __init__(self, store: Log, key: str, deliver: Callable[[Batch], None]) -> None:
@@ -25,11 +25,11 @@ class Follower:
         self._deliver = deliver
         self._joiner = Joiner()
         self._sequence: int | None = None
-        self._turn = asyncio.Lock()
+        self._in_order = asyncio.Lock()
 
     async def receive(self, message: Msg) -> None:
         headers = message.headers or {}
-        async with self._turn:
+        async with self._in_order:
             await self._reread(int(headers["Nats-Last-Sequence"]))
             self._take(int(headers["Nats-Sequence"]), headers, message.data)
 
@@ -41,7 +41,7 @@ class Follower:
             log.debug("the log's end is unknown", error=repr(error))
             return
         end = last.seq or 0 if last else 0
-        async with self._turn:
+        async with self._in_order:
             await self._reread(end)
             self._sequence = end if self._sequence is None else self._sequence
 
