@@ -125,5 +125,7 @@ def test_marks_outlive_the_index_and_the_shell_needs_no_running_pibus(start_pibu
     [row] = json.loads(pibus.run("sessions", "--cwd", ".", "--json").stdout)["sessions"]
     assert (row["file"], row["pinned"]) == (session.file, True)
     assert "find \ufffd[31mme" in pibus.run("search", "--", "[31m").stdout
+    offered = pibus.run("search", "--", "[31mme find")
+    assert (session.file in offered.stdout, "any order" in offered.stderr) == (True, True)
     refused = pibus.run("search", "--file", "outside.jsonl", "x")
     assert (refused.returncode, "outside the session store" in refused.stderr) == (1, True)

@@ -126,3 +126,25 @@ async def test_a_search_that_runs_out_of_time_goes_on_from_its_cursor(own, monke
             pages.append([hit["entryId"] for hit in page["hits"]])
             cursor = page["next"]
     assert pages == [[], [session.entries[3]["id"]], [], [], [session.entries[0]["id"]], []]
+
+
+async def test_titles_and_search_have_what_was_typed_and_no_markup(own):
+    skill = '<skill name="review" location="/s/SKILL.md">\nBe thorough.\n</skill>'
+    file = '<file name="notes.txt">\nkiwi\n</file>'
+    titles = {
+        f"{skill}\n\nthe login\n\n{file}": "/skill:review the login",
+        f"{skill}\n\n{file}": "/skill:review",
+        skill: "/skill:review",
+        file: "notes.txt",
+        "<skill> is a tag": "<skill> is a tag",
+    }
+    files = {own.session().chat(prompt).file: title for prompt, title in titles.items()}
+    async with own.open() as index:
+
+        async def count(typed, **options):
+            return len(json.loads(await index.search(SearchQuery(typed, **options)))["hits"])
+
+        assert {file: row.title for file, row in index.listing.rows.items()} == files
+        assert [await count(q) for q in ("/skill:review", "kiwi", "notes.txt")] == [3, 3, 3]
+        assert [await count(q) for q in ("location=", "file name", "</", "thorough")] == [0] * 4
+        assert await count("thorough", tools=True) == 3

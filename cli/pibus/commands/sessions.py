@@ -60,6 +60,11 @@ def search(
     if as_json:
         click.echo(msgspec.json.encode(found))
         return
+    if not found.hits and not words and len(typed.split()) > 1:
+        query.words = True
+        found = lookup.answer(lambda index: lookup.hits(index, query), search=True, here=bool(file))
+        if found.hits:
+            click.echo("The phrase was not found. These have its words in any order.", err=True)
     for hit in found.hits:
         _heading(hit.title, f"{_when(hit.at)}  {hit.kind} {hit.entry_id}", hit.cwd, hit.file)
         parts = (click.style(inert(p), reverse=n % 2 == 1) for n, p in enumerate(hit.parts))

@@ -21,7 +21,7 @@ from pibus_indexer.format.tree import Columns, Links, Tree
 T = TypeVar("T")
 log = structlog.get_logger()
 
-_VERSION = 1
+_VERSION = 2
 _BLOCK_ENTRIES = 2048
 _FILES_AT_ONCE = 100
 _LINKS = -1  # the block before the first

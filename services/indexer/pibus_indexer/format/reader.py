@@ -19,6 +19,7 @@ from pibus_indexer.format.entries import (
     strict,
     text_of,
 )
+from pibus_indexer.format.prompts import take_apart
 from pibus_indexer.format.tree import NONE, Kind, Tree
 from pibus_proto.api.history_api import SkippedLine
 from pibus_proto.api.index_api import NAME_CHARACTERS
@@ -32,7 +33,6 @@ _ODD_TEXT = 1
 _NO_ID = 2
 _OLD_FIELDS = 4
 
-_ATTACHED_FILE = '\n\n<file name="'
 _NOTHING = Entry()
 _ROLES = {"user": Kind.USER, "assistant": Kind.ASSISTANT, "system": Kind.SYSTEM}
 _TYPES = {
@@ -203,8 +203,8 @@ class Reader:
             if summary.first_user:
                 break
             if entry.message and entry.message.role == "user":
-                typed = text_of(entry.message.content).partition(_ATTACHED_FILE)[0]
-                summary.first_user = preview(typed, TITLE_CHARACTERS)
+                prompt = take_apart(text_of(entry.message.content))
+                summary.first_user = preview(prompt.title, TITLE_CHARACTERS)
         for charge in filter(None, map(charge_of, entries)):
             summary.tokens += charge.input + charge.output + charge.cache_read + charge.cache_write
             summary.cost += charge.cost.total if charge.cost else 0

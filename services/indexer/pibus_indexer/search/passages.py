@@ -1,9 +1,11 @@
 """The text of an entry that a search looks at."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from pibus_indexer.format.entries import Entry, Said, blocks, text_of
+from pibus_indexer.format.prompts import take_apart
 from pibus_proto.api.index_api import HitKind
 
 Passage = tuple[HitKind, str]
@@ -49,7 +51,9 @@ def _of_message(said: Said) -> Iterator[Passage]:
         yield "command", said.command
         yield "output", said.output
     elif said.role == "user":
-        yield "prompt", text_of(said.content)
+        prompt = take_apart(text_of(said.content))
+        yield "prompt", "\n".join(chain([prompt.typed], *prompt.files))
+        yield "output", prompt.skill  # or every session that used a skill would match its words
     elif said.role != "system" and said.display:
         yield "output" if said.role == "toolResult" else "answer", text_of(said.content)
 

@@ -19,7 +19,7 @@ from pibus_indexer.search.words import Clue, is_gram, is_punctuation
 from pibus_proto import subjects
 from pibus_proto.wire import encode
 
-_VERSION = 1
+_VERSION = 2
 _KNOWN_WORDS = 60_000
 _WASTE_TEXTS = 20_000
 _SERIAL_BITS = 30
