@@ -1,6 +1,9 @@
 """The one error that crosses the bus and reaches users."""
 
+import re
 from typing import Literal
+
+from pibus_proto.wire import Message
 
 Code = Literal[
     "bad_request",
@@ -31,10 +34,86 @@ HTTP_STATUS: dict[Code, int] = {
 }
 
 
-class Refusal(Exception):
-    """A request that cannot be served. `message` is a sentence that names the cause."""
+Cause = Literal[
+    "bad_address",
+    "bad_file_name",
+    "bad_key",
+    "bad_name",
+    "cannot_queue",
+    "credentials",
+    "edited_elsewhere",
+    "empty",
+    "git_failed",
+    "git_slow",
+    "host_not_allowed",
+    "invalid_file",
+    "locked",
+    "model_unavailable",
+    "name_taken",
+    "no_change",
+    "no_entry",
+    "no_folder",
+    "no_git",
+    "no_messages",
+    "no_models",
+    "no_provider",
+    "no_session",
+    "no_site",
+    "not_a_file",
+    "not_a_session",
+    "not_in_trash",
+    "not_interrupted",
+    "not_waiting",
+    "origin_not_allowed",
+    "outside_project",
+    "outside_store",
+    "provider_signed_in",
+    "queue_too_large",
+    "read_only",
+    "rebuilding",
+    "rewritten",
+    "secret_in_address",
+    "several_sites",
+    "shutting_down",
+    "site_offline",
+    "too_many_devices",
+    "too_many_tokens",
+    "working",
+    "wrong_token",
+]
+"""What exactly was refused, for a client that says so in a language of its own."""
 
-    def __init__(self, code: Code, message: str) -> None:
-        super().__init__(message)
+_ABOUT_CHARACTERS = 1000
+_FOR_PROGRAMMERS = re.compile(
+    r"\n[ \t]+at .*|\[Errno \d+\] |(?:^|(?<=: ))(?:[A-Z]\w*)?Error(?: \[\w+\])?: ", re.MULTILINE
+)
+"""Stack frames, error numbers and type names, as Node and Python put them into a message."""
+
+
+class ErrorBody(Message, omit_defaults=True):
+    """A refusal as JSON."""
+
+    error: str
+    code: Code
+    cause: Cause | None = None
+    about: str | None = None
+
+
+class Refusal(Exception):
+    """A request that cannot be served. `message` is an English sentence that names the cause.
+
+    One that the page's user can meet also has a `cause`, and the name or path that it is `about`.
+    """
+
+    def __init__(
+        self, code: Code, message: str, cause: Cause | None = None, about: object = None
+    ) -> None:
         self.code: Code = code
-        self.message = message
+        self.message = _FOR_PROGRAMMERS.sub("", message)
+        self.cause: Cause | None = cause
+        self.about = None if about is None else str(about)[:_ABOUT_CHARACTERS]
+        super().__init__(self.message)
+
+    @property
+    def body(self) -> ErrorBody:
+        return ErrorBody(self.message, self.code, self.cause, self.about)

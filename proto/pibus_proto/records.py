@@ -5,6 +5,9 @@ docs/protocol.md gives the rule by which a client applies each.
 
 from typing import Any, Literal
 
+from msgspec.structs import asdict
+
+from pibus_proto.errors import Cause, Refusal
 from pibus_proto.wire import Message
 
 Behavior = Literal["prompt", "steer", "followUp"]
@@ -159,9 +162,15 @@ class RunnerStatus(Record, tag="runner_status"):
     reason: str | None = None
 
 
-class Error(Record, tag="error"):
+class Error(Record, tag="error", omit_defaults=True):
     code: str
     message: str
+    cause: Cause | None = None
+    about: str | None = None
+
+    @classmethod
+    def of(cls, refusal: Refusal) -> "Error":
+        return cls(refusal.code, refusal.message, refusal.cause, refusal.about)
 
 
 class Pong(Record, tag="pong"):
@@ -176,3 +185,9 @@ class Response(Record, tag="response", omit_defaults=True):
     data: Any = None
     error: str | None = None
     code: str | None = None
+    cause: Cause | None = None
+    about: str | None = None
+
+    @classmethod
+    def refusing(cls, command: str, refusal: Refusal) -> "Response":
+        return cls(command, False, **asdict(refusal.body))

@@ -54,3 +54,10 @@ async def test_a_session_or_folder_that_does_not_exist_is_not_found(pibus, open_
         tab = await open_tab(pibus, history=False, **where)
         assert [record["code"] for record in tab.records] == ["not_found"]
         assert tab.socket.close_code == 1008
+
+
+def test_a_refusal_keeps_its_cause_across_the_bus(pibus, project):
+    path = "../a b\r\n文"
+    refused = pibus.http.get("/api/project/file", params={"cwd": str(project), "path": path}).json()
+    assert (refused["code"], refused["cause"]) == ("forbidden", "outside_project")
+    assert refused["about"] == path

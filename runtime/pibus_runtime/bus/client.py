@@ -4,17 +4,18 @@ import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeVar, cast
+from urllib.parse import quote, unquote
 
 import msgspec
 import nats.errors
 import structlog
 from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
-from nats.js.errors import ServiceUnavailableError
+from nats.js.errors import APIError, ServiceUnavailableError
 
 from pibus_proto import subjects
 from pibus_proto.api.methods import Method, Reply, Request
-from pibus_proto.errors import Code, Refusal
+from pibus_proto.errors import Cause, Code, Refusal
 from pibus_proto.notices import Announcement
 from pibus_proto.wire import encode
 from pibus_runtime.bus.access import connection_options
@@ -32,6 +33,7 @@ RESTART_SECONDS = 5.0
 """The patience that outlasts a restart of NATS or of a service."""
 _RECONNECT_SECONDS = 0.1
 _REFUSAL = "Pibus-Refusal"
+_CAUSE = "Pibus-Cause"
 
 BUS_ERRORS = (nats.errors.Error, TimeoutError, ConnectionError)
 """What a call on the bus raises while the server is away or unwell."""
@@ -155,7 +157,9 @@ class Bus:
         finally:
             self._parcels.drop(headers)  # or each retry of a large request would add a copy
         if reply.headers and _REFUSAL in reply.headers:
-            raise Refusal(*msgspec.json.decode(body, type=tuple[Code, str]))
+            code, message = msgspec.json.decode(body, type=tuple[Code, str])
+            cause, _, about = reply.headers.get(_CAUSE, "").partition(" ")
+            raise Refusal(code, message, cast(Cause, cause) or None, unquote(about) or None)
         return body
 
     async def serve(
@@ -173,8 +177,10 @@ class Bus:
                 reply = await handler(decoder.decode(await self._parcels.unpack(message)))
                 body = reply if isinstance(reply, bytes) else encode(reply)
             except Exception as error:
-                refusal = _as_refusal(error, method)
+                refusal = as_refusal(error, method.served_by, method.name)
                 body, refused = encode((refusal.code, refusal.message)), {_REFUSAL: "1"}
+                if refusal.cause:
+                    refused[_CAUSE] = f"{refusal.cause} {quote(refusal.about or '')}"
             data, headers = await self._parcels.pack(body)
             await self.publish(message.reply, data, {**(headers or {}), **refused})
 
@@ -237,13 +243,20 @@ def _cut_short(waits: Iterable[asyncio.Timeout]) -> None:
             wait.reschedule(0)
 
 
-def _as_refusal(error: Exception, method: Method[Any, Any]) -> Refusal:
+def as_refusal(error: Exception, service: str, request: str) -> Refusal:
+    """What to tell whoever asked. What only a programmer can read goes to the log."""
     match error:
         case Refusal():
             return error
-        case msgspec.ValidationError() | RecursionError():
+        case RecursionError():
+            return Refusal("bad_request", "The request is nested too deeply.")
+        case msgspec.ValidationError():
             return Refusal("bad_request", f"The request is not valid: {error}.")
-    if isinstance(error, BUS_ERRORS):
-        return Refusal("unavailable", f"The bus failed: {error or 'it did not answer'}.")
-    log.error("a request failed", method=method.name, exc_info=error)
-    return Refusal("internal", f"The {method.served_by} failed: {error!r}.")
+        case APIError(description=str(description)) if description:
+            return Refusal("unavailable", f"The NATS server refused: {description}.")
+        case _ if isinstance(error, BUS_ERRORS):
+            return Refusal("unavailable", "The NATS server cannot be reached.")
+    log.error("a request failed", request=request, exc_info=error)
+    if isinstance(error, OSError) and error.strerror:
+        return Refusal("internal", f"The {service} failed: {error.strerror}.")
+    return Refusal("internal", f"The {service} failed; its log has the cause.")

@@ -57,7 +57,9 @@ class Site:
         except OSError as error:
             reservation = await self.reservations.get(self.store.key(path))
             if reservation is None:
-                raise Refusal("not_found", f"No session at {path}: {error.strerror}.") from None
+                raise Refusal(
+                    "not_found", f"No session at {path}: {error.strerror}.", "no_session", path
+                ) from None
             cwd = reservation.cwd
         return self.store.ref(path, self.store.project(cwd))
 
@@ -102,4 +104,9 @@ def _project_of(path: Path) -> str:
             break
         if file.tell() == 0:
             raise FileNotFoundError(0, "the file is empty")
-    raise Refusal("bad_request", f"{path} is not a pi session: it does not start with a header.")
+    raise Refusal(
+        "bad_request",
+        f"{path} is not a pi session: it does not start with a header.",
+        "not_a_session",
+        path,
+    )

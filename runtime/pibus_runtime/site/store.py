@@ -59,7 +59,7 @@ class SessionStore:
         """Resolve a client's path, which need not exist, and refuse one outside the store."""
         path = resolve(file)
         if self.root not in (path.parent, path.parent.parent) or path.parent == self.own:
-            raise Refusal("forbidden", "That file is outside the session store.")
+            raise Refusal("forbidden", "That file is outside the session store.", "outside_store")
         if path.suffix != ".jsonl":
             raise Refusal("bad_request", "A session file's name ends in .jsonl.")
         return path
@@ -72,7 +72,7 @@ class SessionStore:
         path = self.project(cwd)
         if not os.path.isdir(path):  # noqa: PTH112 (false, not an error, for a name too long)
             problem = "is not a folder" if os.path.lexists(path) else "does not exist"
-            raise Refusal("not_found", f"{path} {problem}.")
+            raise Refusal("not_found", f"{path} {problem}.", "no_folder", path)
         return path
 
     def folder_for(self, cwd: Path) -> Path:

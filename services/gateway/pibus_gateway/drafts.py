@@ -34,7 +34,11 @@ class Drafts:
             text = f"{queued}\n\n{old.text}" if old.text else queued
             if len(text) > DRAFT_CHARACTERS or any(prompt.images for prompt in prompts):
                 cause = "The session's queued messages have images or are too long for a draft."
-                raise Refusal("conflict", f"{cause} Open the session to delete it, or remove them.")
+                raise Refusal(
+                    "conflict",
+                    f"{cause} Open the session to delete it, or remove them.",
+                    "queue_too_large",
+                )
             if (await self.save(site, path, DraftUpdate(text, _NO_DEVICE, old.at))).text == text:
                 return
 

@@ -3,15 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-import structlog
 from litestar import Request, Response
 from litestar.exceptions import HTTPException
 from litestar.openapi.spec import OpenAPIMediaType, OpenAPIResponse, OpenAPIType, Operation, Schema
 
-from pibus_proto.errors import HTTP_STATUS, Refusal
-from pibus_runtime.bus.client import BUS_ERRORS
-
-log = structlog.get_logger()
+from pibus_proto.errors import HTTP_STATUS, Code, ErrorBody
+from pibus_runtime.bus.client import as_refusal
 
 _ERROR = OpenAPIResponse(
     description="A refusal, with a sentence that names the cause",
@@ -23,6 +20,8 @@ _ERROR = OpenAPIResponse(
                 properties={
                     "error": Schema(type=OpenAPIType.STRING),
                     "code": Schema(type=OpenAPIType.STRING, enum=list(HTTP_STATUS)),
+                    "cause": Schema(type=OpenAPIType.STRING),
+                    "about": Schema(type=OpenAPIType.STRING),
                 },
             )
         )
@@ -37,29 +36,18 @@ class OperationWithErrors(Operation):
         self.responses = successes | {"4XX": _ERROR, "503": _ERROR}
 
 
-def as_json(request: Request[Any, Any, Any], error: Exception) -> Response[dict[str, str]]:
-    headers = None
+def as_json(request: Request[Any, Any, Any], error: Exception) -> Response[ErrorBody]:
     if isinstance(error, HTTPException) and error.status_code < 500:
-        status, headers = error.status_code, error.headers
-        code = next((c for c, known in HTTP_STATUS.items() if known == status), "bad_request")
+        status = error.status_code
+        code: Code = next((c for c, known in HTTP_STATUS.items() if known == status), "bad_request")
         problems = error.extra if isinstance(error.extra, list) else []
         text = "; ".join(map(_problem, problems)) or error.detail
-    else:
-        refusal = as_refusal(error, request.scope["path"])
-        status, code, text = HTTP_STATUS[refusal.code], refusal.code, refusal.message
-    return Response({"error": text, "code": code}, status_code=status, headers=headers)
+        return Response(ErrorBody(text, code), status_code=status, headers=error.headers)
+    refusal = as_refusal(error, "gateway", request.scope["path"])
+    return Response(refusal.body, status_code=HTTP_STATUS[refusal.code])
 
 
 def _problem(problem: dict[str, str]) -> str:
     if problem.get("message") == "'data'":  # Litestar's words for it
         return "The request has no body."
     return f"{problem.get('key')}: {problem.get('message')}"
-
-
-def as_refusal(error: Exception, path: str) -> Refusal:
-    if isinstance(error, Refusal):
-        return error
-    if isinstance(error, BUS_ERRORS):
-        return Refusal("unavailable", "The NATS server cannot be reached.")
-    log.error("a request failed", path=path, exc_info=error)
-    return Refusal("internal", "The gateway failed; its log has the cause.")

@@ -55,7 +55,7 @@ class Database:
     async def select(self, query: str, **values: object) -> list[Any]:
         """Read what is committed, without waiting for a write."""
         if len(self._connections) < 2:
-            raise Refusal("unavailable", "The index is being rebuilt.")
+            raise Refusal("unavailable", "The index is being rebuilt.", "rebuilding")
         return list(await self._connections[1].execute_fetchall(query, values))
 
     @asynccontextmanager

@@ -52,7 +52,9 @@ class Push:
             raise Refusal("bad_request", "The subscription's keys are not valid.") from None
         name, known = subjects.token(target.endpoint), await self._targets.items()
         if name not in known and len(known) >= _DEVICES:
-            raise Refusal("too_many", f"{_DEVICES} devices are subscribed already.")
+            raise Refusal(
+                "too_many", f"{_DEVICES} devices are subscribed already.", "too_many_devices"
+            )
         await self._targets.put(name, target)
         return Empty()
 

@@ -31,7 +31,9 @@ def locked(file: Path) -> Iterator[None]:
                 if lock.stat().st_mtime < time.time() - _LOCK_STALE_SECONDS:
                     lock.rmdir()
         if time.monotonic() > deadline:
-            raise Refusal("conflict", f"Another program holds the lock on {file}. Try again.")
+            raise Refusal(
+                "conflict", f"Another program holds the lock on {file}. Try again.", "locked", file
+            )
         time.sleep(0.02)
     try:
         yield
@@ -56,7 +58,12 @@ class JsonFile:
         self.data: dict[str, Any] = data
 
     def invalid(self, cause: str) -> Refusal:
-        return Refusal("conflict", f"{self.path} is not valid, and is left as it is: {cause}.")
+        return Refusal(
+            "conflict",
+            f"{self.path} is not valid, and is left as it is: {cause}.",
+            "invalid_file",
+            f"{self.path}: {cause}",
+        )
 
     def save(self) -> None:
         self.write(json.dumps(self.data, indent=2) + "\n")
@@ -65,7 +72,7 @@ class JsonFile:
         """All or nothing. A link stays a link and a mode stays; a new file is private."""
         target = self.path.resolve()
         if target.exists() and not os.access(target, os.W_OK):
-            raise Refusal("forbidden", f"{target} is read-only.")
+            raise Refusal("forbidden", f"{target} is read-only.", "read_only", target)
         descriptor, name = tempfile.mkstemp(prefix=f".{target.name}.", dir=target.parent)
         try:
             with os.fdopen(descriptor, "wb") as file:

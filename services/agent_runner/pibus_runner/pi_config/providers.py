@@ -98,9 +98,14 @@ def add_key(request: api.NewKey) -> None:
     name, key = request.provider, _literal(request.key)
     with _auth() as auth:
         if name not in OFFERED and name not in auth.data and name not in _models().data[_SECTION]:
-            raise Refusal("not_found", "No provider of that name takes a key.")
+            raise Refusal("not_found", "No provider of that name takes a key.", "no_provider")
         if _field(auth.data, name, "type") == "oauth":
-            raise Refusal("conflict", f"pi is signed in to {name}. Remove that sign-in first.")
+            raise Refusal(
+                "conflict",
+                f"pi is signed in to {name}. Remove that sign-in first.",
+                "provider_signed_in",
+                name,
+            )
         earlier = auth.data[name] if isinstance(auth.data.get(name), dict) else {}
         auth.data[name] = earlier | {"type": "api_key", "key": key}
         auth.save()
@@ -109,14 +114,23 @@ def add_key(request: api.NewKey) -> None:
 def add_endpoint(request: api.NewEndpoint) -> None:
     name, key = request.provider.strip(), request.key.strip() and _literal(request.key)
     if not _NAME.fullmatch(name):
-        raise Refusal("bad_request", "A name has 1 to 64 letters, digits, dots and dashes.")
+        raise Refusal(
+            "bad_request", "A name has 1 to 64 letters, digits, dots and dashes.", "bad_name"
+        )
     entry = _endpoint(request)
     with _auth() as auth:
         models = _models()
         if _is_pis_own(name):
-            raise Refusal("conflict", f"{name} is one of pi's own providers. Choose another name.")
+            raise Refusal(
+                "conflict",
+                f"{name} is one of pi's own providers. Choose another name.",
+                "name_taken",
+                name,
+            )
         if name in models.data[_SECTION] or name in auth.data:
-            raise Refusal("conflict", f"There is a provider named {name} already.")
+            raise Refusal(
+                "conflict", f"There is a provider named {name} already.", "name_taken", name
+            )
         models.write(jsonc.with_member(models.text, _SECTION, name, entry))
         if key:
             auth.data[name] = {"type": "api_key", "key": key}
@@ -128,7 +142,7 @@ def remove(request: api.ProviderName) -> None:
     with _auth() as auth:
         models = _models()
         if name not in auth.data and name not in models.data[_SECTION]:
-            raise Refusal("not_found", "pi's files have no provider of that name.")
+            raise Refusal("not_found", "pi's files have no provider of that name.", "no_provider")
         if name in auth.data:
             del auth.data[name]
             auth.save()
@@ -169,7 +183,9 @@ def _without_secrets(address: str) -> str:
 def _literal(key: str) -> str:
     """pi runs a value that starts with `!`, and expands `$NAME`. A key is neither."""
     if not _KEY.fullmatch(key := key.strip()):
-        raise Refusal("bad_request", "A key has only ASCII letters, digits and signs, no spaces.")
+        raise Refusal(
+            "bad_request", "A key has only ASCII letters, digits and signs, no spaces.", "bad_key"
+        )
     return re.sub(r"^!|\$", r"$\g<0>", key)
 
 
@@ -182,12 +198,16 @@ def _endpoint(request: api.NewEndpoint) -> dict[str, Any]:
     except ValueError:
         is_valid = False
     if not is_valid or re.search(r"\s", address):
-        raise Refusal("bad_request", "The address is not a URL that starts with http or https.")
+        raise Refusal(
+            "bad_request", "The address is not a URL that starts with http or https.", "bad_address"
+        )
     if address != _without_secrets(address):
-        raise Refusal("bad_request", "The address cannot hold a password or a query.")
+        raise Refusal(
+            "bad_request", "The address cannot hold a password or a query.", "secret_in_address"
+        )
     ids = [name for name in dict.fromkeys(map(str.strip, request.models)) if name]
     if not ids:
-        raise Refusal("bad_request", "Name at least one model.")
+        raise Refusal("bad_request", "Name at least one model.", "no_models")
     traits: dict[str, Any] = {}
     if window := request.context_window:
         traits |= {"contextWindow": window, "maxTokens": min(16_384, window // 4)}

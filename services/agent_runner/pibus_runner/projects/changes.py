@@ -44,7 +44,7 @@ async def patch(project: Path, path: str) -> Patch:
     status = await _status(git, path) if git and path else []
     change = await _change_to(git, path, status) if git and status else None
     if git is None or change is None:
-        raise Refusal("not_found", f"git knows of no change to {path}.")
+        raise Refusal("not_found", f"git knows of no change to {path}.", "no_change", path)
     if change.kind == "untracked":
         return await asyncio.to_thread(_as_added, project, path)
     # Against a commit git can take 300 ms for one path, so that is only for what is staged.

@@ -32,10 +32,10 @@ def inside(project: Path, path: str) -> Path:
     """Resolve a path of the project, links included, and refuse one that leads out of it."""
     found = resolve(str(project / path))
     if not found.is_relative_to(project):
-        raise Refusal("forbidden", f"{path} leads out of the project.")
+        raise Refusal("forbidden", f"{path} leads out of the project.", "outside_project", path)
     # A project can be the home folder, and a saved key is never shown again.
     if found == resolve(str(agent_folder() / "auth.json")):
-        raise Refusal("forbidden", "pi's credentials are not shown.")
+        raise Refusal("forbidden", "pi's credentials are not shown.", "credentials")
     return found
 
 
@@ -43,7 +43,12 @@ def read(project: Path, path: str) -> FileContent:
     found = inside(project, path)
     status = found.stat()
     if not stat.S_ISREG(status.st_mode):
-        raise Refusal("bad_request", f"{path or project} is not a regular file.")
+        raise Refusal(
+            "bad_request",
+            f"{path or project} is not a regular file.",
+            "not_a_file",
+            path or project,
+        )
     size, image = status.st_size, _IMAGES.get(found.suffix.lower())
     # It may have become a link or a pipe since it was checked.
     flags = os.O_NOFOLLOW | os.O_NONBLOCK
@@ -77,7 +82,12 @@ def _listing(folder: Path, only_folders: bool) -> FolderListing:
 
 def _checked(name: str) -> str:
     if name in ("", ".", "..") or "/" in name or "\0" in name:
-        raise Refusal("bad_request", f"{name!r} cannot be the name of a file or folder.")
+        raise Refusal(
+            "bad_request",
+            f"{name!r} cannot be the name of a file or folder.",
+            "bad_file_name",
+            name,
+        )
     return name
 
 

@@ -58,7 +58,7 @@ class Git:
         git = cls(project)
         place = await git.attempt("rev-parse", "--is-inside-work-tree", "--show-prefix")
         if place.code and "not a git repository" not in place.error:
-            raise Refusal("conflict", f"git failed: {place.error}")
+            raise Refusal("conflict", f"git failed: {place.error}", "git_failed", place.error)
         is_inside, _, prefix = place.data.decode(errors="replace").partition("\n")
         if is_inside != "true":
             return None
@@ -73,7 +73,7 @@ class Git:
     async def run(self, *arguments: str, limit: int = _OUTPUT_BYTES) -> Output:
         output = await self.attempt(*arguments, limit=limit)
         if output.code and not output.truncated:
-            raise Refusal("conflict", f"git failed: {output.error}")
+            raise Refusal("conflict", f"git failed: {output.error}", "git_failed", output.error)
         return output
 
     async def attempt(self, *arguments: str, limit: int = _OUTPUT_BYTES) -> Output:
@@ -87,7 +87,7 @@ class Git:
                 stderr=pipe,
             )
         except FileNotFoundError:
-            raise Refusal("conflict", "git is not installed.") from None
+            raise Refusal("conflict", "git is not installed.", "no_git") from None
         assert process.stdout
         assert process.stderr
         complaints = asyncio.create_task(process.stderr.read())
@@ -99,7 +99,9 @@ class Git:
                     error = (await complaints)[-1000:].decode(errors="replace").strip()
                     return Output(await process.wait(), end.partial, error, False)
         except TimeoutError:
-            raise Refusal("conflict", f"git did not finish in {_SECONDS:.0f} seconds.") from None
+            raise Refusal(
+                "conflict", f"git did not finish in {_SECONDS:.0f} seconds.", "git_slow"
+            ) from None
         finally:
             complaints.cancel()
             if process.returncode is None:

@@ -42,9 +42,11 @@ class Auth:
             if len(self._failures) > _CLIENTS_TRACKED:
                 self._failures.popitem(last=False)
         if blocked:
-            raise Refusal("too_many", "Too many wrong tokens. Try again in a minute.")
+            raise Refusal(
+                "too_many", "Too many wrong tokens. Try again in a minute.", "too_many_tokens"
+            )
         if not is_right:
-            raise Refusal("unauthorized", "The token is wrong.")
+            raise Refusal("unauthorized", "The token is wrong.", "wrong_token")
 
     def new_cookie(self) -> str:
         expires = str(int(time.time()) + COOKIE_SECONDS)

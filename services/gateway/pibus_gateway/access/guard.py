@@ -62,10 +62,14 @@ class Guard:
         headers = Headers.from_scope(scope)
         host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
         if not self._is_ours(_host_name(host)):
-            raise Refusal("forbidden", "This host name is not in ALLOWED_HOSTS.")
+            raise Refusal(
+                "forbidden", "This host name is not in ALLOWED_HOSTS.", "host_not_allowed"
+            )
         is_allowed = origin in self._origins
         if origin and not is_allowed and origin.partition("://")[2] != host:
-            raise Refusal("forbidden", "This origin is not in ALLOWED_ORIGINS.")
+            raise Refusal(
+                "forbidden", "This origin is not in ALLOWED_ORIGINS.", "origin_not_allowed"
+            )
         if scope["type"] == ScopeType.HTTP:
             is_preflight = is_allowed and scope.get("method") == "OPTIONS"
             if is_preflight or scope["path"] in PUBLIC or static_file(scope["path"]):
@@ -103,5 +107,5 @@ async def _refuse(scope: Scope, send: Any, refusal: Refusal) -> None:
     if refusal.code == "unauthorized":
         headers.append((b"www-authenticate", b"Bearer"))
     await send({"type": f"{kind}.start", "status": HTTP_STATUS[refusal.code], "headers": headers})
-    body = encode({"error": refusal.message, "code": refusal.code})
+    body = encode(refusal.body)
     await send({"type": f"{kind}.body", "body": body})

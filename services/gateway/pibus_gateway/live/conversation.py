@@ -77,7 +77,7 @@ class Conversation:
             try:
                 self._refuse(parse(frame, Addressed), refusal)
             except Refusal:
-                self._client.tell(Error(refusal.code, refusal.message))
+                self._client.tell(Error.of(refusal))
             return
         if envelope.type == "ping":
             self._client.tell(Pong())
@@ -96,7 +96,7 @@ class Conversation:
         try:
             await self._gateway.commands.run(self._feed.session, body)
         except Refusal as refusal:
-            self._client.tell(Error(refusal.code, refusal.message))
+            self._client.tell(Error.of(refusal))
 
     async def _dispatch(self, tasks: asyncio.TaskGroup) -> None:
         """What a client sent is carried out even if it leaves right afterwards."""
@@ -143,8 +143,7 @@ class Conversation:
             await self._join(outcome.follow, None)
 
     def _refuse(self, envelope: Addressed, refusal: Refusal) -> None:
-        response = Response(envelope.type, False, error=refusal.message, code=refusal.code)
-        self._respond(envelope, encode(response))
+        self._respond(envelope, encode(Response.refusing(envelope.type, refusal)))
         if refusal.code == "capacity":
             raise refusal
 

@@ -26,7 +26,7 @@ async def rename(
 ) -> Response[index_api.SessionRow]:
     """Have pi give a saved session a name."""
     if not data.name.strip():
-        raise Refusal("bad_request", "The name is empty.")
+        raise Refusal("bad_request", "The name is empty.", "empty")
     session = await gateway.sites.locate(data.file, data.site)
     query = FileQuery(session.file)
     await ask(gateway.bus, index_api.ROW, session.site, query)  # refuses one that is not saved yet

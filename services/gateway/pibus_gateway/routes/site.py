@@ -6,6 +6,7 @@ import structlog
 from litestar import Router, get, post
 from litestar.di import NamedDependency
 from litestar.params import FromQuery, JSONBody
+from msgspec.structs import asdict
 
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.replies import Done
@@ -13,7 +14,7 @@ from pibus_gateway.routing.sites import SiteInfo
 from pibus_proto.api import site_api
 from pibus_proto.api.methods import Empty
 from pibus_proto.api.site_api import FolderQuery, SiteConfig
-from pibus_proto.errors import Refusal
+from pibus_proto.errors import Cause, Code, Refusal
 from pibus_proto.wire import Message
 from pibus_runtime.bus.client import RESTART_SECONDS
 
@@ -31,6 +32,9 @@ class FolderCheck(Message, omit_defaults=True):
     path: str | None = None
     site: str | None = None
     error: str | None = None
+    code: Code | None = None
+    cause: Cause | None = None
+    about: str | None = None
 
 
 class BrowserError(Message):
@@ -68,7 +72,7 @@ async def validate_dir(
     except Refusal as refusal:
         if refusal.code == "unavailable":
             raise
-        return FolderCheck(False, error=refusal.message)
+        return FolderCheck(False, **asdict(refusal.body))
     return FolderCheck(True, folder.path, target)
 
 

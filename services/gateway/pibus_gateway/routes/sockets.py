@@ -9,13 +9,13 @@ from litestar.di import NamedDependency
 from nats.aio.msg import Msg
 
 from pibus_gateway.context import Gateway
-from pibus_gateway.errors import as_refusal
 from pibus_gateway.live.conversation import Conversation, read_frames
 from pibus_gateway.live.tab import Client
 from pibus_gateway.live.wire import Wire
 from pibus_proto import subjects
 from pibus_proto.api.site_api import SessionRef
 from pibus_proto.records import Error, Pong
+from pibus_runtime.bus.client import as_refusal
 
 _POLICY_VIOLATION, _SERVER_ERROR, _TRY_AGAIN_LATER = 1008, 1011, 1013
 _CLOSE_CODES = {
@@ -74,8 +74,8 @@ async def _accepted(socket: WebSocket[Any, Any, Any], lines: bool) -> AsyncItera
     try:
         yield client
     except Exception as error:
-        refusal = as_refusal(error, socket.scope["path"])
-        client.tell(Error(refusal.code, refusal.message))
+        refusal = as_refusal(error, "gateway", socket.scope["path"])
+        client.tell(Error.of(refusal))
         if client.wire.is_open:
             await socket.close(_CLOSE_CODES.get(refusal.code, _POLICY_VIOLATION), refusal.code)
 

@@ -77,9 +77,14 @@ class Sites:
         online = await self.all()
         if site and site not in online:
             if away := next((each for each in await self.known() if each.id == site), None):
-                raise Refusal("unavailable", f"The site {away.host} is offline.")  # so: try again
+                raise Refusal(
+                    "unavailable", f"The site {away.host} is offline.", "site_offline", away.host
+                )  # so: try again
             raise Refusal(
-                "not_found", f"No site {site!r} is online. These are: {', '.join(online)}."
+                "not_found",
+                f"No site {site!r} is online. These are: {', '.join(online)}.",
+                "no_site",
+                site,
             )
         return site or online[0]
 
@@ -113,7 +118,12 @@ class Sites:
         pairs = zip(online, answers, strict=True)
         found = [(site, answer) for site, answer in pairs if not isinstance(answer, BaseException)]
         if len(found) > 1:
-            raise Refusal("conflict", f"Several sites have {path}. Say which with `site`.")
+            raise Refusal(
+                "conflict",
+                f"Several sites have {path}. Say which with `site`.",
+                "several_sites",
+                path,
+            )
         if not found:
             errors = [answer for answer in answers if isinstance(answer, BaseException)]
             raise min(errors, key=lambda error: getattr(error, "code", "") == "forbidden")

@@ -81,7 +81,9 @@ def export(view: View, row: SessionRow, query: ExportQuery) -> bytes:
 def piece(view: View, site: str, rest: Rest, opening: bytes = b"") -> bytes:
     """A line that says what is left after this piece, then the piece."""
     if rest.generation != view.record.generation:
-        raise Refusal("conflict", "The session's file was rewritten while it was being sent.")
+        raise Refusal(
+            "conflict", "The session's file was rewritten while it was being sent.", "rewritten"
+        )
     if rest.form == "jsonl":
         body = view.file.read(rest.start, done := min(_PIECE_BYTES, rest.stop - rest.start))
     else:
@@ -158,7 +160,9 @@ def _window(view: View, query: HistoryQuery) -> tuple[Branch, int, int]:
     if branch.index(number) is None and not query.leaf:
         branch = view.tree.branch(view.tree.newest_leaf(number))
     if (index := branch.index(number)) is None:
-        raise Refusal("not_found", f"Entry {anchors[0]!r} is not on the branch to {query.leaf!r}.")
+        raise Refusal(
+            "not_found", f"Entry {anchors[0]!r} is not on the branch to {query.leaf!r}.", "no_entry"
+        )
     limit = query.limit or len(branch)
     if query.before:
         return branch, max(index - limit, 0), index

@@ -95,7 +95,9 @@ class Queries:
     async def _entry(self, query: api.EntryQuery) -> bytes:
         line = await self._look(query.file, lambda view: view.line(view.number(query.entry)))
         if query.digest and query.digest != light.digest(line):
-            raise Refusal("not_found", f"Entry {query.entry!r} has other content by now.")
+            raise Refusal(
+                "not_found", f"Entry {query.entry!r} has other content by now.", "rewritten"
+            )
         return line
 
     async def _picture(self, query: api.EntryQuery) -> api.Picture:

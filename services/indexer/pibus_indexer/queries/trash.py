@@ -62,7 +62,7 @@ class Trash:
     def _item(self, item_id: str) -> TrashItem:
         folder = self._folder / item_id
         if not re.fullmatch("[0-9a-f]{16}", item_id) or not (folder / _SESSION).exists():
-            raise Refusal("not_found", f"The trash has no item {item_id!r}.")
+            raise Refusal("not_found", f"The trash has no item {item_id!r}.", "not_in_trash")
         try:
             return msgspec.json.decode((folder / _NOTE).read_bytes(), type=TrashItem)
         except (OSError, msgspec.DecodeError) as error:

@@ -28,7 +28,7 @@ class View:
 
     def number(self, entry_id: str) -> int:
         if (number := self.tree.search(entry_id)) == NONE:
-            raise Refusal("not_found", f"The session has no entry {entry_id!r}.")
+            raise Refusal("not_found", f"The session has no entry {entry_id!r}.", "no_entry")
         return number
 
     def branch(self, leaf_id: str | None) -> Branch:

@@ -89,7 +89,9 @@ class Extractor:
             if is_damage(error):
                 self._damaged = True
                 self._backlog.filled.set()
-            raise Refusal("unavailable", f"The search index is being rebuilt: {error}.") from None
+            raise Refusal(
+                "unavailable", f"The search index is being rebuilt: {error}.", "rebuilding"
+            ) from None
         finally:
             self._readers -= 1
             if not self._readers:

@@ -1,6 +1,7 @@
 import { signal } from "@preact/signals";
 import { setServerTime } from "./clock.ts";
 import { texts } from "./i18n.ts";
+import { type Refused, sentenceOf } from "./refusals.ts";
 
 const t = texts({
   unreachable: ["pibus cannot be reached.", "无法连接到 pibus。"],
@@ -21,11 +22,17 @@ export class Refusal extends Error {
   }
 }
 
+export const refusalOf = (refused: Refused) =>
+  new Refusal(refused.code ?? "refused", sentenceOf(refused));
 export const unreachable = () => new Refusal("unavailable", t("unreachable"));
 export const isRefusal = (error: unknown, ...codes: string[]): error is Refusal =>
   error instanceof Refusal && codes.includes(error.code);
-export const reasonOf = (error: unknown) =>
-  error instanceof Error ? error.message : String(error);
+
+/** The page words its own errors. Those of the browser have a kind, and are in English. */
+export function reasonOf(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  return error.name === "Error" ? error.message : sentenceOf({ message: error.message });
+}
 
 export const signedOut = signal(false);
 
@@ -52,8 +59,9 @@ export async function request(url: string, init: RequestInit = {}): Promise<Resp
   if (status === 401) signedOut.value = true;
   // A proxy in front of a stopped gateway answers with a page of its own.
   const body = response.headers.get("content-type")?.includes("json") ? await response.json() : {};
-  const code = body.code ?? (status > 500 ? "unavailable" : "internal");
-  throw new Refusal(code, body.error ?? t(status > 500 ? "away" : "status", { status }));
+  if (body.code && body.error) throw refusalOf(body);
+  const away = status > 500;
+  throw new Refusal(away ? "unavailable" : "internal", t(away ? "away" : "status", { status }));
 }
 
 export async function get<T>(path: string, query?: Query, signal?: AbortSignal): Promise<T> {

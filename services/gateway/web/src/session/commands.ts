@@ -1,4 +1,4 @@
-import { Refusal, unreachable } from "../lib/http.ts";
+import { type Refusal, refusalOf, unreachable } from "../lib/http.ts";
 import type { Response } from "../protocol/generated.ts";
 
 export type Command = { type: string; [field: string]: unknown };
@@ -52,7 +52,7 @@ export class Commands {
   answer(response: Response & { id?: string }) {
     const pending = this.take(response.id ?? "");
     if (response.success) pending?.resolve(response.data);
-    else pending?.reject(new Refusal(response.code ?? "refused", response.error ?? ""));
+    else pending?.reject(refusalOf(response));
   }
 
   get waiting() {

@@ -3,6 +3,7 @@ import { Folder, FolderOpen, FolderSearch } from "lucide-preact";
 import { baseName, plain } from "../../lib/format.ts";
 import { get } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
+import { type Refused, sentenceOf } from "../../lib/refusals.ts";
 import { projects } from "../../session/lists.ts";
 import {
   config,
@@ -33,7 +34,7 @@ interface Place {
   site?: string;
 }
 
-type Checked = { ok: true; path: string } | { ok: false; error: string };
+type Checked = { ok: true; path: string } | ({ ok: false } & Refused);
 
 /** The folder at `path` on each site that has one. */
 async function locate(path: string, signal: AbortSignal) {
@@ -46,7 +47,8 @@ async function locate(path: string, signal: AbortSignal) {
   const found = answers.flatMap((answer) =>
     answer.ok ? [{ site: answer.site, cwd: answer.path }] : [],
   );
-  return { path, found, error: answers.find((answer) => !answer.ok)?.error };
+  const refused = answers.find((answer) => !answer.ok);
+  return { path, found, error: refused && sentenceOf(refused) };
 }
 
 export function ProjectPicker({ onPick }: { onPick(place: Place): unknown }) {
