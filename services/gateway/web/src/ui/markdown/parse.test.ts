@@ -57,3 +57,37 @@ test("an address ends at Chinese punctuation", () => {
   const link = block?.[1]?.children?.find(({ type }) => type === "link_open");
   expect(decodeURI(String(link?.attrGet("href")))).toBe("https://example.com/甲");
 });
+
+function formulas(text: string) {
+  const tokens = new Growing().parse(text).flat();
+  const all = tokens.flatMap((token) => token.children ?? [token]);
+  return all.filter(({ type }) => type.startsWith("math")).map(({ content }) => content.trim());
+}
+
+test.each([
+  "PATH=$PATH:$HOME/bin",
+  "一个是5$，另一个是10$",
+  "价格$5或者6$。",
+  "$$ is the shell's process id\n\nMore text",
+  "$$ is the id, so run echo $$",
+  "$5 and $10, or $5-$10, or $5 to 10$, or US$5 and CA$",
+  'run "$1" "$@" and $(pwd)/$(date) with $A$B and $?/$#',
+  // biome-ignore lint/suspicious/noTemplateCurlyInString: it is a shell's
+  "${HOME}/${USER}",
+  "it costs $5, see `a$`",
+])("the dollars of %j stay text", (text) => {
+  expect(formulas(text)).toEqual([]);
+});
+
+test.each([
+  ["$x^2$", ["x^2"]],
+  ["设$x$为 the $n$th, with $5 and $a + b = 3$.", ["x", "n", "a + b = 3"]],
+  ["$\\text{价格} = \\$5$ and $$ y $$ too", ["\\text{价格} = \\$5", "y"]],
+  ["$$x$$", ["x"]],
+  ["So\n$$\na\n\nb\n$$\nholds", ["a\n\nb"]],
+  ["- item\n  $$a\n  b$$", ["a\nb"]],
+  ["$$ is a process id\n\n$$\nx\n$$", ["x"]],
+  ["\\(a\\)\n\n\\[b\\]", ["a", "b"]],
+])("%j has formulas", (text, found) => {
+  expect(formulas(text)).toEqual(found);
+});

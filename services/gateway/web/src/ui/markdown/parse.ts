@@ -3,10 +3,15 @@
 import { tex } from "@mdit/plugin-tex";
 import MarkdownIt, { type Token } from "markdown-it";
 import cjkFriendly from "markdown-it-cjk-friendly";
+import { blockFormula, inlineFormula } from "./dollars.ts";
 
 const parser = new MarkdownIt({ html: false, linkify: true, breaks: true })
   .use(cjkFriendly)
-  .use(tex, { delimiters: "all", mathFence: true, render: () => "" });
+  .use(tex, { delimiters: "brackets", mathFence: true, render: () => "" });
+parser.inline.ruler.after("escape", "dollars", inlineFormula);
+parser.block.ruler.after("blockquote", "dollars", blockFormula, {
+  alt: ["paragraph", "blockquote", "list"],
+});
 // Otherwise every `setup.py` and `README.md` would be a link to a country's domain.
 parser.linkify.set({ fuzzyLink: false });
 // Chinese has no space after an address, only its own punctuation.
