@@ -196,3 +196,27 @@ def test_the_prompt_rises_the_answer_is_followed_and_a_reader_is_left_alone(user
     assert user.resting_place(eye) == before
     user.button("Go to the bottom").click()
     expect(user.page.get_by_text("line179")).to_be_in_viewport()
+
+
+# No async clipboard, as on plain http, and Safari's rule that a copy needs a selection.
+_LIKE_AN_IPHONE = """
+  window.board = navigator.clipboard;
+  delete Navigator.prototype.clipboard;
+  const run = document.execCommand.bind(document);
+  document.execCommand = (name) => !window.forbidden && !getSelection().isCollapsed && run(name);
+"""
+
+
+def test_without_the_clipboard_api_copy_works_or_says_that_it_did_not(pibus, project, visit):
+    user = visit(pibus, permissions=["clipboard-read", "clipboard-write"])
+    user.page.add_init_script(_LIKE_AN_IPHONE)
+    user.open(Saved(pibus, project).turn("Hello", "Two\n\n  lines").write())
+    user.send("/copy")
+    expect(user.page.get_by_text("Copied")).to_be_visible()
+    assert user.page.evaluate("board.readText()") == "Two\n\n  lines"
+    user.page.keyboard.type("typing on")
+    expect(user.composer).to_have_value("typing on")
+    user.page.evaluate("window.forbidden = true")
+    user.button("Copy the answer").click()
+    expect(user.page.get_by_text("did not let the page copy")).to_be_visible()
+    expect(user.button("Copied")).to_have_count(0)

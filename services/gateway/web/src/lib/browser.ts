@@ -2,18 +2,40 @@
 
 import { signal } from "@preact/signals";
 import { request } from "./http.ts";
+import { texts } from "./i18n.ts";
 
 export const randomId = () =>
   Array.from(crypto.getRandomValues(new Uint32Array(4)), (n) => n.toString(36)).join("");
 
+const t = texts({
+  noCopy: [
+    "This browser did not let the page copy. Select the text and copy it yourself.",
+    "浏览器不允许页面复制。请手动选中文字并复制。",
+  ],
+});
+
 export async function copyText(text: string) {
   if (navigator.clipboard) return navigator.clipboard.writeText(text);
+  // Safari copies only while something is selected.
+  const source = Object.assign(document.createElement("pre"), { textContent: text || " " });
+  Object.assign(source.style, { position: "fixed", top: "100%", webkitUserSelect: "text" });
+  let filled = false;
   const fill = (event: ClipboardEvent) => {
     event.clipboardData?.setData("text/plain", text);
     event.preventDefault();
+    filled = event.clipboardData !== null;
   };
-  document.addEventListener("copy", fill, { once: true });
-  document.execCommand("copy");
+  const focused = document.activeElement as HTMLElement | null;
+  document.body.append(source);
+  getSelection()?.selectAllChildren(source);
+  document.addEventListener("copy", fill);
+  const copied = document.execCommand("copy") && filled;
+  document.removeEventListener("copy", fill);
+  source.remove();
+  // A field that has the focus gets its caret back only with a new one.
+  focused?.blur();
+  focused?.focus({ preventScroll: true });
+  if (!copied) throw new Error(t("noCopy"));
 }
 
 /** Fetched first, so that a refusal is shown as an error and not saved as a file. */
