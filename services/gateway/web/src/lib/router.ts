@@ -26,6 +26,45 @@ export const newSessionHref = ({ cwd, site }: { cwd?: string; site?: string } = 
   href("/", { cwd, site });
 
 export function navigate(to: string, { replace = false } = {}) {
-  history[replace ? "replaceState" : "pushState"](null, "", to);
+  if (replace) history.replaceState(history.state, "", to);
+  else history.pushState(null, "", to);
+  last = here();
   route.value = parse();
+}
+
+// Back closes what covers a phone's screen. Such a cover adds a copy of the current entry to the
+// history. Closing it otherwise leaves the copy, for the next cover to use or for Back to skip:
+// taking it away is asynchronous, and would race with the navigation that often follows.
+
+const covers: (() => void)[] = [];
+const here = () => ({ copy: history.state?.copy as number | undefined, url: location.href });
+let last = here();
+
+function addCopy() {
+  if (history.state?.copy) return;
+  const id = Math.random();
+  history.replaceState({ original: id }, "");
+  history.pushState({ copy: id }, "");
+  last = here();
+}
+
+addEventListener("popstate", () => {
+  const { copy, url } = last;
+  const leftCopy = copy && history.state?.original === copy;
+  if (leftCopy) history.replaceState(history.state, "", url);
+  last = here();
+  if (!leftCopy) return;
+  const close = covers.pop();
+  if (covers.length) addCopy();
+  if (close) close();
+  else history.back();
+});
+
+/** Make Back call `close` and stay on the page, until the result is called. */
+export function closeOnBack(close: () => void): () => void {
+  covers.push(close);
+  addCopy();
+  return () => {
+    if (covers.includes(close)) covers.splice(covers.indexOf(close), 1);
+  };
 }

@@ -7,6 +7,7 @@ import { useId } from "preact/hooks";
 import { texts } from "../lib/i18n.ts";
 import { Button, IconButton } from "./Button.tsx";
 import { useSubmit } from "./form.tsx";
+import { useBackToClose } from "./panel.ts";
 
 const t = texts({ close: ["Close", "关闭"], cancel: ["Cancel", "取消"], save: ["Save", "保存"] });
 
@@ -42,6 +43,7 @@ export function Dialog({ title, kind = "form", onClose = closeDialog, children }
     "aria-label": title,
     onOpenChange: ({ open }) => open || onClose(),
   });
+  useBackToClose(onClose);
   const api = dialog.connect(service, normalizeProps);
   return (
     <div {...api.getPositionerProps()} class={`overlay ${kind}`}>
@@ -90,3 +92,34 @@ function TextDialog({ title, value, multiline, save }: TextRequest) {
 
 /** Ask for a text. The dialog stays, with the reason, if saving it fails. */
 export const askText = (request: TextRequest) => openDialog(TextDialog, request);
+
+interface Confirmation {
+  title: string;
+  text: string;
+  label: string;
+  danger?: boolean;
+  run(): unknown;
+}
+
+function ConfirmationDialog({ title, text, label, danger, run }: Confirmation) {
+  const confirm = async () => {
+    closeDialog();
+    await run();
+  };
+  return (
+    <Dialog title={title}>
+      <div class="stack">
+        <p>{text}</p>
+        <div class="buttons">
+          <Button onClick={closeDialog}>{t("cancel")}</Button>
+          <Button kind={danger ? "danger" : "primary"} onClick={confirm}>
+            {label}
+          </Button>
+        </div>
+      </div>
+    </Dialog>
+  );
+}
+
+export const askFirst = (confirmation: Confirmation) =>
+  openDialog(ConfirmationDialog, confirmation);

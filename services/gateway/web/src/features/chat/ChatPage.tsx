@@ -14,7 +14,7 @@ import { underway } from "../../session/underway.ts";
 import { ViewContext, viewOf } from "../../session/view.ts";
 import { Button, IconButton } from "../../ui/Button.tsx";
 import { Guard } from "../../ui/Guard.tsx";
-import { openPanel, uncoverConversation } from "../../ui/panel.ts";
+import { openPanel, uncoverConversation, useBackToClose } from "../../ui/panel.ts";
 import { report } from "../../ui/toast.tsx";
 import { Composer } from "../composer/Composer.tsx";
 import { draftOf } from "../composer/drafts.ts";
@@ -103,13 +103,12 @@ function Dock({ session }: Props) {
   );
 }
 
-function SidePanel({ session }: Props) {
-  const panel = panels.find(({ id }) => id === openPanel.value);
-  if (!panel) return null;
+function SidePanel({ session, panel }: Props & { panel: (typeof panels)[number] }) {
   const close = () => {
     openPanel.value = null;
     if (!touch.value) draftOf(session).focus.value++;
   };
+  useBackToClose(close);
   const onKeyDown = (event: KeyboardEvent) => {
     const hasOwnUse = (event.target as Element).closest(
       "[role=menu], input:not(:placeholder-shown)",
@@ -143,6 +142,7 @@ function Chat({ session }: Props) {
     return detailsOf(session).empty.value && !happening;
   }).value;
 
+  const panel = panels.find(({ id }) => id === openPanel.value);
   const { params } = route.value;
   useLayoutEffect(uncoverConversation, [params.entry]);
   useEffect(() => {
@@ -166,7 +166,7 @@ function Chat({ session }: Props) {
           {!loaded ? <div class="grow" /> : blank ? <Welcome session={session} /> : <Transcript />}
           <Dock session={session} />
         </div>
-        <SidePanel session={session} />
+        {panel && <SidePanel session={session} panel={panel} />}
       </div>
     </ViewContext.Provider>
   );
