@@ -19,6 +19,8 @@ export class View {
   readonly generation = signal(0);
   /** Where the transcript has yet to scroll. */
   readonly wanted = signal<Place | null>(null);
+  /** The row that a search last led to, and the words that it found there. */
+  readonly hit = signal<{ key: string; words: string } | null>(null);
   /** Rows come and go as they scroll, so what is open is kept here, by row key. */
   readonly opened = signal<ReadonlyMap<string, boolean>>(new Map());
   /**
@@ -28,6 +30,10 @@ export class View {
   readonly sentAfter = signal<{ promptId?: string } | null>(null);
   readonly entries = computed<readonly Entry[]>(
     () => this.away.value?.entries ?? detailsOf(this.session).entries.value,
+  );
+  /** The last entry of the branch on screen, if that is not the one that pi would continue. */
+  readonly otherLeaf = computed(() =>
+    this.away.value?.active === false ? this.away.value.leafId : undefined,
   );
   readonly hasBefore = computed(() => this.away.value?.hasBefore ?? this.session.hasBefore.value);
 

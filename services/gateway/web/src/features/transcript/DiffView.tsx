@@ -3,6 +3,7 @@ import { h } from "preact";
 import { useState } from "preact/hooks";
 import { plain } from "../../lib/format.ts";
 import type { DiffLine } from "./diff.ts";
+import { useHoldsHit } from "./hit.ts";
 import { ShowAll } from "./Output.tsx";
 
 const SHOWN_LINES = 300;
@@ -24,7 +25,8 @@ function words(lines: DiffLine[], index: number) {
 
 export function DiffView({ lines }: { lines: DiffLine[] }) {
   const [all, setAll] = useState(false);
-  const shown = all ? lines : lines.slice(0, SHOWN_LINES);
+  const sought = useHoldsHit(lines.slice(SHOWN_LINES));
+  const shown = all || sought ? lines : lines.slice(0, SHOWN_LINES);
   const rows = shown.map(({ sign, number }, index) => (
     <div
       key={index}

@@ -6,6 +6,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { bytes, plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
 import { Button } from "../../ui/Button.tsx";
+import { useHoldsHit } from "./hit.ts";
 
 const t = texts({ all: ["Show all {size}", "显示全部 {size}"] });
 
@@ -45,7 +46,8 @@ export function Output({ text, tail = false }: { text: string; tail?: boolean })
   const onScroll = ({ currentTarget: pre }: { currentTarget: HTMLElement }) => {
     atEnd.current = pre.scrollHeight - pre.scrollTop - pre.clientHeight < 8;
   };
-  const cut = !all && text.length > SHOWN_CHARS;
+  const sought = useHoldsHit(text);
+  const cut = !all && !sought && text.length > SHOWN_CHARS;
   const shown = !cut ? text : tail ? text.slice(-SHOWN_CHARS) : text.slice(0, SHOWN_CHARS);
   if (!text) return null;
   return (

@@ -1,4 +1,5 @@
 import { FileText, GitFork, Pencil, Sparkles } from "lucide-preact";
+import { useContext } from "preact/hooks";
 import { dateTime, plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
 import { type Content, imagesOf, textOf } from "../../protocol/pi.ts";
@@ -7,6 +8,7 @@ import { Button, CopyButton, IconButton } from "../../ui/Button.tsx";
 import { Images } from "../../ui/Images.tsx";
 import { editFrom, fork } from "../branching/branching.ts";
 import { Fold } from "./Fold.tsx";
+import { holds, SoughtWords } from "./hit.ts";
 import { Output } from "./Output.tsx";
 
 const t = texts({
@@ -33,6 +35,7 @@ interface Props {
 export function Prompt({ id, entryId, content, at }: Props) {
   const { session } = useView();
   const [open, toggle] = useOpen(id);
+  const words = useContext(SoughtWords);
   const source = textOf(content);
   const text = plain(source.replace(RESIZED, "").replace(ENCLOSED, "")).trim();
   const start = text.slice(0, LONG.chars).split("\n", LONG.lines).join("\n");
@@ -44,6 +47,7 @@ export function Prompt({ id, entryId, content, at }: Props) {
           key={index}
           id={`${id}/${index}`}
           class="tool"
+          openAtFirst={holds(body, words)}
           head={[kind === "file" ? <FileText /> : <Sparkles />, <code class="clip">{name}</code>]}
         >
           <div class="tool-body">

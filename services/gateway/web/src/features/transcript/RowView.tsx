@@ -9,6 +9,7 @@ import { Guard } from "../../ui/Guard.tsx";
 import { Images } from "../../ui/Images.tsx";
 import { Markdown } from "../../ui/markdown/Markdown.tsx";
 import { Fold } from "./Fold.tsx";
+import { SoughtWords } from "./hit.ts";
 import { Prompt } from "./Prompt.tsx";
 import type { Row, Totals } from "./rows.ts";
 import { ShellCard, ToolCard } from "./ToolCard.tsx";
@@ -57,7 +58,8 @@ function TotalsLine({ text, model, files, end, ...spent }: Totals) {
   );
 }
 
-function Thinking({ id, text, growing }: { id: string; text: string; growing?: boolean }) {
+function Thinking({ row }: { row: Row & { kind: "text" | "thinking" } }) {
+  const { key: id, text, growing, cutOff } = row;
   const lines = (growing ? text.slice(-400) : text.slice(0, 400)).trim().split("\n");
   const glimpse = plain(lines.at(growing ? -1 : 0) ?? "").replaceAll("**", "");
   const head = (
@@ -68,7 +70,7 @@ function Thinking({ id, text, growing }: { id: string; text: string; growing?: b
     </>
   );
   return (
-    <Fold id={id} head={head} openAtFirst={growing}>
+    <Fold id={id} head={head} openAtFirst={growing || cutOff}>
       <div class="aside">
         <Markdown text={text} growing={growing} />
       </div>
@@ -84,10 +86,18 @@ function content(row: Row) {
     case "text":
       return <Markdown text={row.text} growing={row.growing} />;
     case "thinking":
-      return <Thinking id={id} text={row.text} growing={row.growing} />;
+      return <Thinking row={row} />;
     case "tool":
       return (
-        <ToolCard key={row.call.id} id={id} call={row.call} outcome={row.outcome} live={row.live} />
+        <ToolCard
+          key={row.call.id}
+          id={id}
+          call={row.call}
+          outcome={row.outcome}
+          live={row.live}
+          cutOff={row.cutOff}
+          outputSoFar={row.outputSoFar}
+        />
       );
     case "shell":
       return <ShellCard id={id} message={row.message} omitted={row.omitted} />;
@@ -161,10 +171,12 @@ function content(row: Row) {
 
 const Content = ({ row }: { row: Row }) => content(row);
 
-export const RowView = memo(({ row }: { row: Row }) => (
+export const RowView = memo(({ row, words }: { row: Row; words: string }) => (
   <div class={`column row ${row.kind}-row${row.step ? " step" : ""}`} data-row={row.key}>
     <Guard>
-      <Content row={row} />
+      <SoughtWords.Provider value={words}>
+        <Content row={row} />
+      </SoughtWords.Provider>
     </Guard>
   </div>
 ));

@@ -1,7 +1,7 @@
 import { useComputed } from "@preact/signals";
 import { FilePen, FilePlus2, FileText, FolderSearch, SquareTerminal, Wrench } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { useMemo, useRef, useState } from "preact/hooks";
+import { useContext, useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { serverNow, useNow } from "../../lib/clock.ts";
 import { bytes, duration, plain, preciseDuration, within } from "../../lib/format.ts";
 import { get } from "../../lib/http.ts";
@@ -13,13 +13,16 @@ import {
   messageOf,
   type ShellMessage,
   type ToolCall,
+  type ToolOutput,
   textOf,
 } from "../../protocol/pi.ts";
 import { wasDeclined } from "../../session/approval.ts";
 import { useView } from "../../session/view.ts";
 import { type Icon, Spinner } from "../../ui/Button.tsx";
+import { report } from "../../ui/toast.tsx";
 import { editLines } from "./diff.ts";
 import { Fold } from "./Fold.tsx";
+import { holds, SoughtWords } from "./hit.ts";
 import { Output, ShowAll } from "./Output.tsx";
 import { type Outcome, pathOf } from "./rows.ts";
 import { Command, ToolBody } from "./ToolBody.tsx";
@@ -34,6 +37,7 @@ const t = texts({
   declined: ["not allowed", "未允许"],
   waiting: ["waiting for you", "等你回应"],
   stopped: ["stopped", "已停止"],
+  interrupted: ["interrupted", "已中断"],
   unfinished: ["no result", "无结果"],
   lines: ["{n} {n|line|lines}", "{n} 行"],
   private: ["hidden from the model", "模型不可见"],
@@ -66,12 +70,12 @@ function Head(props: {
 function useWhole<M>(message: M, omitted: Omitted | undefined) {
   const [whole, setWhole] = useState<M>();
   const wanting = !whole && omitted?.url.startsWith("api/session/entry?");
-  const more = omitted && wanting && (
-    <ShowAll
-      size={omitted.bytes}
-      onClick={async () => setWhole(messageOf(await get<Entry>(omitted.url)) as M)}
-    />
-  );
+  const read = async () => omitted && setWhole(messageOf(await get<Entry>(omitted.url)) as M);
+  const words = useContext(SoughtWords);
+  useEffect(() => {
+    if (wanting && words && !holds(message, words)) read().catch(report);
+  }, [words]);
+  const more = omitted && wanting && <ShowAll size={omitted.bytes} onClick={read} />;
   return [whole ?? message, more] as const;
 }
 
@@ -97,16 +101,19 @@ interface Props {
   call: ToolCall;
   outcome?: Outcome;
   live: boolean;
+  cutOff?: boolean;
+  outputSoFar?: string;
 }
 
-export function ToolCard({ id, call, outcome, live }: Props) {
+export function ToolCard({ id, call, outcome, live, cutOff, outputSoFar }: Props) {
   const { session } = useView();
   const progress = useComputed(() => session.state.value.tools.get(call.id)).value;
   const running = useComputed(() => session.state.value.running).value;
   const [result, more] = useWhole(outcome?.message, outcome?.omitted);
-  const output = result ?? progress?.output;
+  const output: ToolOutput | undefined =
+    result ?? (outputSoFar ? { content: outputSoFar } : progress?.output);
   const end = result ?? progress?.end;
-  const busy = live && running && !end;
+  const busy = live && running && !end && !cutOff;
   const failed = end?.isError ?? false;
   const { name, draft } = call;
   // pi announces a call before it asks about it, and runs none of a step's calls until it has asked
@@ -150,7 +157,7 @@ export function ToolCard({ id, call, outcome, live }: Props) {
           {code ? t("exit", { code }) : t(/aborted$/.test(ending) ? "stopped" : "failed")}
         </Failure>
       )}
-      {!end && !busy && <span class="tag">{t("unfinished")}</span>}
+      {!end && !busy && <span class="tag">{t(cutOff ? "interrupted" : "unfinished")}</span>}
       {waiting && <span class="tag warning">{t("waiting")}</span>}
       {busy && !waiting && progress?.at && <Elapsed since={Math.max(progress.at, resumedAt)} />}
       {ms !== undefined && (name === "bash" || ms >= 1000) && <span>{preciseDuration(ms)}</span>}
@@ -159,7 +166,7 @@ export function ToolCard({ id, call, outcome, live }: Props) {
   const telling =
     name === "bash" || name === "edit" || failed || imagesOf(output?.content).length > 0;
   return (
-    <Fold id={id} class="tool" head={head} openAtFirst={live && telling}>
+    <Fold id={id} class="tool" head={head} openAtFirst={cutOff || (live && telling)}>
       {draft === undefined && (
         <div class="tool-body">
           <ToolBody call={call} output={output} failed={failed} diff={diff} />

@@ -11,10 +11,10 @@ import { underway } from "../../session/underway.ts";
 import { useView, type View } from "../../session/view.ts";
 import { IconButton } from "../../ui/Button.tsx";
 import { NEAR_PX, useFollow } from "./follow.ts";
+import { scrollToHit } from "./hit.ts";
 import { Rail } from "./Rail.tsx";
 import { RowView } from "./RowView.tsx";
 import { answerRows, layOut, type Row, rowOf } from "./rows.ts";
-import { scrollToHit } from "./scrollToHit.ts";
 import { Tail } from "./Tail.tsx";
 
 const t = texts({
@@ -75,6 +75,7 @@ function Scroller({ view }: { view: View }) {
     });
   });
   const rows = view.away.value ? saved.value : [...saved.value, ...liveRows(view)];
+  const hit = view.hit.value;
   const shown = useRef(rows);
   shown.current = rows;
 
@@ -124,6 +125,7 @@ function Scroller({ view }: { view: View }) {
     const row = saved.value[index];
     if (id && row?.kind === "work" && !row.open) return view.setOpen(row.key, true);
     if (words && row && !view.opened.peek().get(row.key)) view.setOpen(row.key, true);
+    view.hit.value = row && words ? { key: row.key, words } : null;
     const frame = requestAnimationFrame(() => {
       if (place !== "bottom") list.current?.scrollToIndex(index, { align: "start" });
       // Rows are measured over the next frames; until then the position is an estimate.
@@ -156,7 +158,11 @@ function Scroller({ view }: { view: View }) {
             onResize={makeRoom}
           >
             {(row) =>
-              row.kind === "tail" ? <Tail key="tail" /> : <RowView key={row.key} row={row} />
+              row.kind === "tail" ? (
+                <Tail key="tail" />
+              ) : (
+                <RowView key={row.key} row={row} words={hit?.key === row.key ? hit.words : ""} />
+              )
             }
           </Virtualizer>
         </div>,

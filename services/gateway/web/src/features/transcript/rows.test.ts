@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { Entry } from "../../protocol/pi.ts";
-import { answerRows, type Layout, layOut } from "./rows.ts";
+import { answerRows, type Layout, layOut, rowOf } from "./rows.ts";
 
 function chain(...messages: object[]): Entry[] {
   return messages.map((message, n) => {
@@ -66,4 +66,42 @@ test("an entry without the fields that pi writes hides nothing else", () => {
     answer,
   );
   expect(kinds(odd, FINISHED)).toEqual(["prompt", "text", "totals"]);
+});
+
+const interruption = (parentId: string, details: object) =>
+  ({
+    type: "custom_message",
+    customType: "pibus-interrupted",
+    id: "cut",
+    parentId,
+    details,
+  }) as Entry;
+
+test("a call that was interrupted keeps its output, outside the folded work", () => {
+  const tools = [{ toolCallId: "b", toolName: "edit", output: "so far" }];
+  const rows = layOut([...TURN.slice(0, 4), interruption("e3", { text: "", tools })], FINISHED);
+  expect(rows.map(({ kind }) => kind)).toEqual(["prompt", "work", "tool", "totals", "ending"]);
+  expect(rows[2]).toMatchObject({ cutOff: true, outputSoFar: "so far" });
+});
+
+test("interrupted thinking is shown once, whether or not pi saved it", () => {
+  const thought = { type: "thinking", thinking: "Hm" };
+  const aborted = { role: "assistant", content: [thought], stopReason: "aborted" };
+  for (const saved of [[], [aborted]]) {
+    const before = chain({ role: "user", content: "Go" }, call("a"), result("a"), ...saved);
+    const rows = layOut([...before, interruption("e3", { text: "", thinking: "Hm" })], FINISHED);
+    expect(rows.filter(({ kind }) => kind === "thinking")).toMatchObject([{ cutOff: true }]);
+  }
+});
+
+test("a hit leads to the row of its answer that has the words, also across a line break", () => {
+  const content = [
+    { type: "thinking", thinking: "Hm" },
+    { type: "text", text: "the\nthinking man" },
+  ];
+  const entries = chain({ role: "assistant", content });
+  const rows = layOut(entries, FINISHED);
+  expect(
+    ["the thinking", "thinking", "hm"].map((words) => rowOf("e0", words, rows, entries)),
+  ).toEqual([1, 1, 0]);
 });

@@ -16,6 +16,7 @@ import {
 } from "../../protocol/pi.ts";
 import { wasDeclined } from "../../session/approval.ts";
 import { isPrompt, tokensOf } from "../../session/facts.ts";
+import { holds } from "./hit.ts";
 
 export interface Outcome {
   message: ToolResultMessage;
@@ -38,7 +39,7 @@ export interface Totals {
 type Body =
   | { kind: "prompt"; content: Content }
   | { kind: "text" | "thinking"; text: string; growing?: boolean }
-  | { kind: "tool"; call: ToolCall; outcome?: Outcome; live: boolean }
+  | { kind: "tool"; call: ToolCall; outcome?: Outcome; live: boolean; outputSoFar?: string }
   | {
       kind: "work";
       calls: number;
@@ -63,6 +64,8 @@ export type Row = Body & {
   at: number;
   /** It is one of the steps under an open `work` row. */
   step?: boolean;
+  /** It was under way when the run was interrupted, and so is neither folded nor closed. */
+  cutOff?: boolean;
 };
 
 export interface Layout {
@@ -96,15 +99,27 @@ export function answerRows(
   });
 }
 
-function customRows(message: CustomMessage): Body[] {
-  if (message.customType !== INTERRUPTED)
-    return message.display ? [{ kind: "custom", message }] : [];
-  // It is not displayed if pi has saved the text as an aborted answer.
-  const text = message.display ? String(message.details?.text ?? "") : "";
-  return [
-    ...(text ? [{ kind: "text" as const, text }] : []),
-    { kind: "ending", reason: "interrupted" },
-  ];
+const customRows = (message: CustomMessage): Body[] =>
+  message.display ? [{ kind: "custom", message }] : [];
+
+/** The details of the bridge's message that marks where a run was interrupted. */
+interface Interrupted {
+  text?: string;
+  thinking?: string;
+  tools?: { toolCallId: string; toolName: string; output: string }[];
+}
+
+/** What was under way, unless pi has saved it as an aborted answer, which `rows` then end with. */
+function interruptionRows({ text, thinking }: Interrupted, rows: Row[]) {
+  const last = rows.at(-1);
+  const saved = last?.kind === "ending" ? rows.filter(({ ids }) => ids[0] === last.ids[0]) : [];
+  for (const row of saved) row.cutOff = row.kind === "thinking" && !text;
+  const lacks = (kind: Row["kind"]) => !saved.some((row) => row.kind === kind);
+  const bodies: (Body & Pick<Row, "cutOff">)[] = [];
+  if (thinking && lacks("thinking"))
+    bodies.push({ kind: "thinking", text: String(thinking), cutOff: !text });
+  if (text && lacks("text")) bodies.push({ kind: "text", text: String(text) });
+  return [...bodies, { kind: "ending", reason: "interrupted" } as const];
 }
 
 /** The rows of an entry that is neither an answer nor a tool's result. */
@@ -181,6 +196,12 @@ function flatRows(turn: readonly Entry[], live: boolean): Row[] {
       // Its call is on a page that has not been read.
       else
         add([{ kind: "tool", call: { type: "toolCall", id, name, arguments: {} }, outcome, live }]);
+    } else if (entry.type === "custom_message" && entry.customType === INTERRUPTED) {
+      const details: Interrupted = entry.details ?? {};
+      for (const { toolCallId, output } of details.tools ?? []) {
+        Object.assign(calls.get(toolCallId) ?? {}, { cutOff: true, outputSoFar: output });
+      }
+      add(interruptionRows(details, rows));
     } else add(bodiesOf(entry));
   }
   return rows;
@@ -195,7 +216,7 @@ function fold(rows: Row[], { isOpen }: Layout): Row[] {
   const folded: Row[] = [];
   for (let start = 0; start < rows.length; ) {
     let end = start;
-    for (let i = start; i < rows.length && isStep(rows[i] as Row); i++) {
+    for (let i = start; i < rows.length && isStep(rows[i] as Row) && !rows[i]?.cutOff; i++) {
       if (rows[i]?.kind === "tool" || (end > start && end === i && rows[i]?.kind === "thinking")) {
         end = i + 1;
       }
@@ -270,12 +291,17 @@ export function layOut(entries: readonly Entry[], layout: Layout): Row[] {
   return start < 0 ? [] : rows.slice(start);
 }
 
+/** Without the row's own labels, or a search for "text" would find every row. */
+function contentOf(row: Row): unknown {
+  if (row.kind === "tool") return [row.call.arguments, textOf(row.outcome?.message.content)];
+  return "text" in row ? row.text : "message" in row && row.message;
+}
+
 /** The index of the row for an entry or, if that shows nothing, for the nearest entry before it. */
 export function rowOf(id: string, words: string, rows: Row[], entries: readonly Entry[]): number {
   // An answer is several rows, of which one has the words that were searched for.
-  const wanted = JSON.stringify(words).slice(1, -1);
   const exact = rows.findIndex(
-    (row) => row.ids.includes(id) && JSON.stringify(row).includes(wanted),
+    (row) => row.ids.includes(id) && (!words || holds(contentOf(row), words)),
   );
   if (exact >= 0) return exact;
   const places = new Map(rows.flatMap((row, index) => row.ids.map((id) => [id, index] as const)));
