@@ -4,6 +4,7 @@ import signal
 
 from playwright.sync_api import expect
 
+from tests.page.proxy import Proxy
 from tests.page.saved import IMAGE, PNG, Saved
 from tests.support.model import Gate, Turn
 from tests.support.waiting import until_sync
@@ -110,3 +111,18 @@ def test_an_unused_chat_keeps_its_address_and_a_missing_one_says_so(user, pibus)
     assert user.file == file
     user.open(pibus.sessions / "never-was.jsonl")
     expect(user.page.get_by_text("This session cannot be opened")).to_be_visible()
+
+
+def test_a_link_that_dies_silently_is_blamed_and_not_the_model(pibus, project, visit, model):
+    gate = Gate(at=2)
+    with Proxy(pibus.port) as proxy:
+        user = visit(pibus, url=proxy.url).start(project)
+        user.send(model.script(Turn(say="Before the cut and after", gate=gate)))
+        user.sees("Before the")
+        proxy.losing = True
+        gate.release()
+        expect(user.status).to_have_attribute("data-status", "stalled", timeout=8000)
+        user.sees("Nothing is arriving from the server")
+        proxy.cut()
+        user.sees("Before the cut and after")
+        user.expect_status("ready")

@@ -5,6 +5,9 @@ import { address, type Query } from "./http.ts";
 const PING_EVERY_MS = 10_000;
 /** Long enough for a large frame on a slow network to arrive ahead of the pong. */
 const PONG_WITHIN_MS = 20_000;
+/** While records are expected, silence is questioned this soon, and doubted without a pong. */
+const EAGER_PING_MS = 1500;
+const STALLED_AFTER_MS = 2000;
 const RETRY_MS = [100, 300, 600, 1000, 2000, 3000];
 const POLICY_VIOLATION = 1008;
 
@@ -14,6 +17,10 @@ interface LinkOptions<R> {
   query?(): Query;
   onOpen?(): void;
   onRecord(record: R): void;
+  /** Whether the user is waiting for records, and so should soon know if none can arrive. */
+  isAwaited?(): boolean;
+  /** Whether a pong is overdue. The socket stays for a while, as the network may only be slow. */
+  onStall?(stalled: boolean): void;
   /** `final` is a refusal that trying again cannot mend. */
   onClose(final: boolean): void;
 }
@@ -23,6 +30,7 @@ export class Link<R> {
   private readonly listeners = new AbortController();
   private socket: WebSocket | null = null;
   private failures = 0;
+  private pinged = false;
   private timer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(options: LinkOptions<R>) {
@@ -37,6 +45,7 @@ export class Link<R> {
   send(record: object): boolean {
     if (this.socket?.readyState !== WebSocket.OPEN) return false;
     this.socket.send(JSON.stringify(record));
+    if (!this.pinged) this.heard();
     return true;
   }
 
@@ -62,11 +71,11 @@ export class Link<R> {
       this.options.onOpen?.();
     };
     socket.onmessage = ({ data }: MessageEvent<string>) => {
-      this.heard();
       for (const line of data.split("\n")) {
         // A record can make the owner close this link; the rest of the frame is then void.
         if (line && this.socket === socket) this.options.onRecord(JSON.parse(line));
       }
+      if (this.socket === socket) this.heard();
     };
     socket.onclose = ({ code }) => this.lost(code === POLICY_VIOLATION);
   }
@@ -96,11 +105,18 @@ export class Link<R> {
   }
 
   private heard() {
-    this.schedule(() => this.ping(), PING_EVERY_MS);
+    this.pinged = false;
+    this.options.onStall?.(false);
+    this.schedule(() => this.ping(), this.options.isAwaited?.() ? EAGER_PING_MS : PING_EVERY_MS);
   }
 
-  private ping(withinMs?: number) {
-    if (this.send({ type: "ping" })) this.expectAnswer(withinMs);
+  private ping(withinMs = PONG_WITHIN_MS) {
+    this.pinged = true;
+    if (!this.send({ type: "ping" })) return;
+    this.schedule(() => {
+      this.options.onStall?.(!this.socket?.bufferedAmount);
+      this.expectAnswer(withinMs - STALLED_AFTER_MS);
+    }, STALLED_AFTER_MS);
   }
 
   private expectAnswer(withinMs = PONG_WITHIN_MS) {

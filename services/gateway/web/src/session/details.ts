@@ -14,12 +14,14 @@ import type { Settings } from "./state.ts";
 type Status =
   | "connecting"
   | "reconnecting"
+  | "stalled"
   | "refused"
   | "offline"
   | "outage"
   | "waiting"
   | "compacting"
   | "working"
+  | "starting"
   | "interrupted"
   | "ready";
 
@@ -82,8 +84,10 @@ function detail(session: Session) {
       const away = siteName(site.value) && isOffline(site.value);
       if (away && !(live && now.running)) return "offline";
       if (connection.value !== "live") return connection.value;
+      if (session.stalled.value) return "stalled";
       if (now.outage) return "outage";
       if (now.dialogs.size) return "waiting";
+      if (now.named.get("starting") === true) return "starting";
       if (isCompacting(now)) return "compacting";
       if (isBusy(now)) return "working";
       return openInterruption(now) ? "interrupted" : "ready";

@@ -1,8 +1,13 @@
 /** Projects and sessions as the indexer lists them, kept current by its notices. */
 
 import { signal } from "@preact/signals";
+import { distinctName } from "../lib/distinctName.ts";
+import { plain } from "../lib/format.ts";
 import { get, type Query } from "../lib/http.ts";
 import type {
+  AgentChanged,
+  AgentList,
+  Attention,
   BusNotice,
   Project,
   ProjectList,
@@ -23,8 +28,16 @@ export const projects = signal<Project[] | null>(null);
 export const rows = signal<ReadonlyMap<string, SessionRow>>(new Map());
 export const scan = signal<Scan | null>(null);
 const unreachable = signal<string[]>([]);
-/** The keys of sessions with an answer that the user has not seen. */
-export const unread = signal<ReadonlySet<string>>(new Set());
+/** Sessions with news that the user has not seen, by key. */
+export const unread = signal<ReadonlyMap<string, Attention>>(new Map());
+/** What each session's agent is doing, by key. Unlike `rows` it covers folded projects too. */
+export const activities = signal<
+  ReadonlyMap<string, Pick<AgentChanged, "key" | "site" | "cwd" | "activity">>
+>(new Map());
+
+/** A project's folder name, with as many of its parents as tell it from the other projects. */
+export const projectName = (cwd: string) =>
+  plain(distinctName(cwd, projects.value?.map((project) => project.cwd) ?? []));
 
 export function putRows(added: SessionRow[], gone: (row: SessionRow) => boolean = () => false) {
   const kept = [...rows.peek().values()].filter((row) => !gone(row));
@@ -55,6 +68,13 @@ async function readProjects() {
   if (unreachable.value.length) readProjectsIn(UNREACHABLE_RETRY_MS);
 }
 
+async function readActivities() {
+  const before = activities.peek();
+  const { agents } = await get<AgentList>("api/agents");
+  const newer = [...activities.peek().values()].filter((each) => each !== before.get(each.key));
+  activities.value = new Map([...agents, ...newer].map((each) => [each.key, each]));
+}
+
 let projectsDue = false;
 
 function readProjectsIn(delayMs: number) {
@@ -76,6 +96,7 @@ function movesProject(row: SessionRow) {
 function apply(notice: BusNotice) {
   if (notice.type === "scan_progress") scan.value = notice.scan;
   else if (notice.type === "agent_changed") {
+    activities.value = new Map(activities.value).set(notice.key, notice);
     const row = rows.value.get(notice.key);
     if (row) putRows([{ ...row, state: notice.activity }]);
   } else if (notice.type === "sessions_changed") {
@@ -91,6 +112,7 @@ export function watchLists() {
   onNotice(apply);
   refreshes.subscribe(() => {
     readProjects().catch(retryLater);
+    readActivities().catch(() => {}); // with no runner there are none, and the next one announces its own
     readRows({ all: true, pinned: true }, (row) => row.pinned).catch(retryLater);
   });
 }

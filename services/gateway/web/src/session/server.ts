@@ -1,6 +1,7 @@
 /** The server as a whole: its notices, its sites and its default project. */
 
 import { signal } from "@preact/signals";
+import { useEffect, useState } from "preact/hooks";
 import { within } from "../lib/format.ts";
 import { get, isRefusal } from "../lib/http.ts";
 import { Link } from "../lib/link.ts";
@@ -27,6 +28,13 @@ const listeners = new Set<(notice: BusNotice) => void>();
 export function onNotice(listener: (notice: BusNotice) => void): () => void {
   listeners.add(listener);
   return () => listeners.delete(listener);
+}
+
+/** Grows when one of these notices arrives, or may have been missed. */
+export function useNotices(...types: BusNotice["type"][]): number {
+  const [heard, setHeard] = useState(0);
+  useEffect(() => onNotice(({ type }) => types.includes(type) && setHeard((n) => n + 1)), []);
+  return heard + refreshes.value;
 }
 
 /** The `site` to put in an address or a request: none while there is only one. */

@@ -8,6 +8,7 @@ import { Link } from "../lib/link.ts";
 import type { BackfillStart, HistoryHead, Outline } from "../protocol/generated.ts";
 import type { Entry, WireRecord } from "../protocol/pi.ts";
 import { type Command, Commands } from "./commands.ts";
+import { isBusy } from "./facts.ts";
 import { reduce } from "./reducer.ts";
 import { stateOf } from "./state.ts";
 
@@ -42,6 +43,8 @@ export class Session {
   /** The branch has entries before `state.entries`. */
   readonly hasBefore = signal(false);
   readonly connection = signal<Connection>("connecting");
+  /** The socket is open, and the server has stopped answering on it. */
+  readonly stalled = signal(false);
   /** Why the connection is not live or a message is not getting through, if that is known. */
   readonly problem = signal<Refusal | null>(null);
   /** The last command was refused because the project's folder is gone. */
@@ -180,6 +183,10 @@ export class Session {
         return { session: file, cwd: file ? null : cwd, site, after: this.cursor, frames: "lines" };
       },
       onRecord: (record) => this.receive(record),
+      isAwaited: () => isBusy(this.latest) || this.commands.waiting,
+      onStall: (stalled) => {
+        this.stalled.value = stalled;
+      },
       onClose: (final) => {
         this.replaying = true;
         this.commands.disconnected();

@@ -4,6 +4,8 @@ import { texts } from "../lib/i18n.ts";
 export const statusName = texts({
   connecting: ["Connecting", "连接中"],
   reconnecting: ["Reconnecting", "重新连接中"],
+  stalled: ["No answer from the server", "服务器没有响应"],
+  starting: ["Starting", "正在启动"],
   refused: ["Not connected", "未连接"],
   offline: ["Offline", "离线"],
   outage: ["Agent unreachable", "无法连接代理"],
@@ -15,5 +17,4 @@ export const statusName = texts({
   idle: ["Idle", "空闲"],
   done: ["Finished", "已完成"],
   failed: ["Failed", "运行失败"],
-  unread: ["Unread", "未读"],
 });

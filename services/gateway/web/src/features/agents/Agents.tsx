@@ -1,14 +1,13 @@
 import "./agents.css";
 import { Activity, Check, Square } from "lucide-preact";
-import { useEffect, useState } from "preact/hooks";
 import { useNow } from "../../lib/clock.ts";
-import { age, baseName, plain } from "../../lib/format.ts";
+import { age, plain } from "../../lib/format.ts";
 import { get, post } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import { newSessionHref } from "../../lib/router.ts";
 import type { AgentList, SessionList } from "../../protocol/generated.ts";
-import { rows } from "../../session/lists.ts";
-import { onNotice, refreshes, siteName } from "../../session/server.ts";
+import { projectName, rows } from "../../session/lists.ts";
+import { refreshes, siteName, useNotices } from "../../session/server.ts";
 import { statusName } from "../../session/statusName.ts";
 import { Button, IconButton } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
@@ -47,7 +46,7 @@ const stop = ({ file, site }: Item) => post("api/agents/stop", { file, site });
 
 function Row({ item, title, now }: { item: Item; title: string; now: number }) {
   const { state, agent, attention } = item;
-  const where = [siteName(item.site), plain(baseName(item.cwd))].filter(Boolean).join(": ");
+  const where = [siteName(item.site), projectName(item.cwd)].filter(Boolean).join(": ");
   const prompt = plain(agent?.lastUserPrompt?.text ?? "");
   return (
     <li class="agent">
@@ -76,12 +75,11 @@ function Row({ item, title, now }: { item: Item; title: string; now: number }) {
 
 export function AgentsPage() {
   const now = useNow(10_000);
-  const [changes, setChanges] = useState(0);
-  useEffect(() => onNotice(({ type }) => type === "agent_changed" && setChanges((n) => n + 1)), []);
+  const changes = useNotices("agent_changed");
   // Also with the clock: an agent whose runner died goes without a notice.
   const { value, error } = useLoad(
     (signal) => get<AgentList>("api/agents", {}, signal),
-    [changes, refreshes.value, Math.floor(now / 10_000)],
+    [changes, Math.floor(now / 10_000)],
   );
   // The sidebar has read only some projects. What changes from now on reaches its rows.
   const recent = useLoad(

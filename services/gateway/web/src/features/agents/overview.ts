@@ -1,6 +1,7 @@
 /** Running agents and unread sessions as one list, those that need the user first. */
 
 import type { AgentInfo, Attention } from "../../protocol/generated.ts";
+import { standingOf } from "../../session/standing.ts";
 
 export const GROUPS = ["needs", "finished", "busy", "resting"] as const;
 
@@ -12,6 +13,7 @@ const GROUP_OF = {
   done: "finished",
   working: "busy",
   compacting: "busy",
+  starting: "busy",
   idle: "resting",
 } as const;
 
@@ -24,20 +26,12 @@ export interface Item extends Pick<Attention, "key" | "site" | "file" | "cwd" | 
   attention?: Attention;
 }
 
-function stateOf(agent?: AgentInfo, attention?: Attention): State | undefined {
-  const activity = agent?.activity;
-  if (activity === "waiting" || activity === "working" || activity === "compacting")
-    return activity;
-  if (attention?.unread && attention.reason !== "waiting") return attention.reason;
-  return agent && "idle";
-}
-
 export function overview(agents: AgentInfo[], attentions: ReadonlyMap<string, Attention>): Item[] {
   const running = new Map(agents.map((agent) => [agent.key, agent]));
   const sessions = new Map<string, AgentInfo | Attention>([...attentions, ...running]);
   const items = [...sessions.values()].flatMap(({ key, site, file, cwd }): Item[] => {
     const [agent, attention] = [running.get(key), attentions.get(key)];
-    const state = stateOf(agent, attention);
+    const state = standingOf(agent?.activity, attention) ?? (agent && "idle");
     // Not the latest activity, or the rows of working agents would keep changing places.
     const at = attention?.at ?? agent?.lastUserPrompt?.at ?? agent?.startedAt ?? 0;
     return state

@@ -9,6 +9,7 @@ import type { Attention, AttentionChanged, AttentionList } from "../../protocol/
 import { current } from "../../session/current.ts";
 import { unread } from "../../session/lists.ts";
 import { onNotice, refreshes, retryLater } from "../../session/server.ts";
+import { STANDINGS } from "../../session/standing.ts";
 import { statusName } from "../../session/statusName.ts";
 import { titlePrefix } from "../../ui/appearance.ts";
 
@@ -26,15 +27,13 @@ const isOnScreen = ({ file, site }: Attention) => {
 };
 const isWatched = (attention: Attention) => focused.value && isOnScreen(attention);
 
-const URGENCY = ["waiting", "failed", "interrupted", "done"] as const;
-
 /** Most urgent first. A question counts until it is answered, even if it has been seen. */
 const wanting = computed(() =>
   [...attentions.value.values()]
     .filter(
       (attention) => (attention.unread || attention.reason === "waiting") && !isWatched(attention),
     )
-    .sort((a, b) => URGENCY.indexOf(a.reason) - URGENCY.indexOf(b.reason)),
+    .sort((a, b) => STANDINGS.indexOf(a.reason) - STANDINGS.indexOf(b.reason)),
 );
 
 export const markSeen = ({ key, at }: Attention) => post("api/attention/seen", { key, at });
@@ -74,7 +73,7 @@ export function watchAttention() {
   });
   effect(() => {
     const [first] = wanting.value;
-    unread.value = new Set(wanting.value.map(({ key }) => key));
+    unread.value = new Map(wanting.value.map((attention) => [attention.key, attention]));
     const here = wanting.value.find(isOnScreen);
     // The tab's title goes on to name the open session, so only its own news is put in words.
     const news = here ? ` ${statusName(here.reason)} ·` : "";

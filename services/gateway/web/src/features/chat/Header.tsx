@@ -1,9 +1,10 @@
 import { useComputed } from "@preact/signals";
 import { Ellipsis } from "lucide-preact";
 import { narrow } from "../../lib/browser.ts";
-import { baseName, plain } from "../../lib/format.ts";
+import { plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
 import { detailsOf } from "../../session/details.ts";
+import { projectName } from "../../session/lists.ts";
 import { shortPath, siteName } from "../../session/server.ts";
 import type { Session } from "../../session/session.ts";
 import { statusName } from "../../session/statusName.ts";
@@ -33,7 +34,7 @@ export function Header({ session }: { session: Session }) {
     <>
       {cwd && (
         <span class="clip" title={shortPath(cwd)}>
-          {plain(extensionTitle || baseName(cwd))}
+          {extensionTitle ? plain(extensionTitle) : projectName(cwd)}
         </span>
       )}
       {host && <span class="tag">{host}</span>}

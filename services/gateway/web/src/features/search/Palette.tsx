@@ -6,12 +6,13 @@ import { h } from "preact";
 import { useState } from "preact/hooks";
 import { pause } from "../../lib/browser.ts";
 import { serverNow } from "../../lib/clock.ts";
-import { age, baseName, plain } from "../../lib/format.ts";
+import { age, plain } from "../../lib/format.ts";
 import { get, type Query } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import { navigate } from "../../lib/router.ts";
 import type { Hit, Hits, SessionList } from "../../protocol/generated.ts";
 import { current } from "../../session/current.ts";
+import { projectName } from "../../session/lists.ts";
 import type { Action } from "../../ui/action.tsx";
 import { matching } from "../../ui/Choices.tsx";
 import { useLoad } from "../../ui/loading.tsx";
@@ -25,6 +26,10 @@ const t = texts({
   commands: ["Commands", "命令"],
   sessions: ["Sessions", "会话"],
   hits: ["In conversations", "对话内容"],
+  anyOrder: [
+    "No exact match. With these words in any order",
+    "没有完全匹配。以下结果包含这些词，顺序不限",
+  ],
   more: ["More results", "更多结果"],
   nothing: ["Nothing found.", "没有找到。"],
   long: ["A search has at most {n} characters.", "搜索内容最多 {n} 个字符。"],
@@ -38,7 +43,11 @@ const PAGE_HITS = 30;
 const MAX_CHARACTERS = 1000;
 
 /** A page can be short although there is more, so read on until `wanted` hits or the end. */
-async function find(query: Query & { q: string }, wanted: number, signal: AbortSignal) {
+async function find(
+  query: Query & { q: string },
+  wanted: number,
+  signal: AbortSignal,
+): Promise<Hits & { q: string; anyOrder: boolean }> {
   if (query.q.length > MAX_CHARACTERS) throw new Error(t("long", { n: MAX_CHARACTERS }));
   await pause(TYPING_PAUSE_MS, signal);
   let found: Hits | undefined;
@@ -50,14 +59,15 @@ async function find(query: Query & { q: string }, wanted: number, signal: AbortS
     );
     found = { ...page, hits: [...(found?.hits ?? []), ...page.hits] };
   } while (found.next && found.hits.length < wanted);
-  return { ...found, q: query.q };
+  const tryWords = !found.hits.length && !query.words && /\s/.test(query.q);
+  if (tryWords) return find({ ...query, words: true }, wanted, signal);
+  return { ...found, q: query.q, anyOrder: !!query.words };
 }
 
-const where = (cwd: string, at: number) => `${plain(baseName(cwd))} · ${age(at, serverNow())}`;
+const where = (cwd: string, at: number) => `${projectName(cwd)} · ${age(at, serverNow())}`;
 
 const hitChoice = (hit: Hit) => ({
   id: hit.position + hit.kind,
-  group: t("hits"),
   icon: TextSearch,
   label: titleOf(hit),
   note: where(hit.cwd, hit.at),
@@ -96,9 +106,10 @@ export function Palette({ actions }: { actions(): Action[] }) {
       run: () => navigate(rowHref(row)),
     }));
   const stale = q !== "" && found.value?.q !== q && (found.pending || !found.error);
-  const hits = (found.value?.hits ?? []).map((hit) => ({ ...hitChoice(hit), stale }));
+  const group = t(found.value?.anyOrder ? "anyOrder" : "hits");
+  const hits = (found.value?.hits ?? []).map((hit) => ({ ...hitChoice(hit), group, stale }));
   const more = {
-    group: t("hits"),
+    group,
     label: t("more"),
     stay: true,
     run: () => setExtended({ q, wanted: wanted + PAGE_HITS }),

@@ -2,10 +2,12 @@
 
 import "./archiveAndTrash.css";
 import { useState } from "preact/hooks";
-import { baseName, dateTime } from "../../lib/format.ts";
+import { dateTime } from "../../lib/format.ts";
 import { address, get, send } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import type { SessionList, SessionRow, TrashItem, TrashList } from "../../protocol/generated.ts";
+import { projectName } from "../../session/lists.ts";
+import { useNotices } from "../../session/server.ts";
 import { Button } from "../../ui/Button.tsx";
 import { closeDialog, Dialog } from "../../ui/Dialog.tsx";
 import { useLoad } from "../../ui/loading.tsx";
@@ -21,6 +23,7 @@ const t = texts({
   unarchive: ["Unarchive", "取消归档"],
   restore: ["Restore", "恢复"],
   erase: ["Delete for good", "永久删除"],
+  cancel: ["Cancel", "取消"],
   sure: ["Really delete?", "确定删除？"],
 });
 
@@ -28,12 +31,12 @@ const PAGE_ROWS = 50;
 
 const Facts = ({ row, at }: { row: SessionRow; at: number }) => (
   <div class="clip muted">
-    {baseName(row.cwd)} · {dateTime(at)}
+    {projectName(row.cwd)} · {dateTime(at)}
   </div>
 );
 
 export function ArchiveAndTrash() {
-  const [changes, setChanges] = useState(0);
+  const changes = useNotices("trash_changed", "marks_changed");
   const [limit, setLimit] = useState(PAGE_ROWS);
   const [doomed, setDoomed] = useState("");
   const archive = useLoad(
@@ -41,11 +44,8 @@ export function ArchiveAndTrash() {
     [changes, limit],
   );
   const trash = useLoad(() => get<TrashList>("api/trash"), [changes]);
-  const thenRead = (work: Promise<unknown>) => work.then(() => setChanges((n) => n + 1));
   const erase = ({ id, session }: TrashItem) =>
-    doomed === id
-      ? thenRead(send("DELETE", address("api/trash", { id, site: session.site })))
-      : setDoomed(id);
+    send("DELETE", address("api/trash", { id, site: session.site }));
   return (
     <Dialog title={t("title")} kind="wide">
       <div class="shelf">
@@ -57,7 +57,7 @@ export function ArchiveAndTrash() {
                 <div class="clip">{titleOf(row)}</div>
                 <Facts row={row} at={row.updatedAt} />
               </a>
-              <Button onClick={() => thenRead(change(row, "mark", { archived: false }))}>
+              <Button onClick={() => change(row, "mark", { archived: false })}>
                 {t("unarchive")}
               </Button>
             </li>
@@ -75,9 +75,23 @@ export function ArchiveAndTrash() {
                 <div class="clip">{titleOf(item.session)}</div>
                 <Facts row={item.session} at={item.deletedAt} />
               </div>
-              <Button onClick={() => thenRead(restore(item))}>{t("restore")}</Button>
-              <Button kind="danger" onClick={() => erase(item)}>
-                {t(doomed === item.id ? "sure" : "erase")}
+              {doomed === item.id ? (
+                <Button key="erase" kind="danger" onClick={() => erase(item)}>
+                  {t("sure")}
+                </Button>
+              ) : (
+                <Button key="restore" onClick={() => restore(item)}>
+                  {t("restore")}
+                </Button>
+              )}
+              {/* One button asks and cancels, so that a second click, tap or Enter erases nothing. */}
+              <Button
+                key="ask"
+                class="ask"
+                kind={doomed === item.id ? "plain" : "danger"}
+                onClick={() => setDoomed(doomed === item.id ? "" : item.id)}
+              >
+                {t(doomed === item.id ? "cancel" : "erase")}
               </Button>
             </li>
           ))}

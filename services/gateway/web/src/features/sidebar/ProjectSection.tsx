@@ -1,17 +1,17 @@
 import { Folder, FolderOpen, Plus } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
-import { plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
 import { navigate, newSessionHref } from "../../lib/router.ts";
 import { stored } from "../../lib/stored.ts";
 import type { Project, SessionRow } from "../../protocol/generated.ts";
 import { current } from "../../session/current.ts";
 import { detailsOf } from "../../session/details.ts";
-import { isOffline, readRows, rows } from "../../session/lists.ts";
+import { activities, isOffline, projectName, readRows, rows, unread } from "../../session/lists.ts";
 import { refreshes, retryLater, shortPath, siteName, siteParam } from "../../session/server.ts";
+import { isAtWork, mostUrgent, standingOf } from "../../session/standing.ts";
 import { IconButton } from "../../ui/Button.tsx";
 import { nest } from "./nest.ts";
-import { SessionLink } from "./SessionLink.tsx";
+import { SessionLink, StandingDot } from "./SessionLink.tsx";
 
 const t = texts({
   new: ["New chat in {name}", "在 {name} 中新建对话"],
@@ -28,7 +28,7 @@ const opened = stored<Record<string, boolean>>("projects", {});
 
 /** Running sessions stand first, in a fixed order: by time they would swap at every step. */
 export function newestFirst(a: SessionRow, b: SessionRow) {
-  const running = ({ state }: SessionRow) => ["working", "waiting", "compacting"].includes(state);
+  const running = ({ state }: SessionRow) => isAtWork(state);
   if (running(a) && running(b)) return b.timestamp.localeCompare(a.timestamp);
   return Number(running(b)) - Number(running(a)) || b.updatedAt - a.updatedAt;
 }
@@ -46,13 +46,30 @@ export function ProjectSection({ project, openAtFirst, now }: Props) {
   const [limit, setLimit] = useState(FIRST_ROWS);
   const host = siteName(site);
   const offline = isOffline(site);
-  const listed = (row: SessionRow) =>
-    row.cwd === cwd && row.site === site && !row.pinned && !row.archived;
+  const isHere = (each: { cwd: string; site: string }) => each.cwd === cwd && each.site === site;
+  const ordinary = (row: SessionRow) => isHere(row) && !row.pinned && !row.archived;
+  const standingAt = (key: string) =>
+    standingOf(activities.value.get(key)?.activity, unread.value.get(key));
+  const notable = [...activities.value.values(), ...unread.value.values()].filter(
+    (each) => isHere(each) && standingAt(each.key),
+  );
+  const standing = mostUrgent(notable.map(({ key }) => standingAt(key)));
+  // An archived session is back for as long as it works or has news.
+  const isBack = (row: SessionRow) =>
+    row.archived && (isAtWork(row.state) || unread.value.has(row.key));
+  const listed = (row: SessionRow) => ordinary(row) || (isHere(row) && isBack(row));
+  const mayLackArchived =
+    project.archivedCount > 0 && notable.some(({ key }) => !rows.value.has(key));
+
+  useEffect(() => {
+    if (open && mayLackArchived)
+      readRows({ cwd, site, archived: "only", limit: MORE_ROWS }, () => false).catch(retryLater);
+  }, [open, mayLackArchived, refreshes.value]);
 
   useEffect(() => {
     if (!open || offline) return;
     // One more than is shown tells whether there are more.
-    readRows({ cwd, site, limit: limit + 1, pinned: false }, listed).catch(retryLater);
+    readRows({ cwd, site, limit: limit + 1, pinned: false }, ordinary).catch(retryLater);
   }, [open, offline, limit, refreshes.value, project.sessionCount, project.archivedCount]);
 
   const own = [...rows.value.values()].filter(listed).sort(newestFirst);
@@ -60,7 +77,7 @@ export function ProjectSection({ project, openAtFirst, now }: Props) {
   // The open session is listed however old it is.
   const viewed = current.value && detailsOf(current.value).row.value;
   if (viewed && listed(viewed) && !shown.some(({ key }) => key === viewed.key)) shown.push(viewed);
-  const name = plain(project.name);
+  const name = projectName(cwd);
   const toggle = () => {
     opened.value = { ...opened.value, [id]: !open };
   };
@@ -73,6 +90,7 @@ export function ProjectSection({ project, openAtFirst, now }: Props) {
           {host && <span class="tag">{host}</span>}
           {offline && <span class="tag warning">{t("offline")}</span>}
           {!project.exists && <span class="tag">{t("gone")}</span>}
+          {!open && standing && <StandingDot standing={standing} />}
         </button>
         {project.exists && !offline && (
           <IconButton

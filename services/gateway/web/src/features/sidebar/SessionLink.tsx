@@ -6,6 +6,7 @@ import { texts } from "../../lib/i18n.ts";
 import { route } from "../../lib/router.ts";
 import type { SessionRow } from "../../protocol/generated.ts";
 import { unread } from "../../session/lists.ts";
+import { type Standing, standingOf } from "../../session/standing.ts";
 import { statusName } from "../../session/statusName.ts";
 import { closeDrawer } from "../../ui/appearance.ts";
 import { Menu } from "../../ui/Menu.tsx";
@@ -18,10 +19,14 @@ const t = texts({
 
 export const titleOf = (row: Pick<SessionRow, "title">) => plain(row.title) || t("untitled");
 
-function markOf({ state, key }: SessionRow) {
-  if (state !== "idle" && state !== "stopped") return state;
-  return unread.value.has(key) ? "unread" : null;
-}
+export const StandingDot = ({ standing }: { standing: Standing }) => (
+  <span
+    class={`dot ${standing}`}
+    role="img"
+    aria-label={statusName(standing)}
+    title={statusName(standing)}
+  />
+);
 
 export function SessionLink({ row, fork, now }: { row: SessionRow; fork?: boolean; now: number }) {
   // A menu for every row would be most of the sidebar's weight, so a row gets one when approached.
@@ -29,7 +34,8 @@ export function SessionLink({ row, fork, now }: { row: SessionRow; fork?: boolea
   const { file, site = row.site } = route.value.params;
   const open = file === row.file && site === row.site;
   const title = titleOf(row);
-  const mark = markOf(row);
+  const news = unread.value.get(row.key);
+  const standing = standingOf(row.state, news);
   return (
     <li class="session-link" onPointerEnter={() => setNear(true)} onFocusIn={() => setNear(true)}>
       <a
@@ -39,17 +45,8 @@ export function SessionLink({ row, fork, now }: { row: SessionRow; fork?: boolea
         onClick={closeDrawer}
       >
         {fork && <CornerDownRight />}
-        <span class={mark === "unread" ? "clip grow fresh" : "clip grow"}>{title}</span>
-        {mark ? (
-          <span
-            class={`dot ${mark}`}
-            role="img"
-            aria-label={statusName(mark)}
-            title={statusName(mark)}
-          />
-        ) : (
-          <time>{age(row.updatedAt, now)}</time>
-        )}
+        <span class={news ? "clip grow fresh" : "clip grow"}>{title}</span>
+        {standing ? <StandingDot standing={standing} /> : <time>{age(row.updatedAt, now)}</time>}
       </a>
       {(near || touch.value) && (
         <Menu label={t("more", { title })} class="icon small" actions={() => rowActions(row)}>

@@ -16,7 +16,10 @@ import { Callout } from "../../ui/Callout.tsx";
 import { ShellCard } from "./ToolCard.tsx";
 
 const t = texts({
-  starting: ["Starting", "正在启动"],
+  stalled: [
+    "Nothing is arriving from the server. The run may be going on; the page will catch up.",
+    "没有收到服务器的数据。运行可能仍在继续，页面稍后会自动同步。",
+  ],
   asking: ["Waiting for the model", "等待模型回应"],
   silent: ["Nothing from the model for {time}", "模型已 {time} 没有回应"],
   compacting: ["Summarizing earlier messages · {time}", "正在总结之前的消息 · {time}"],
@@ -37,7 +40,8 @@ const t = texts({
   dismiss: ["Dismiss", "关闭"],
 });
 
-const SILENCE_MS = 3000;
+/** Longer than it takes to notice a stalled link, so that the model is not blamed for that. */
+const SILENCE_MS = 4000;
 
 function Activity({ session, state }: { session: Session; state: State }) {
   const now = useNow();
@@ -47,8 +51,9 @@ function Activity({ session, state }: { session: Session; state: State }) {
   const last = state.entries.at(-1);
   const quiet =
     now - Math.max(turnAt ?? now, session.heardAt, last ? Date.parse(last.timestamp) : 0);
-  let text = running ? statusName("working") : t("starting");
-  if (compaction && "at" in compaction)
+  let text = statusName(running ? "working" : "starting");
+  if (session.stalled.value) text = t("stalled");
+  else if (compaction && "at" in compaction)
     text = t("compacting", { time: duration(now - compaction.at) });
   else if (running && !tools.size && quiet >= SILENCE_MS && wait <= 0)
     text = t("silent", { time: duration(quiet) });
@@ -64,7 +69,7 @@ function Activity({ session, state }: { session: Session; state: State }) {
         </Callout>
       )}
       <div class="activity">
-        <span class="dot working" />
+        <span class={session.stalled.value ? "dot stalled" : "dot working"} />
         {text}
       </div>
     </>
