@@ -4,6 +4,7 @@ import { effect, signal, untracked } from "@preact/signals";
 import { navigate, newSessionHref, route, sessionHref } from "../lib/router.ts";
 import { deliverFor, deliverInBackground, unsent } from "./delivery.ts";
 import { detailsOf } from "./details.ts";
+import { watchBranch } from "./leftBranch.ts";
 import { onNotice } from "./server.ts";
 import { Session } from "./session.ts";
 
@@ -38,7 +39,9 @@ export function followAddress() {
       openedAs = file;
       const session = ["/", "/session"].includes(path) ? new Session({ file, cwd, site }) : null;
       current.value = session;
-      stops = session ? [deliverFor(session), effect(() => showAddress(session))] : [];
+      stops = session
+        ? [deliverFor(session), watchBranch(session), effect(() => showAddress(session))]
+        : [];
     });
   });
   // A deleted session comes back, as when another device restores it.

@@ -1,20 +1,28 @@
 /** What the user should know about the session before writing in it. */
 
 import { useComputed } from "@preact/signals";
+import { Square } from "lucide-preact";
+import { pause } from "../../lib/browser.ts";
+import { get } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import { sessionHref } from "../../lib/router.ts";
+import type { TrashList } from "../../protocol/generated.ts";
 import { unsent } from "../../session/delivery.ts";
 import { detailsOf } from "../../session/details.ts";
+import { leftBehind } from "../../session/leftBranch.ts";
 import { forget } from "../../session/outbox.ts";
-import { shortPath } from "../../session/server.ts";
+import { shortPath, useNotices } from "../../session/server.ts";
 import type { Session } from "../../session/session.ts";
 import { useOpen, viewOf } from "../../session/view.ts";
 import { Button } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
+import { useLoad } from "../../ui/loading.tsx";
 import { editFrom, moveTo } from "../branching/branching.ts";
 import { draftOf } from "../composer/drafts.ts";
 import { NoModel } from "../composer/ModelPicker.tsx";
+import { stop } from "../composer/submit.ts";
 import { TrustBanner } from "../project/Trust.tsx";
+import { restore } from "../sidebar/rowActions.ts";
 import { pickProject } from "./actions.ts";
 
 const t = texts({
@@ -32,6 +40,15 @@ const t = texts({
   branch: ["You are reading another branch of this session.", "你正在查看此会话的另一个分支。"],
   switch: ["Switch to it", "切换到此分支"],
   back: ["Back", "返回"],
+  left: [
+    "The session went on from an earlier point, here or elsewhere. Messages that you saw are now on another branch, and the model does not see them.",
+    "会话已从较早的位置继续（在此处或别处）。你看过的一些消息现在位于另一个分支，模型看不到它们。",
+  ],
+  showLeft: ["Show them", "查看"],
+  trashed: ["This session is in the trash.", "此会话在回收站中。"],
+  restore: ["Restore", "恢复"],
+  starting: ["pi is still starting.", "pi 仍在启动。"],
+  stop: ["Stop", "停止"],
   switched: ["An extension moved pi to another session.", "扩展将 pi 切换到了另一个会话。"],
   follow: ["Open it", "打开"],
   skipped: [
@@ -42,6 +59,8 @@ const t = texts({
   cuts: ["The model sees only what follows it.", "模型只能看到此行之后的内容。"],
   dismiss: ["Dismiss", "关闭"],
 });
+
+const SLOW_START_MS = 1500;
 
 /** The draft and the refused messages come along, as the copy's draft. */
 async function forkToFolder(session: Session, cwd: string) {
@@ -75,25 +94,85 @@ function Skipped({ session }: { session: Session }) {
   );
 }
 
+function LeftBehind({ session }: { session: Session }) {
+  const left = leftBehind(session);
+  const id = left.value;
+  if (!id || viewOf(session).otherLeaf.value) return null;
+  const dismiss = () => {
+    left.value = null;
+  };
+  const show = () => viewOf(session).show({ id }).then(dismiss);
+  return (
+    <Callout
+      actions={
+        <>
+          <Button onClick={dismiss}>{t("dismiss")}</Button>
+          <Button onClick={show}>{t("showLeft")}</Button>
+        </>
+      }
+    >
+      {t("left")}
+    </Callout>
+  );
+}
+
+/** Why the session cannot be followed or written to. */
+function Problem({ session }: { session: Session }) {
+  const problem = session.problem.value;
+  const refused = session.connection.value === "refused";
+  const { file, site } = session.target.value;
+  const trash = useLoad(
+    (signal) => (refused ? get<TrashList>("api/trash", { site }, signal) : undefined),
+    [refused, useNotices("trash_changed")],
+  );
+  const item = refused && trash.value?.items.find((each) => each.session.file === file);
+  if (item) {
+    const actions = (
+      <Button kind="primary" onClick={() => restore(item)}>
+        {t("restore")}
+      </Button>
+    );
+    return (
+      <Callout tone="warning" actions={actions}>
+        {t("trashed")}
+      </Callout>
+    );
+  }
+  return (
+    problem && (
+      <Callout tone={refused ? "error" : "warning"} title={refused ? t("refused") : undefined}>
+        {problem.message}
+      </Callout>
+    )
+  );
+}
+
+/** An ordinary start is over before anyone could stop it, and must not make the composer jump. */
+function SlowStart({ session }: { session: Session }) {
+  const { pending } = useLoad(() => pause(SLOW_START_MS), []);
+  const actions = (
+    <Button icon={Square} onClick={() => stop(session)}>
+      {t("stop")}
+    </Button>
+  );
+  return pending ? null : <Callout actions={actions}>{t("starting")}</Callout>;
+}
+
 export function Banners({ session }: { session: Session }) {
   const view = viewOf(session);
   const away = view.away.value;
-  const problem = session.problem.value;
+  const { status, busy } = detailsOf(session);
   const { cwd = "", site } = session.target.value;
   const outage = useComputed(() => session.state.value.outage).value;
   const switchedTo = useComputed(() => session.state.value.switchedTo).value;
-  const refused = session.connection.value === "refused";
   const homeless =
     session.folderMissing.value ||
     unsent(session).some(({ refusal }) => refusal?.code === "folder_missing");
   const pickFolder = () => pickProject((folder) => forkToFolder(session, folder.cwd));
   return (
     <>
-      {problem && (
-        <Callout tone={refused ? "error" : "warning"} title={refused ? t("refused") : undefined}>
-          {problem.message}
-        </Callout>
-      )}
+      <Problem session={session} />
+      {status.value === "starting" && !busy.value && <SlowStart session={session} />}
       {outage && (
         <Callout tone="warning" title={t("outage")}>
           {outage.reason}
@@ -137,6 +216,7 @@ export function Banners({ session }: { session: Session }) {
           {t("switched")}
         </Callout>
       )}
+      <LeftBehind session={session} />
       <Skipped session={session} />
       {detailsOf(session).models.value?.length === 0 && <NoModel />}
       <TrustBanner session={session} />

@@ -22,8 +22,9 @@ import { current } from "../../session/current.ts";
 import { detailsOf } from "../../session/details.ts";
 import { begin } from "../../session/longCommand.ts";
 import type { Session } from "../../session/session.ts";
+import { viewOf } from "../../session/view.ts";
 import type { Action } from "../../ui/action.tsx";
-import { openDialog } from "../../ui/Dialog.tsx";
+import { askFirst, openDialog } from "../../ui/Dialog.tsx";
 import { lazy } from "../../ui/loading.tsx";
 import { openPanel } from "../../ui/panel.ts";
 import { toast } from "../../ui/toast.tsx";
@@ -53,6 +54,15 @@ const t = texts({
   copied: ["Copied", "已复制"],
   noAnswer: ["There is no answer to copy.", "没有可复制的回答。"],
   export: ["Export as {format}", "导出为 {format}"],
+  otherBranch: ["You are reading another branch", "你正在查看另一个分支"],
+  usesCurrent: [
+    "This works on the session's current branch, not on the one on screen. To use this one, switch to it first.",
+    "此操作针对会话的当前分支，而不是屏幕上的分支。若要使用此分支，请先切换过来。",
+  ],
+  exportsAll: [
+    "This file holds every branch, and opens at the current one. The Markdown export has just the branch on screen.",
+    "此文件包含所有分支，打开时显示当前分支。Markdown 导出只包含屏幕上的分支。",
+  ],
   end: ["End the agent", "结束代理"],
   tooEarly: ["/{name} needs a session that has messages.", "/{name} 需要会话中已有消息。"],
 });
@@ -74,6 +84,19 @@ export const newChat = (): Action => ({
   run: () => navigate(newSessionHref(current.value?.target.value)),
 });
 
+/** For what pi can do only on the session's current branch: ask, while another is on screen. */
+function onCurrentBranch(session: Session, text: string, action: Action): Action {
+  if (!viewOf(session).otherLeaf.value) return action;
+  const run = (argument?: string) =>
+    askFirst({
+      title: t("otherBranch"),
+      text,
+      label: action.label,
+      run: () => action.run(argument),
+    });
+  return { ...action, run };
+}
+
 function exports(session: Session): Action[] {
   const name = detailsOf(session).title.value.slice(0, 60) || "session";
   const formats = [
@@ -81,17 +104,23 @@ function exports(session: Session): Action[] {
     ["Markdown", "md", "api/session/export", "markdown"],
     ["JSONL", "jsonl", "api/session/export", "jsonl"],
   ] as const;
-  return formats.map(([label, suffix, path, format], index) => ({
-    label: t("export", { format: label }),
-    icon: Download,
-    divided: index === 0,
-    slash: index === 0 ? "export" : undefined,
-    run: () => download(address(path, { ...session.query, format }), `${name}.${suffix}`),
-  }));
+  return formats.map(([label, suffix, path, format], index) => {
+    const leaf = format === "markdown" ? viewOf(session).otherLeaf.value : undefined;
+    const action = {
+      label: t("export", { format: label }),
+      icon: Download,
+      divided: index === 0,
+      slash: index === 0 ? "export" : undefined,
+      run: () => download(address(path, { ...session.query, format, leaf }), `${name}.${suffix}`),
+    };
+    return leaf ? action : onCurrentBranch(session, t("exportsAll"), action);
+  });
 }
 
 async function copyAnswer(session: Session) {
-  const said = detailsOf(session).entries.value.map(messageOf);
+  const leaf = viewOf(session).otherLeaf.value;
+  const entries = leaf ? (await session.page({ leaf })).entries : detailsOf(session).entries.value;
+  const said = entries.map(messageOf);
   const answers = said.map((message) =>
     message?.role === "assistant" ? textOf(message.content) : "",
   );
@@ -126,7 +155,7 @@ export function menuActions(session: Session): Action[] {
 function needingMessages(session: Session): Action[] {
   const { row } = detailsOf(session);
   const alive = row.value && !["stopped", "interrupted"].includes(row.value.state);
-  return [
+  const onBranch: Action[] = [
     {
       label: t("compact"),
       icon: Layers,
@@ -146,6 +175,9 @@ function needingMessages(session: Session): Action[] {
       slash: "clone",
       run: () => moveTo(session, { type: "clone" }),
     },
+  ];
+  return [
+    ...onBranch.map((action) => onCurrentBranch(session, t("usesCurrent"), action)),
     ...(alive
       ? [{ label: t("end"), icon: Power, run: () => post("api/agents/stop", session.query) }]
       : []),
@@ -155,7 +187,7 @@ function needingMessages(session: Session): Action[] {
 }
 
 export function sessionActions(session: Session): Action[] {
-  const { busy, empty, row } = detailsOf(session);
+  const { busy, empty, row, status } = detailsOf(session);
   const setName = (name: string) => session.ask({ type: "set_session_name", name });
   return [
     {
@@ -166,7 +198,7 @@ export function sessionActions(session: Session): Action[] {
       keys: "Mod+Shift+L",
       run: (name) => chooseModel(session, name),
     },
-    ...(busy.value
+    ...(busy.value || status.value === "starting"
       ? [{ label: t("stop"), icon: Square, keys: "Mod+.", run: () => stop(session) }]
       : []),
     ...panels.map(({ id, icon }) => ({
