@@ -1,3 +1,4 @@
+import "./project.css";
 import { ChevronRight, CircleCheck, FileText, GitBranch, RefreshCw } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { baseName, folderOf, plain } from "../../lib/format.ts";

@@ -1,3 +1,4 @@
+import "./project.css";
 import { File, FileQuestionMark, Folder, FolderOpen, RefreshCw } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { composing } from "../../lib/browser.ts";

@@ -1,18 +1,22 @@
 /** pi cannot ask for a project's trust over RPC, and skips its resources without a word. */
 
 import { ShieldQuestionMark } from "lucide-preact";
+import { useEffect, useRef } from "preact/hooks";
 import { plain } from "../../lib/format.ts";
 import { get, post } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
-import type { Trust } from "../../protocol/generated.ts";
+import { stored } from "../../lib/stored.ts";
+import type { AgentInfo, AgentList, Trust } from "../../protocol/generated.ts";
 import { configuration } from "../../session/configuration.ts";
-import { refreshes, shortPath } from "../../session/server.ts";
+import { retryLater, shortPath, useNotices } from "../../session/server.ts";
 import type { Session } from "../../session/session.ts";
+import { isAtWork } from "../../session/standing.ts";
 import type { Action } from "../../ui/action.tsx";
 import { Button } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
 import { closeDialog, Dialog, openDialog } from "../../ui/Dialog.tsx";
 import { useLoad } from "../../ui/loading.tsx";
+import { useRevision } from "./reading.ts";
 
 const t = texts({
   title: ["Project trust", "项目信任"],
@@ -27,6 +31,11 @@ const t = texts({
     "此项目没有自带的 pi 设置、扩展或技能。",
   ],
   decided: ["This was decided for {path}.", "此决定针对 {path}。"],
+  lingering: [
+    "This project is no longer trusted, but {n} {n|agent|agents} loaded its extensions before that. They run until the run ends.",
+    "此项目已不再受信任，但有 {n} 个代理在此之前已加载其扩展。这些扩展会一直运行到本次运行结束。",
+  ],
+  stop: ["Stop now", "立即停止"],
   yes: ["Trust", "信任"],
   no: ["Do not trust", "不信任"],
 });
@@ -39,7 +48,7 @@ function useTrust(session: Session) {
   const { project } = session;
   return useLoad(
     (signal) => (project.cwd ? get<Trust>("api/project/trust", project, signal) : undefined),
-    [project.cwd, configuration.value, refreshes.value],
+    [project.cwd, configuration.value, useRevision(session)[0]],
   );
 }
 
@@ -64,9 +73,48 @@ function Answers({ session }: Props) {
   );
 }
 
+/** The agents that were at work when a project lost its trust. Each is replaced when its run ends. */
+const distrusted = stored<string[]>("distrustedAgents", []);
+const REMEMBERED_AGENTS = 50;
+const idOf = ({ key, pid }: AgentInfo) => `${key}/${pid}`;
+
+async function agentsAtWork({ cwd, site }: Session["project"]) {
+  const { agents } = await get<AgentList>("api/agents", { site });
+  return agents.filter(
+    (agent) => isAtWork(agent.activity) && `${agent.cwd}/`.startsWith(`${cwd}/`),
+  );
+}
+
+function Lingering({ session }: Props) {
+  const { value } = useLoad(
+    () => agentsAtWork(session.project),
+    [useNotices("agent_changed"), distrusted.value],
+  );
+  const agents = value?.filter((agent) => distrusted.value.includes(idOf(agent)));
+  if (!agents?.length) return null;
+  const stop = () =>
+    Promise.all(agents.map(({ file, site }) => post("api/agents/stop", { file, site })));
+  return (
+    <Callout tone="warning" actions={<Button onClick={stop}>{t("stop")}</Button>}>
+      {t("lingering", { n: agents.length })}
+    </Callout>
+  );
+}
+
 export function TrustBanner({ session }: Props) {
   const { value: trust } = useTrust(session);
-  if (!trust || trust.trusted || trust.decided) return null;
+  const wasLoaded = useRef(false);
+  useEffect(() => {
+    if (!trust) return;
+    if (wasLoaded.current && !trust.trusted) {
+      agentsAtWork(session.project).then((agents) => {
+        distrusted.value = [...distrusted.value, ...agents.map(idOf)].slice(-REMEMBERED_AGENTS);
+      }, retryLater);
+    }
+    wasLoaded.current = trust.trusted && trust.resources.length > 0;
+  }, [trust]);
+  if (!trust || trust.trusted) return null;
+  if (trust.decided) return distrusted.value.length ? <Lingering session={session} /> : null;
   return (
     <Callout tone="warning" title={t("ask")} actions={<Answers session={session} />}>
       {describe(trust)}
@@ -81,6 +129,7 @@ function TrustDialog({ session }: Props) {
       <div class="stack">
         {error && <Callout tone="error">{error}</Callout>}
         {trust && <p>{describe(trust)}</p>}
+        {trust && !trust.trusted && <Lingering session={session} />}
         {trust?.decidedFor && (
           <p class="muted">{t("decided", { path: plain(shortPath(trust.decidedFor)) })}</p>
         )}

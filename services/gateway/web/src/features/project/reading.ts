@@ -1,6 +1,5 @@
 /** How the panels for changes and files read a project, and keep up with it. */
 
-import "./project.css";
 import { signal } from "@preact/signals";
 import { useEffect, useState } from "preact/hooks";
 import { get, type Query } from "../../lib/http.ts";
