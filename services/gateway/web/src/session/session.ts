@@ -3,7 +3,7 @@
 import { batch, signal } from "@preact/signals";
 import { pause, randomId } from "../lib/browser.ts";
 import { serverNow } from "../lib/clock.ts";
-import { get, isRefusal, type Query, Refusal, reasonOf } from "../lib/http.ts";
+import { get, isRefusal, type Query, Refusal, reasonOf, refusalOf } from "../lib/http.ts";
 import { Link } from "../lib/link.ts";
 import type { BackfillStart, HistoryHead, Outline } from "../protocol/generated.ts";
 import type { Entry, WireRecord } from "../protocol/pi.ts";
@@ -202,7 +202,7 @@ export class Session {
       case "pong":
         return;
       case "error":
-        this.problem.value = new Refusal(record.code, record.message);
+        this.problem.value = refusalOf(record);
         return;
       case "response":
         this.commands.answer(record);
