@@ -149,6 +149,18 @@ def test_a_brief_tree_keeps_prompts_forks_labels_and_ends(pibus, new_session):
     ]
 
 
+def test_a_tree_without_internal_entries_has_no_branch_of_those_alone(pibus, new_session):
+    session = new_session()
+    root, first = session.user("go"), session.answer("1")
+    session.add("custom", customType="pibus-branch")
+    second = session.user("again", parent=first)
+    end = session.answer("2")
+    session.add("thinking_level_change", thinkingLevel="high")
+    tree = get(pibus, "session/tree", file=session.save().file, brief=True, internal=False)
+    shown = [(node["id"], node["parentId"]) for node in tree["nodes"]]
+    assert shown == [(root, None), (second, root), (end, second)]
+
+
 def test_markdown_has_the_branch_and_keeps_output_fenced(pibus, forked):
     forked.answer("**bold**", {"type": "toolCall", "name": "bash", "arguments": {"command": "ls"}})
     forked.result(text("```\n# not a heading"))

@@ -98,6 +98,8 @@ class Picture(Message):
 class TreeQuery(Message):
     file: str
     brief: bool = False
+    internal: bool = True
+    """False leaves out settings and bookkeeping, and so the branches that have nothing else."""
 
 
 class TreeNode(Message):

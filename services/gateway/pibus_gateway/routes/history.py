@@ -99,11 +99,12 @@ async def tree(
     gateway: NamedDependency[Gateway],
     file: Text,
     brief: FromQuery[bool] = False,
+    internal: FromQuery[bool] = True,
     site: MaybeText = None,
 ) -> Response[api.SessionTree]:
     """All branches of a session."""
     site = await gateway.sites.of_file(file, site)
-    return passed_on(await ask(gateway.bus, api.TREE, site, api.TreeQuery(file, brief)))
+    return passed_on(await ask(gateway.bus, api.TREE, site, api.TreeQuery(file, brief, internal)))
 
 
 @get("/outline")

@@ -7,7 +7,7 @@ from pibus_indexer.format.entries import Entry, blocks, milliseconds, preview, t
 from pibus_indexer.format.tree import NONE, Branch, Kind
 from pibus_indexer.pace import Pace
 from pibus_indexer.queries.view import View
-from pibus_proto.api.history_api import Outline, SessionTree, TreeNode, Turn
+from pibus_proto.api.history_api import Outline, SessionTree, TreeNode, TreeQuery, Turn
 
 _CHARACTERS = 120
 _TURNS: dict[Kind, Literal["prompt", "compaction"]] = {
@@ -15,6 +15,7 @@ _TURNS: dict[Kind, Literal["prompt", "compaction"]] = {
     Kind.COMPACTION: "compaction",
 }
 _LANDMARKS = (*_TURNS, Kind.BRANCH_SUMMARY)
+_SAID = frozenset({*_LANDMARKS, Kind.ASSISTANT, Kind.MESSAGE})
 
 
 async def outline(view: View, site: str, leaf_id: str | None) -> Outline:
@@ -29,7 +30,7 @@ async def outline(view: View, site: str, leaf_id: str | None) -> Outline:
     return Outline(site, view.key, tree.id(branch.leaf), len(branch), turns)
 
 
-async def session_tree(view: View, site: str, brief: bool) -> SessionTree:
+async def session_tree(view: View, site: str, query: TreeQuery) -> SessionTree:
     tree, count = view.tree, view.record.count
     active = view.branch(None)
     parents = [tree.parent(number) for number in range(count)]
@@ -42,7 +43,12 @@ async def session_tree(view: View, site: str, brief: bool) -> SessionTree:
         labels[entry.target_id] = entry.label
         await pace.step()
 
-    children = Counter(parents)
+    nearest = {NONE: NONE}
+    """Each entry itself or, if it is left out as internal, its nearest ancestor that is not."""
+    for number in order:
+        counts = query.internal or tree.kinds[number] in _SAID or labels.get(tree.id(number))
+        nearest[number] = number if counts else nearest[parents[number]]
+    children = Counter(nearest[parents[number]] for number in order if nearest[number] == number)
     above: dict[int, tuple[int, int]] = {NONE: (NONE, 0)}
     """For the children of each entry: their nearest ancestor that is shown, and the gap to it."""
     nodes: dict[int, TreeNode] = {}
@@ -50,7 +56,8 @@ async def session_tree(view: View, site: str, brief: bool) -> SessionTree:
         shown, hidden = above[parents[number]]
         label = labels.get(tree.id(number)) if labels else None
         plain = children[number] == 1 and tree.kinds[number] not in _LANDMARKS
-        if brief and plain and not label and number != view.leaf:
+        passed = plain and not label and number != nearest[view.leaf]
+        if (query.brief and passed) or nearest[number] != number:
             above[number] = shown, hidden + 1
             continue
         above[number] = number, 0

@@ -105,7 +105,7 @@ class Queries:
 
     async def _tree(self, query: api.TreeQuery) -> api.SessionTree:
         site = self.store.site
-        return await self._read(query.file, lambda v: overview.session_tree(v, site, query.brief))
+        return await self._read(query.file, lambda v: overview.session_tree(v, site, query))
 
     async def _outline(self, query: api.OutlineQuery) -> api.Outline:
         site = self.store.site

@@ -670,6 +670,7 @@ export interface TreeNode {
 export interface TreeQuery {
   file: string;
   brief: boolean;
+  internal: boolean;
 }
 
 export interface Trust {

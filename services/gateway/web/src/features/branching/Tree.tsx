@@ -43,6 +43,7 @@ const t = texts({
     "从这里继续，并带上当前分支的总结",
   ],
   now: ["current", "当前"],
+  other: ["Entry without text", "没有文字的条目"],
   end: ["End of the branch", "分支末端"],
 });
 
@@ -72,9 +73,9 @@ function TreeLine({ session, line, leafId }: { session: Session; line: Line; lea
         : node.type === "compaction"
           ? Layers
           : Dot;
-  // A branch can end in a change of model or the like, whose text would read as a message.
+  // An extension's entry may be meant for the model alone.
   const said = ["message", "compaction", "branch_summary"].includes(node.type) && plain(node.text);
-  const text = said || (last ? t("end") : (node.role ?? node.type));
+  const text = said || t(last ? "end" : "other");
   const show = () => {
     uncoverConversation();
     viewOf(session).show({ id: node.id }).catch(report);
@@ -107,17 +108,18 @@ export function Tree({ session }: { session: Session }) {
   const saved = !empty.value || session.head.value;
   const { value, error } = useLoad(
     () =>
-      saved ? get<SessionTree>("api/session/tree", { ...session.query, brief: true }) : undefined,
+      saved
+        ? get<SessionTree>("api/session/tree", { ...session.query, brief: true, internal: false })
+        : undefined,
     [session.head.value, entries.value.findLast(isPrompt), busy.value],
   );
   const lines = useMemo(() => treeLines(value?.nodes ?? []), [value]);
+  const leafId = lines.findLast(({ node }) => node.active)?.node.id;
   if (error || !saved) return <p class="picker-empty">{error ?? t("empty")}</p>;
   return (
     <div class="tree">
       <Virtualizer data={lines}>
-        {(line) => (
-          <TreeLine key={line.node.id} session={session} line={line} leafId={value?.leafId} />
-        )}
+        {(line) => <TreeLine key={line.node.id} session={session} line={line} leafId={leafId} />}
       </Virtualizer>
     </div>
   );
