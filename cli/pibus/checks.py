@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 from nats.js.errors import Error as JetStreamError
 
-from pibus import bus_client
+from pibus import bus_client, serving
 from pibus.commands.start import default_project
 from pibus.errors import Failure
 from pibus.home import Home
@@ -113,9 +113,9 @@ class Checks:
     def _services(self) -> str:
         if self._run is None:
             return "not running"
-        if waiting := [service.name for service in self._run.services if not service.ready]:
-            raise Failure(f"Not ready: {', '.join(waiting)}. The log of pibus has the reason.")
-        return "all ready"
+        if fault := serving.fault(self._run):
+            raise Failure(f"{fault} The log of pibus has the reason.")
+        return "all ready: a prompt and a listing would be served"
 
 
 def _usable(folder: Path, setting: str) -> str:

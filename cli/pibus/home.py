@@ -94,7 +94,9 @@ class Home:
 
     def token(self) -> str:
         try:
-            return self._token.read_text("utf-8-sig").strip() or self.replace_token()
+            token = self._token.read_text("utf-8-sig").strip()
+            # What a power cut leaves of a token is short enough to guess.
+            return token if token and not token.endswith("\0") else self.replace_token()
         except FileNotFoundError:
             return self.replace_token()
         except UnicodeDecodeError:

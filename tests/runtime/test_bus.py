@@ -2,7 +2,11 @@
 
 import asyncio
 
+import pytest
+
+from pibus_runtime.bus.buckets import Bucket
 from pibus_runtime.bus.client import Bus
+from pibus_runtime.bus.streams import Conflict
 from pibus_runtime.service.settings import load
 
 
@@ -17,3 +21,18 @@ async def test_connecting_can_be_cancelled_at_any_step(nats_server):
         await asyncio.wait([connecting], timeout=10)
         assert connecting.cancelled(), f"still connecting when cancelled after {steps} steps"
         await bus.close()
+
+
+async def test_a_write_that_meets_another_under_way_is_a_conflict(nats_server):
+    bus = Bus(load({"NATS_URL": nats_server.url}))
+    await bus.connect()
+
+    async def as_a_cluster_of_2_11(message):
+        await message.respond(
+            b'{"error":{"code":400,"err_code":10164,"description":"wrong last sequence"},"seq":0}'
+        )
+
+    await bus.nats.subscribe("$KV.drafts.>", cb=as_a_cluster_of_2_11)
+    with pytest.raises(Conflict):
+        await Bucket(bus, "drafts", str).put("key", "text", 1)
+    await bus.close()

@@ -10,7 +10,9 @@ from pathlib import Path
 import structlog
 
 from pibus.files import write_private
+from pibus.supervise.nats_mending import mend
 from pibus.supervise.ports import free_port
+from pibus_runtime.nats_files.blocks import stream_folders
 
 log = structlog.get_logger()
 
@@ -19,6 +21,8 @@ OUTSIDE_ACCESS = ("NATS_CREDS", "NATS_CA", "NATS_CERT", "NATS_KEY")
 
 _URL = re.compile(r"nats://([0-9a-f]{48})@127\.0\.0\.1:([23]\d{4})")
 _REPORT = re.compile(r"\[\d+\] \[(\w+)\] ?(.*)")
+_SHORT_LIVED = ("KV_pibus_members_v1", "KV_pibus_leases_v1")
+"""These name processes, none of which outlives its supervisor."""
 _FULL_BYTES, _ROOM_BYTES = 2**20, 32 * 2**20
 
 
@@ -34,6 +38,11 @@ class PrivateServer:
         self.store = home / "nats"
         self._complaint = ""
         self._was_full = False
+        self._witness = self.store / "in-use.v1"
+        """Goes with the store if that is deleted. The server would write on to unlinked files."""
+        for stream in stream_folders(self.store):
+            if stream.name in _SHORT_LIVED:
+                shutil.rmtree(stream, ignore_errors=True)
 
         url_file = home / "nats.url"
         token, preferred = secrets.token_hex(24), None
@@ -52,8 +61,10 @@ class PrivateServer:
         write_private(url_file, f"{self.url}\n".encode())
 
     def command(self) -> list[str]:
-        with suppress(FileExistsError):  # if it is a file, the server says so
-            self.store.mkdir(mode=0o700)
+        with suppress(OSError):  # the server says what is wrong with the folder
+            self.store.mkdir(mode=0o700, exist_ok=True)
+            self._witness.touch()
+        mend(self.store)
         return [str(self._program), "--config", str(self._config)]
 
     def environment(self) -> dict[str, str]:
@@ -74,12 +85,16 @@ class PrivateServer:
                 self._complaint = text
         return False
 
-    def has_room_again(self) -> bool:
-        """True once after the disk was full. The server stores nothing more until it restarts."""
+    def needs_restart(self) -> bool:
+        """After its store was deleted or its disk full, a server stores nothing more."""
         try:
             free = shutil.disk_usage(self.store).free
-        except OSError:
-            return False  # the store is gone, which the server itself reports
+            is_gone = not (self.store / "jetstream").exists()
+        except FileNotFoundError:
+            is_gone = True
+        if is_gone or (free >= _ROOM_BYTES and not self._witness.exists()):
+            log.error("the bus's store is gone, so a new one is made", folder=str(self.store))
+            return self._config.exists()
         if free < _FULL_BYTES and not self._was_full:
             log.error("the disk is full; runs go on when there is room", folder=str(self.store))
         again = self._was_full and free >= _ROOM_BYTES

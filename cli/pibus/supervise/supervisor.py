@@ -24,6 +24,7 @@ from pibus_runtime.tasks import wait_for
 log = structlog.get_logger()
 
 _SLOW_SECONDS = 15.0
+_TEND_SECONDS = 1.0
 _STOP_SECONDS = 5.0
 """From asking a process that has nothing to wait for to killing it."""
 _NOT_INHERITED = ("AUTH_TOKEN", "PI_AUTH_TOKEN", "PIBUS_HEALTH_PORT")
@@ -107,15 +108,22 @@ class Supervisor:
             async with asyncio.TaskGroup() as tasks:
                 for child in self._children.values():
                     tasks.create_task(self._keep(child))
-                while not await wait_for(self._stopping, _SLOW_SECONDS):
-                    self._name_the_slow()
-                    if self._server and self._server.has_room_again():
-                        self._children["nats"].send(signal.SIGKILL)  # it may be past asking
+                slow = loop.call_later(_SLOW_SECONDS, self._name_the_slow)
+                while not await wait_for(self._stopping, _TEND_SECONDS):
+                    self._tend()
+                slow.cancel()
                 await self._drain()
             sweeper.kill()
         if self._failure:
             raise self._failure
         log.info("stopped")
+
+    def _tend(self) -> None:
+        nats = self._children.get("nats")
+        if self._server and nats and nats.state.ready and self._server.needs_restart():
+            nats.send(signal.SIGKILL)  # it may be past asking
+        if self._home.last_run() is None:
+            self._changed()
 
     def _token(self) -> str:
         return self._settings.auth_token or self._home.token()

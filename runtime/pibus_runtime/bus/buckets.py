@@ -52,6 +52,10 @@ class Bucket(Generic[T]):
         await self._stream.append(self._prefix + key, encode(value), {}, revision)
 
     async def delete(self, key: str) -> None:
+        """`key` may be a pattern."""
+        if not key.endswith(("*", ">")):
+            # A server that rebuilds a damaged block forgets its purges, but finds this.
+            await self._stream.append(self._prefix + key, b"", {})
         await self._stream.purge(self._prefix + key)
 
     async def items(self, pattern: str = ">") -> dict[str, T]:

@@ -1,7 +1,6 @@
 """JetStream storage: made on first use, and made again if the server has lost it."""
 
 import asyncio
-import itertools
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -17,6 +16,7 @@ from nats.js.errors import APIError, NotFoundError, ServiceUnavailableError
 from pibus_proto.wire import Message
 from pibus_runtime.bus.client import BUS_ERRORS, Bus
 from pibus_runtime.bus.creation_lock import turn
+from pibus_runtime.retry import retry
 
 T = TypeVar("T")
 log = structlog.get_logger()
@@ -29,9 +29,11 @@ _ELECTION_SECONDS = 10.0
 _RETRY_SECONDS = 0.05
 _CHANGE_SECONDS = 2.0
 _MOST_TURNS = 20
-_QUIET_ATTEMPTS = 3
+_QUIET_SECONDS = 3.0
 _NO_ROOM = 10047
-_WRONG_SEQUENCE = 10071
+_NO_STREAM = 10059
+_WRONG_SEQUENCE = (10071, 10164)
+"""The second is a cluster's, from 2.11, while another write to the subject is under way."""
 _MIN_BYTES = 2**20
 
 
@@ -65,17 +67,20 @@ async def provision_all(bus: Bus) -> None:
     """In a cluster, make this service's streams now: with a node down, none can be made."""
 
     async def persist(stream: Stream) -> None:
-        for attempt in itertools.count():
-            try:
-                await stream.provision()
-                return
-            except BUS_ERRORS as error:
-                tell = log.warning if attempt == _QUIET_ATTEMPTS else log.debug
-                tell("a stream is not provisioned yet", stream=stream.name, error=str(error))
-                await asyncio.sleep(1)
+        try:
+            await retry(stream.provision, BUS_ERRORS, seconds=_QUIET_SECONDS, pause=1)
+        except BUS_ERRORS as error:
+            log.warning("a stream is not provisioned yet", stream=stream.name, error=str(error))
+            await retry(stream.provision, BUS_ERRORS, pause=1)
 
     if bus.settings.pibus_replicas > 1:
         await asyncio.gather(*map(persist, _declared.values()))
+
+
+async def existing_streams(bus: Bus) -> list[api.StreamInfo]:
+    """Those of pibus, whichever service made them."""
+    found = await bus.nats.jetstream(timeout=_SECONDS).streams_info()
+    return [each for each in found if (each.config.name or "").startswith(("pibus_", "KV_pibus_"))]
 
 
 class Stream:
@@ -146,6 +151,19 @@ class Stream:
                 patience = min(patience * 2, _SECONDS / 2)
                 await asyncio.sleep(patience / 10)
 
+    async def _look_up(self, ask: Callable[[], Awaitable[T]]) -> T | None:
+        """A server that has lost a stream's description finds its messages once it is made."""
+        try:
+            return await self._from_leader(ask)
+        except NotFoundError as error:
+            is_lost = error.err_code == _NO_STREAM and not self.bus.is_clustered
+            if not is_lost or self.bus.settings.pibus_keep_limits:
+                return None
+        await self.provision()
+        with suppress(NotFoundError):
+            return await ask()
+        return None
+
     async def _stored(self, name: str) -> api.StreamConfig | None:
         try:
             return (await self._from_leader(partial(self.js.stream_info, name))).config
@@ -172,16 +190,13 @@ class Stream:
         ack = _ack.decode(reply.data)
         if ack.error is None:
             return ack.seq
-        if ack.error.err_code == _WRONG_SEQUENCE:
+        if ack.error.err_code in _WRONG_SEQUENCE:
             raise Conflict
         raise APIError(ack.error.code, ack.error.description, ack.error.err_code)
 
     async def last(self, subject: str) -> api.RawStreamMsg | None:
         """Ask the stream's leader: a direct get could come from a replica that lags."""
-        try:
-            return await self._from_leader(partial(self.js.get_last_msg, self.name, subject))
-        except NotFoundError:
-            return None
+        return await self._look_up(partial(self.js.get_last_msg, self.name, subject))
 
     async def read(
         self, subject: str, first: int, last: int, most: int | None = None
@@ -190,20 +205,15 @@ class Stream:
         found: list[api.RawStreamMsg] = []
         while first <= last and len(found) != most:
             ask = partial(self.js.get_msg, self.name, max(first, 1), subject, next=True)
-            try:
-                message = await self._from_leader(ask)
-            except NotFoundError:
+            if (message := await self._look_up(ask)) is None:
                 break
             found.append(message)
             first = (message.seq or last) + 1
         return found
 
     async def subjects(self, pattern: str) -> list[str]:
-        try:
-            info = await self._from_leader(partial(self.js.stream_info, self.name, pattern))
-        except NotFoundError:
-            return []
-        return list(info.state.subjects or ())
+        info = await self._look_up(partial(self.js.stream_info, self.name, pattern))
+        return list(info.state.subjects or ()) if info else []
 
     async def purge(self, subject: str) -> None:
         try:

@@ -45,6 +45,7 @@ class Service:
         self.host_label = settings.pibus_site or socket.gethostname()
         """What users call this machine. A container's host name would tell them nothing."""
         self._is_serving = False
+        self._store_fault: str | None = None
         metrics.Gauge(
             "pibus_ready", "1 while the service takes work.", lambda: not self.not_ready_reason()
         )
@@ -56,6 +57,8 @@ class Service:
             return f"The {self.role} is stopping."
         if not self.bus.nats.is_connected:
             return "The NATS server cannot be reached."
+        if self._store_fault:
+            return f"The NATS server stores nothing: {self._store_fault.rstrip('.')}."
         return None if self._is_serving else f"The {self.role} is starting."
 
     def ready(self, site: str | None = None) -> None:
@@ -71,7 +74,10 @@ class Service:
     async def _stay_ready(self, member: Member) -> None:
         await self.bus.serve(READY, self.id, self._confirm_ready)
         await self.bus.serve(METRICS, self.id, _read_metrics)
-        await stay_listed(self.bus, member)
+        await stay_listed(self.bus, member, self._note_store_fault)
+
+    def _note_store_fault(self, fault: str | None) -> None:
+        self._store_fault = fault
 
     async def _confirm_ready(self, _: Empty) -> Empty:
         if cause := self.not_ready_reason():

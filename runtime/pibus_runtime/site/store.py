@@ -3,15 +3,14 @@
 import json
 import os
 import re
-import secrets
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from pibus_proto import subjects
 from pibus_proto.api.site_api import SessionRef
 from pibus_proto.errors import Refusal
 from pibus_runtime.service.settings import SettingError, Settings
+from pibus_runtime.site.identity import site_id
 
 
 def agent_folder(environ: Mapping[str, str] = os.environ) -> Path:
@@ -51,7 +50,7 @@ class SessionStore:
         try:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.own.mkdir(mode=0o700, exist_ok=True)
-            self.site = settings.pibus_site or self._stored_site()
+            self.site = settings.pibus_site or site_id(self.own, settings.home)
         except OSError as error:
             raise SettingError(f"PI_SESSIONS_DIR: {self.root} cannot be used: {error}") from None
 
@@ -86,17 +85,6 @@ class SessionStore:
 
     def ref(self, file: Path, cwd: Path) -> SessionRef:
         return SessionRef(self.site, self.key(file), str(file), str(cwd))
-
-    def _stored_site(self) -> str:
-        path = self.own / "site.v1"
-        if not path.exists():
-            # A runner and an indexer start together: the link lets exactly one id win, whole.
-            draft = self.own / secrets.token_hex(6)
-            draft.write_text(draft.name)
-            with suppress(FileExistsError):
-                path.hardlink_to(draft)
-            draft.unlink()
-        return path.read_text().strip()
 
 
 def _configured_folder() -> str:

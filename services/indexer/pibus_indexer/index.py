@@ -16,8 +16,8 @@ from pibus_indexer.queries.listing import Listing
 from pibus_indexer.queries.queries import Queries
 from pibus_indexer.search.extractor import Extractor
 from pibus_indexer.search.word_index import WordIndex
-from pibus_proto import subjects
 from pibus_runtime.service.settings import Settings
+from pibus_runtime.site.identity import index_folder
 from pibus_runtime.site.store import SessionStore
 from pibus_runtime.tasks import cancel_all
 
@@ -68,7 +68,7 @@ async def open_index(settings: Settings, search: bool = True) -> AsyncIterator[Q
 
 
 def _folder(home: Path, store: SessionStore) -> Path:
-    folder = home / "index" / subjects.token(store.site, str(store.root))
+    folder = index_folder(home, store.site, store.root)
     for each in (home, folder.parent, folder):
         each.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder

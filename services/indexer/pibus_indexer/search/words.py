@@ -110,7 +110,8 @@ class Needle:
 
     def may_be_in(self, line: bytes) -> bool:
         """Rule out most lines of JSON without parsing them."""
-        return self._plain in line.lower() or not line.isascii() or b"\\u" in line
+        is_reworded = not line.isascii() or b"\\u" in line or b"<skill name=" in line
+        return is_reworded or self._plain in line.lower()
 
     def snippet(self, text: str) -> list[str] | None:
         """Text around the first match, with matches at the odd places. None without a match."""

@@ -1,0 +1,31 @@
+"""What a power cut does to files."""
+
+from contextlib import suppress
+
+import psutil
+
+from tests.support.waiting import until_sync
+
+
+def zero_tail(path, size=100):
+    data = path.read_bytes()
+    path.write_bytes(data[:-size].ljust(len(data), b"\0"))
+
+
+def stored_files(pibus):
+    """Every file that pibus keeps, but for deleted sessions and uploads, which are the user's."""
+    files = (*pibus.home.rglob("*"), *(pibus.sessions / ".pibus").rglob("*"))
+    return [
+        f for f in files if f.is_file() and f.suffix != ".jsonl" and "uploads.v1" not in f.parts
+    ]
+
+
+def cut_power(pibus):
+    """Kill every process at once, so that none tidies up."""
+    processes = pibus.processes()
+    for step in (psutil.Process.suspend, psutil.Process.kill):
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                step(process)
+    pibus.process.wait()
+    until_sync(lambda: not pibus.processes())
