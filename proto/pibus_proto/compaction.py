@@ -22,7 +22,8 @@ class Config(Message):
     commit_at: Literal["turn", "settled"] = "turn"
     soft_threshold_percent: Annotated[float, Meta(ge=0, le=100)] = 80
     task_timeout_ms: _TimerMs = 300_000
-    summary_reserve_tokens: Annotated[int, Meta(ge=0, le=2**31)] = 16_384
+    summary_reserve_tokens: Annotated[int, Meta(ge=0, le=2**31)] | None = None
+    """By default it follows the window."""
     hook_wait_timeout_ms: _TimerMs = 1000
     diagnostics_persistence: Literal["sqlite", "memory"] = "sqlite"
     diagnostics_retention_days: Annotated[int, Meta(ge=1, le=36_500)] = 30
@@ -58,6 +59,8 @@ class Outline(Message, kw_only=True):
     """Names the summary that `rows` follow."""
     compacted_at: int = 0
     checkpoint: Literal["ready", "applied", "unfit"] | None = None
+    cramped: bool = False
+    """pi's own prompt and the reserve leave no room for a conversation."""
     summarizing: bool = False
     running: bool = False
     urgent: bool = False
@@ -73,8 +76,9 @@ class Plan(Message):
 
 
 Phase = Literal[
-    "off", "watching", "summarizing", "ready", "applied", "unfit", "failed", "pi_press", "offline"
-]
+    "watching", "summarizing", "ready", "applied", "unfit", "failed",
+    "off", "cramped", "pi_press", "offline",  # why no summary is made
+]  # fmt: skip
 
 
 class CompactionStatus(Message):

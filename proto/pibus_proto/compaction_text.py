@@ -38,7 +38,8 @@ def read_config(files: dict[str, str]) -> tuple[Config, list[str]]:
             except msgspec.ValidationError as error:
                 values[field.name] = field.default
                 cause = str(error)[:_SHOWN_CHARACTERS]
-                problems.append(f"{path}: {key} is not valid ({cause}). Using {field.default}.")
+                default = "the default" if field.default is None else field.default
+                problems.append(f"{path}: {key} is not valid ({cause}). Using {default}.")
     return Config(**values), problems
 
 

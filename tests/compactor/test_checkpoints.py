@@ -1,6 +1,7 @@
 """A checkpoint's life, in real pi."""
 
 import asyncio
+import json
 import subprocess
 
 import pytest
@@ -223,3 +224,17 @@ async def test_a_manual_compaction_reuses_only_when_told_to(begin, mode, instruc
     assert SUMMARY in summary
     assert summary in session.requests[-1].user_texts[0]
     session.assert_nothing_lost()
+
+
+async def test_a_summary_goes_to_the_provider_as_pis_own_would(begin, model):
+    header = 'pi.on("before_provider_headers", (event) => { event.headers["x-team"] = "blue"; });'
+    session = await begin(extension=header)
+    path = session.project / ".pi" / "settings.json"
+    retry = {"enabled": False, "provider": {"maxRetries": 1}}
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"retry": retry}))
+    session.next_summaries.append({"status": 503})
+    await session.run(*session.steps(3, tokens=3000))
+    await session.tab.until(lambda: session.checkpoints)
+
+    sent = [(request.status, request.headers.get("x-team")) for request in model.summaries]
+    assert sent[:2] == [(503, "blue"), (200, "blue")]

@@ -79,6 +79,7 @@ def test_a_plan_parts_no_call_from_its_result_and_is_worth_its_cost(given, times
     for phase, fields in [
         ("summarizing", {"summarizing": True}),
         ("unfit", {"checkpoint": "unfit"}),
+        ("cramped", {"cramped": True}),
         ("off", {"enabled": False}),
     ]:
         other = decide(replace(given, outline=replace(outline, **fields)), times)

@@ -23,7 +23,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 PROVIDER = "scripted"
@@ -95,6 +95,7 @@ class Request:
 
     body: dict
     prompt_tokens: int
+    headers: dict[str, str] = field(default_factory=dict)
     at: float = field(default_factory=time.monotonic)
     marker: str | None = None
     status: int | None = None
@@ -111,6 +112,10 @@ class Request:
     @property
     def user_texts(self):
         return [text_of(message) for message in self.messages if message["role"] == "user"]
+
+    @property
+    def output_limit(self):
+        return self.body.get("max_completion_tokens") or self.body.get("max_tokens")
 
     @property
     def is_summary(self):
@@ -134,10 +139,13 @@ class Model:
     summary: Callable[[Request], Turn]
     """Answers a request without tools, which is how pi asks for a summary."""
     refuse_overflow: bool
-    """Answer 400, as providers do, to a request above `context_window`."""
+    """As providers do, answer 400 to a request above its model's window, and cut an answer off at
+    the request's output limit or the window's end."""
 
     def __init__(self, context_window=200_000):
         self.context_window = context_window
+        self.windows = {}
+        """The windows of further models, by id. Set it before `write_agent_folder`."""
         self._scripts = {}
         self.reset()
 
@@ -178,6 +186,7 @@ class Model:
             "models": [
                 {"id": MODEL, "name": "Scripted thinker", **thinker, **common},
                 {"id": PLAIN_MODEL, "name": "Scripted plain", **common},
+                *({"id": name, "contextWindow": size} for name, size in self.windows.items()),
             ],
         }
         defaults = {
@@ -213,6 +222,8 @@ class Model:
             head = await reader.readuntil(b"\r\n\r\n")
             body = await reader.readexactly(int(re.search(rb"(?i)content-length: *(\d+)", head)[1]))
             request = Request(json.loads(body), len(_IMAGE.sub(b"", body)) // _BYTES_PER_TOKEN)
+            lines = (line.partition(": ") for line in head.decode().splitlines()[1:])
+            request.headers = {name.lower(): value for name, _, value in lines}
             answering = asyncio.create_task(_answer(self._turn_for(request), request, writer))
             self.requests.append(request)
             left = asyncio.create_task(_until_closed(reader))
@@ -226,12 +237,23 @@ class Model:
     def _turn_for(self, request):
         if not request.is_summary:
             request.marker = _latest_marker(request.messages)
-        if self.refuse_overflow and request.prompt_tokens > self.context_window:
+        if not self.refuse_overflow:
+            return self._scripted(request)
+        window = self.windows.get(request.body["model"], self.context_window)
+        if request.prompt_tokens > window:
             return Turn(
                 status=400,
-                error=f"This model's maximum context length is {self.context_window} tokens. "
+                error=f"This model's maximum context length is {window} tokens. "
                 f"However, your messages resulted in {request.prompt_tokens} tokens.",
             )
+        turn = self._scripted(request)
+        most = min(request.output_limit or window, window - request.prompt_tokens)
+        if len(turn.think + turn.text + json.dumps(turn.tools)) <= most * _BYTES_PER_TOKEN:
+            return turn
+        said = turn.text[: most * _BYTES_PER_TOKEN]
+        return replace(turn, think="", say=said, words=0, tools=(), finish="length")
+
+    def _scripted(self, request):
         if request.is_summary:
             return self.summary(request)
         turns = self._scripts.get(request.marker)

@@ -26,10 +26,11 @@ from pibus_proto.compaction import (
 
 KEEP_TOKENS = 10_000
 LEAST_GAIN_TOKENS = 2048
-"""About a summary's own size."""
+"""About a summary's own size. Those of a small window are shorter."""
 
 _PI_KEEP_TOKENS = 20_000
 _UNMEASURED_MS = (2000, 30_000)  # the quickest and the slowest that a first summary may be
+_SMALL_WINDOW = 65_536
 _SLACK = 1.2
 _SLACK_MS = 300
 _EARLY_SHARE = 0.45
@@ -56,7 +57,7 @@ def decide(situation: Situation, times_ms: Sequence[int]) -> Decision:
     )
     start = _start(situation, rate, times_ms)
     percent = outline.window // 100 or 1  # in whole steps, or each turn would announce a change
-    shown = 0 if phase == "off" else max(0, start.tokens) // percent * percent
+    shown = 0 if phase in ("off", "cramped") else max(0, start.tokens) // percent * percent
     status = CompactionStatus(phase, outline.window, shown, threshold if outline.enabled else 0)
     if phase not in _MAY_PLAN or (outline.tokens < start.tokens and not outline.urgent):
         return Decision(status)
@@ -66,7 +67,7 @@ def decide(situation: Situation, times_ms: Sequence[int]) -> Decision:
         return Decision(status)
     last, tail = cut
     gain = sum(row.tokens for row in outline.rows) - tail
-    if gain < start.least_gain or outline.tokens - gain + LEAST_GAIN_TOKENS > outline.hard_limit:
+    if gain < start.least_gain or outline.tokens - gain + _summary(outline) > outline.hard_limit:
         return Decision(status)
     keep = _keep(outline)
     plan = Plan(outline.basis, last.id, keep * 4 // 5 if start.tail < keep else 0)
@@ -79,6 +80,8 @@ def phase_of(situation: Situation) -> Phase:
     outline, failures = situation.outline, situation.failures
     if situation.config.precompute_mode == "off" or not outline.enabled or outline.window <= 0:
         return "off"
+    if outline.cramped:
+        return "cramped"
     if outline.summarizing:
         return "summarizing"
     if failures.count:
@@ -106,8 +109,12 @@ def _miss(tail: int, wanted: int) -> float:
     return abs(tail - wanted) if tail or not wanted else float("inf")
 
 
+def _summary(outline: Outline) -> int:
+    return min(LEAST_GAIN_TOKENS, outline.window // 16)
+
+
 def _keep(outline: Outline) -> int:
-    """A user who has moved pi's `keepRecentTokens` outside the two defaults means it."""
+    """Outside the two defaults, pi's `keepRecentTokens` is the user's or a small window's."""
     theirs = outline.keep_recent_tokens
     return KEEP_TOKENS if KEEP_TOKENS <= theirs <= _PI_KEEP_TOKENS else max(theirs, 1)
 
@@ -117,7 +124,7 @@ def _start(situation: Situation, rate: float, times_ms: Sequence[int]) -> _Start
     threshold = outline.window - outline.reserve_tokens
     soft = int(outline.window * situation.config.soft_threshold_percent / 100)
     soft = min(soft, threshold - outline.window // 50)
-    least_gain = max(LEAST_GAIN_TOKENS, soft // 5)
+    least_gain = max(_summary(outline), soft // 5)
     latest = _Start(soft, "threshold" if outline.urgent else "soft_threshold", keep, least_gain)
     if outline.urgent or not outline.running:
         return latest
@@ -126,8 +133,8 @@ def _start(situation: Situation, rate: float, times_ms: Sequence[int]) -> _Start
     fixed = outline.tokens - sum(row.tokens for row in outline.rows)
     room = threshold - fixed
     # If the context fills faster than a summary is written, the agent waits for every summary.
-    # Then few large ones cost least.
-    if rate * quickest / 1000 >= room:
+    # Then few large ones cost least. A small window's summary is cheap enough to find that out.
+    if rate * quickest / 1000 >= room and (times_ms or outline.window >= _SMALL_WINDOW):
         return latest
 
     # What arrives while the summary is written is recent too, and counts towards the tail.

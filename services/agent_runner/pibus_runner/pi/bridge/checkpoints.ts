@@ -36,11 +36,12 @@ export interface Checkpoint extends Range, Files {
 export const estimate = (messages: Message[]) =>
   messages.reduce((sum, message) => sum + estimateTokens(message), 0);
 
-export const summaryMessage = (summary: string): Message => ({
+/** pi trusts the token counts only of answers that are newer than `timestamp`. */
+export const summaryMessage = (summary: string, timestamp = 0): Message => ({
   role: "compactionSummary",
   summary,
   tokensBefore: 0,
-  timestamp: 0,
+  timestamp,
 });
 
 export type Survey = ReturnType<typeof survey>;

@@ -13,15 +13,19 @@ import {
   type Checkpoint,
   estimate,
   listedFiles,
+  type Message,
   type Survey,
   summaryMessage,
   survey,
   without,
 } from "./checkpoints.ts";
+import { liveSession } from "./internals.ts";
 import { type Config, type Gauge, measure, outlineRows } from "./sizes.ts";
-import { type Plan, summarize } from "./summary.ts";
+import { type Plan, piSettings, summarize } from "./summary.ts";
+import { cutResults, isSmall, promptTokens, reserveFor, scaleToWindow } from "./window.ts";
 
 const DIAGNOSTICS = "pi-press-diagnostics";
+const LEAST_ROOM_TOKENS = 1024; // a summary and one short turn
 const OUTLINE_DELAY_MS = 10; // lets the request to the model go out first
 
 export function compaction(pi: ExtensionAPI, channel: Channel): void {
@@ -29,9 +33,11 @@ export function compaction(pi: ExtensionAPI, channel: Channel): void {
   let job: { done: Promise<void>; stop: AbortController } | undefined;
   let native: { began: number; reason: string; requests: number } | undefined;
   let applied: string | undefined; // the checkpoint that the last request was made with
+  let appliedAt = 0;
   let known: string | undefined; // the newest checkpoint of the last outline
   let sent = 0; // the estimated size of the last request
   let gauge: Gauge | undefined;
+  let warned: string | undefined;
   let decided = () => {};
   let boundaries: (() => void)[] = [];
 
@@ -40,6 +46,20 @@ export function compaction(pi: ExtensionAPI, channel: Channel): void {
 
   const measured = (ctx: ExtensionContext, now: Survey) =>
     measure(pi, ctx, now, { config, gauge, applied });
+
+  function warn(ctx: ExtensionContext, text: string): void {
+    if (text !== warned) ctx.ui.notify(text, "warning");
+    warned = text;
+  }
+
+  /** What a small window holds of these messages, once pi has had its chance to compact. */
+  function fitted(ctx: ExtensionContext, messages: Message[]): Message[] {
+    const window = ctx.model?.contextWindow ?? 0;
+    if (!isSmall(window) || !piSettings(pi, ctx).getCompactionEnabled()) return messages;
+    const prompt = promptTokens(liveSession(ctx));
+    const undercount = gauge ? Math.max(1, gauge.counted / (prompt + gauge.estimated)) : 1;
+    return cutResults(messages, (window - reserveFor(window)) / undercount - prompt);
+  }
 
   function outline(ctx: ExtensionContext, urgent = false): void {
     if (!config || !ctx.model) return;
@@ -50,9 +70,30 @@ export function compaction(pi: ExtensionAPI, channel: Channel): void {
       note(ctx, "void");
     }
     known = newest?.id;
+    const prompt = promptTokens(liveSession(ctx));
+    const cramped =
+      settings.enabled &&
+      window > 0 &&
+      window - settings.reserveTokens - prompt < LEAST_ROOM_TOKENS;
+    if (cramped) {
+      warn(
+        ctx,
+        `${ctx.model.id} has a window of ${window} tokens. pi's instructions and tools take about ` +
+          `${prompt}, and ${settings.reserveTokens} are reserved for answers, which leaves too ` +
+          "little for the conversation. Give the model a larger window, or pi fewer instructions, skills and tools.",
+      );
+    }
     channel.report(ctx, "compaction_outline", {
       model: `${ctx.model.provider}/${ctx.model.id}`,
-      ...{ window, hardLimit, ...settings, urgent, running: !ctx.isIdle(), tokens: size(newest) },
+      ...{
+        window,
+        hardLimit,
+        ...settings,
+        cramped,
+        urgent,
+        running: !ctx.isIdle(),
+        tokens: size(newest),
+      },
       basis: newest?.id ?? now.period,
       checkpoint: newest && (newest.id === applied ? "applied" : fits(newest) ? "ready" : "unfit"),
       summarizing: job !== undefined,
@@ -109,6 +150,12 @@ export function compaction(pi: ExtensionAPI, channel: Channel): void {
 
   let rival: boolean | undefined; // decided once: afterwards the command may be our own
   pi.on("session_start", (_event, ctx) => {
+    if (!scaleToWindow(liveSession(ctx))) {
+      warn(
+        ctx,
+        "With this pi, small context windows keep pi's sizes and summaries go without extensions' headers.",
+      );
+    }
     rival ??= pi
       .getCommands()
       .some(({ name, source }) => source === "extension" && name.startsWith(DIAGNOSTICS));
@@ -136,7 +183,7 @@ export function compaction(pi: ExtensionAPI, channel: Channel): void {
     if (!config || job || native || plan?.basis !== (now.checkpoints[0]?.id ?? now.period)) return;
     const stop = new AbortController();
     const timer = setTimeout(() => stop.abort("timeout"), config.taskTimeoutMs);
-    const work = summarize(pi, ctx, now, plan, config.summaryReserveTokens, stop.signal);
+    const work = summarize(pi, ctx, now, plan, measured(ctx, now).summaryReserve, stop.signal);
     const done = work.then(({ checkpoint, reason, ms, tokens }) => {
       clearTimeout(timer);
       job = undefined;
@@ -154,12 +201,18 @@ export function compaction(pi: ExtensionAPI, channel: Channel): void {
     const now = boundaries.length ? survey(ctx) : undefined;
     const checkpoint = now && measured(ctx, now).inForce;
     if (now && !now.checkpoints.length) watchBoundaries(false);
-    if (checkpoint && checkpoint.id !== applied) note(ctx, "applied");
+    if (checkpoint && checkpoint.id !== applied) {
+      appliedAt = Date.now() - 1; // before the answer to this request
+      note(ctx, "applied");
+    }
     applied = checkpoint?.id;
     const rest = now && checkpoint && without(messages, now.view(checkpoint).covered);
-    const virtual = rest && [summaryMessage(checkpoint.summary), ...rest];
-    sent = estimate(virtual ?? messages);
-    return virtual && { messages: virtual };
+    const request = fitted(
+      ctx,
+      rest ? [summaryMessage(checkpoint.summary, appliedAt), ...rest] : messages,
+    );
+    sent = estimate(request);
+    return request === messages ? undefined : { messages: request };
   });
 
   pi.on("message_end", ({ message }) => {

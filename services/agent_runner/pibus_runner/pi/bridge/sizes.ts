@@ -2,13 +2,14 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type Checkpoint, estimate, type Survey } from "./checkpoints.ts";
 import { callsOf, piSettings } from "./summary.ts";
+import { marginFor, reserveFor } from "./window.ts";
 
 export interface Config {
   precomputeMode: "off" | "threshold" | "threshold-and-manual";
   commitAt: "turn" | "settled";
   taskTimeoutMs: number;
   hookWaitTimeoutMs: number;
-  summaryReserveTokens: number;
+  summaryReserveTokens: number | null;
 }
 
 /** The last request and its answer: by our estimate, and by the provider's count. */
@@ -29,8 +30,9 @@ export function measure(pi: ExtensionAPI, ctx: ExtensionContext, now: Survey, st
   const usage = ctx.getContextUsage();
   const window = usage?.contextWindow ?? 0;
   const settings = piSettings(pi, ctx).getCompactionSettings(ctx.model);
-  const reserve = Math.max(settings.reserveTokens, config?.summaryReserveTokens ?? 0);
-  const hardLimit = window - reserve - Math.max(4096, Math.ceil(window * 0.02));
+  const summaryReserve = config?.summaryReserveTokens ?? reserveFor(window);
+  const reserve = Math.max(settings.reserveTokens, summaryReserve);
+  const hardLimit = window - reserve - Math.max(marginFor(window), Math.ceil(window * 0.02));
   // Estimates are far off for some languages, so they are set against the provider's last count.
   const whole = now.view().estimated;
   const last = gauge ?? { estimated: whole, counted: Math.max(whole, usage?.tokens ?? 0) };
@@ -45,7 +47,7 @@ export function measure(pi: ExtensionAPI, ctx: ExtensionContext, now: Survey, st
   const due = usable.filter((c) => settings.enabled && now.view(c).tailTokens >= c.minTail);
   // pi's threshold now counts the virtual context, so going back to the whole would overflow.
   const inForce = now.checkpoints.find((c) => c.id === applied || due.includes(c));
-  return { window, settings, hardLimit, size, fits, usable, inForce };
+  return { window, settings, summaryReserve, hardLimit, size, fits, usable, inForce };
 }
 
 /** What follows the checkpoint, as the compactor's rows. The whole context has `tokens`. */

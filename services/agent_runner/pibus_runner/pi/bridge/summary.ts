@@ -16,6 +16,7 @@ import {
   type Survey,
   survey,
 } from "./checkpoints.ts";
+import { liveSession } from "./internals.ts";
 
 export interface Plan {
   /** The checkpoint or period that the compactor saw. */
@@ -25,9 +26,7 @@ export interface Plan {
 }
 
 export function piSettings(pi: ExtensionAPI, ctx: ExtensionContext): SettingsManager {
-  return typeof pi.getSettings === "function" // not in pi 0.87
-    ? SettingsManager.inMemory(pi.getSettings())
-    : SettingsManager.create(ctx.cwd, undefined, { projectTrusted: ctx.isProjectTrusted() });
+  return liveSession(ctx)?.settingsManager ?? SettingsManager.inMemory(pi.getSettings());
 }
 
 /** Store a checkpoint, or say why there is none. It never rejects. */
@@ -60,7 +59,9 @@ export async function summarize(
 
     // Each attempt is paid for, whatever becomes of it. So the compaction entry carries no usage.
     const stream: Parameters<typeof compact>[7] = async (model, context, options) => {
-      const response = ctx.modelRegistry.streamSimple(model, context, options);
+      // The agent's own way to the provider has extensions' headers, and pi's timeouts and retries.
+      const response = await (liveSession(ctx)?.agent.streamFunction(model, context, options) ??
+        ctx.modelRegistry.streamSimple(model, context, options));
       const { usage, content, stopReason, provider, model: id } = await response.result();
       const spent = usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
       tokens += spent;

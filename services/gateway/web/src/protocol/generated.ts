@@ -94,7 +94,7 @@ export interface Changes {
 }
 
 export interface CompactionStatus {
-  phase: "applied" | "failed" | "off" | "offline" | "pi_press" | "ready" | "summarizing" | "unfit" | "watching";
+  phase: "applied" | "cramped" | "failed" | "off" | "offline" | "pi_press" | "ready" | "summarizing" | "unfit" | "watching";
   window: number;
   startAt: number;
   piThreshold: number;

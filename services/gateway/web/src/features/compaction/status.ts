@@ -19,6 +19,10 @@ export const phaseText = texts({
     "压缩服务不在线，必要时由 pi 压缩",
   ],
   off: ["Background summaries are off", "后台总结已关闭"],
+  cramped: [
+    "pi's own instructions and tools fill this model's window. It needs a larger one.",
+    "pi 自身的指令和工具已占满此模型的上下文窗口，需要更大的窗口。",
+  ],
   pi_press: ["pi-press is in charge of compaction", "压缩由 pi-press 负责"],
 });
 
