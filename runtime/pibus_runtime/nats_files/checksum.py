@@ -42,7 +42,7 @@ def checksum(name: str, data: bytes) -> bytes:
         update(_LANES.unpack(_last_packet(data[-size:])))
     for _ in range(4):
         update(tuple(_swapped(v0[i]) for i in (2, 3, 0, 1)))
-    return (v0[0] + v1[0] + mul0[0] + mul1[0] & _ALL).to_bytes(8, "little")
+    return struct.pack("<Q", v0[0] + v1[0] + mul0[0] + mul1[0] & _ALL)
 
 
 def _last_packet(rest: bytes) -> bytes:
