@@ -35,9 +35,11 @@ export const activities = signal<
   ReadonlyMap<string, Pick<AgentChanged, "key" | "site" | "cwd" | "activity">>
 >(new Map());
 
-/** A project's folder name, with as many of its parents as tell it from the other projects. */
-export const projectName = (cwd: string) =>
-  plain(distinctName(cwd, projects.value?.map((project) => project.cwd) ?? []));
+/** A project's folder name, with as many of its parents as tell it from its site's other projects. */
+export function projectName({ cwd, site }: Pick<Project, "cwd" | "site">) {
+  const others = projects.value?.flatMap((other) => (other.site === site ? [other.cwd] : []));
+  return plain(distinctName(cwd, others ?? []));
+}
 
 export function putRows(added: SessionRow[], gone: (row: SessionRow) => boolean = () => false) {
   const kept = [...rows.peek().values()].filter((row) => !gone(row));

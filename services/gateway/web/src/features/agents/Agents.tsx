@@ -46,7 +46,7 @@ const stop = ({ file, site }: Item) => post("api/agents/stop", { file, site });
 
 function Row({ item, title, now }: { item: Item; title: string; now: number }) {
   const { state, agent, attention } = item;
-  const where = [siteName(item.site), projectName(item.cwd)].filter(Boolean).join(": ");
+  const where = [siteName(item.site), projectName(item)].filter(Boolean).join(": ");
   const prompt = plain(agent?.lastUserPrompt?.text ?? "");
   return (
     <li class="agent">

@@ -34,7 +34,7 @@ export function Header({ session }: { session: Session }) {
     <>
       {cwd && (
         <span class="clip" title={shortPath(cwd)}>
-          {extensionTitle ? plain(extensionTitle) : projectName(cwd)}
+          {extensionTitle ? plain(extensionTitle) : projectName({ cwd, site: details.site.value })}
         </span>
       )}
       {host && <span class="tag">{host}</span>}

@@ -10,7 +10,7 @@ import { age, plain } from "../../lib/format.ts";
 import { get, type Query } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import { navigate } from "../../lib/router.ts";
-import type { Hit, Hits, SessionList } from "../../protocol/generated.ts";
+import type { Hit, Hits, SessionList, SessionRow } from "../../protocol/generated.ts";
 import { current } from "../../session/current.ts";
 import { projectName } from "../../session/lists.ts";
 import type { Action } from "../../ui/action.tsx";
@@ -64,13 +64,14 @@ async function find(
   return { ...found, q: query.q, anyOrder: !!query.words };
 }
 
-const where = (cwd: string, at: number) => `${projectName(cwd)} · ${age(at, serverNow())}`;
+const where = (project: Hit | SessionRow, at: number) =>
+  `${projectName(project)} · ${age(at, serverNow())}`;
 
 const hitChoice = (hit: Hit) => ({
   id: hit.position + hit.kind,
   icon: TextSearch,
   label: titleOf(hit),
-  note: where(hit.cwd, hit.at),
+  note: where(hit, hit.at),
   detail: hit.parts.map((part, index) => (index % 2 ? h("mark", null, plain(part)) : plain(part))),
   run: () =>
     navigate(rowHref(hit, hit.kind === "title" ? {} : { entry: hit.entryId, q: hit.parts[1] })),
@@ -102,7 +103,7 @@ export function Palette({ actions }: { actions(): Action[] }) {
       group: t("sessions"),
       icon: MessageSquare,
       label: titleOf(row),
-      note: where(row.cwd, row.updatedAt),
+      note: where(row, row.updatedAt),
       run: () => navigate(rowHref(row)),
     }));
   const stale = q !== "" && found.value?.q !== q && (found.pending || !found.error);

@@ -31,7 +31,7 @@ const PAGE_ROWS = 50;
 
 const Facts = ({ row, at }: { row: SessionRow; at: number }) => (
   <div class="clip muted">
-    {projectName(row.cwd)} · {dateTime(at)}
+    {projectName(row)} · {dateTime(at)}
   </div>
 );
 

@@ -77,7 +77,7 @@ export function ProjectSection({ project, openAtFirst, now }: Props) {
   // The open session is listed however old it is.
   const viewed = current.value && detailsOf(current.value).row.value;
   if (viewed && listed(viewed) && !shown.some(({ key }) => key === viewed.key)) shown.push(viewed);
-  const name = projectName(cwd);
+  const name = projectName(project);
   const toggle = () => {
     opened.value = { ...opened.value, [id]: !open };
   };
