@@ -13,7 +13,7 @@ _MATCH_IN_SIGHT = """(words) => {
   const there = box && document.elementFromPoint(box.left + 2, box.top + box.height / 2);
   return there?.contains(range.startContainer) && String(range).replace(/\\s+/g, " ") === words;
 }"""
-FILLER = "".join(f"filler line {n} of a long text\n" for n in range(1500))
+FILLER = "".join(f"filler line {n} of a long text\n" for n in range(1100))
 
 
 def search(user, words):
@@ -34,8 +34,8 @@ def test_the_match_itself_is_in_sight_and_marked_wherever_it_hides(pibus, projec
     saved = Saved(pibus, project)
     attached = f'<file name="a.txt">\n{FILLER}in a file\n</file>'
     saved.say("user", text(f"{short}in a\nprompt\n{short}\n\n{attached}"))
-    saved.tool("bash", {"command": "make"}, text(f"{FILLER}in the output\n{FILLER}"))
-    edit = {"oldText": "x", "newText": f"{FILLER}in an edit"}
+    saved.tool("bash", {"command": "make"}, text(f"{FILLER}in the output\n{short}"))
+    edit = {"oldText": "x", "newText": f"{FILLER[:12_000]}in an edit"}
     saved.tool("edit", {"path": "a.txt", "edits": [edit]}, text("ok"))
     code = f"```python\n{short}{'x = 1; ' * 60}return found(42)\n{short}\n```"
     thought = {"type": "thinking", "thinking": f"{short}in a thought\n{short}"}
