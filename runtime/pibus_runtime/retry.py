@@ -5,11 +5,10 @@ import math
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-import structlog
+from pibus_runtime.service.process_log import log
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Exception)
-log = structlog.get_logger()
 
 
 async def retry(

@@ -5,10 +5,9 @@ from collections.abc import Collection, Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
 
-import structlog
+from pibus_runtime.service.process_log import log
 
 T = TypeVar("T")
-log = structlog.get_logger()
 
 
 class Tasks:

@@ -8,14 +8,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol
 
-import structlog
-
 from pibus.errors import Failure
 from pibus.home import ServiceState
 from pibus.supervise.restarts import Restarts
+from pibus_runtime.service.process_log import log
 from pibus_runtime.tasks import wait_for
-
-log = structlog.get_logger()
 
 # The program starts only once its pid is on record, so that a killed supervisor cannot leave a
 # process that nobody knows of.

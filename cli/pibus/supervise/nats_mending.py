@@ -6,13 +6,10 @@ a stream that refuses every write.
 
 from pathlib import Path
 
-import structlog
-
 from pibus.files import write_private
 from pibus_runtime.nats_files.blocks import Block, stream_folders
 from pibus_runtime.nats_files.checksum import checksum
-
-log = structlog.get_logger()
+from pibus_runtime.service.process_log import log
 
 _UNSYNCED_SECONDS = 300
 """The server syncs every two minutes, so blocks older than a stream's newest by this are safe."""

@@ -7,14 +7,11 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-import structlog
-
 from pibus.files import write_private
 from pibus.supervise.nats_mending import mend
 from pibus.supervise.ports import free_port
 from pibus_runtime.nats_files.blocks import stream_folders
-
-log = structlog.get_logger()
+from pibus_runtime.service.process_log import log
 
 OUTSIDE_ACCESS = ("NATS_CREDS", "NATS_CA", "NATS_CERT", "NATS_KEY")
 """The `nats` client reads these too. Without NATS_URL they are meant for it, not for pibus."""

@@ -9,15 +9,12 @@ from contextlib import suppress
 from importlib import import_module
 from typing import cast
 
-import structlog
-
 from pibus_proto import subjects
 from pibus_runtime.service import process as runtime
 from pibus_runtime.service import process_log
 from pibus_runtime.service.members import Member, Role
+from pibus_runtime.service.process_log import log
 from pibus_runtime.service.settings import SettingError, Settings, load
-
-log = structlog.get_logger()
 
 
 def run(role: Role, settings: Settings, pi: list[str], reports: int | None = None) -> None:

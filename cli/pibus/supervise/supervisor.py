@@ -10,18 +10,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import structlog
-
 from pibus.errors import Failure
 from pibus.home import Home, Run
 from pibus.supervise.child import Child, Program
 from pibus.supervise.nats_server import OUTSIDE_ACCESS, PrivateServer
 from pibus.supervise.welcome import JOINED, address, welcome
+from pibus_runtime.service.process_log import log
 from pibus_runtime.service.settings import SUPERVISED, Settings
 from pibus_runtime.site.store import SessionStore, resolve
 from pibus_runtime.tasks import wait_for
-
-log = structlog.get_logger()
 
 _SLOW_SECONDS = 15.0
 _TEND_SECONDS = 1.0

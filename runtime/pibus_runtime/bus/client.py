@@ -8,7 +8,6 @@ from urllib.parse import quote, unquote
 
 import msgspec
 import nats.errors
-import structlog
 from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 from nats.js.errors import APIError, ServiceUnavailableError
@@ -22,11 +21,11 @@ from pibus_runtime.bus.access import connection_options
 from pibus_runtime.bus.nats_client import NatsClient
 from pibus_runtime.bus.parcels import Parcels
 from pibus_runtime.retry import retry
+from pibus_runtime.service.process_log import log
 from pibus_runtime.service.settings import Settings
 from pibus_runtime.tasks import Tasks
 
 T = TypeVar("T")
-log = structlog.get_logger()
 
 REQUEST_SECONDS = 10.0
 RESTART_SECONDS = 5.0

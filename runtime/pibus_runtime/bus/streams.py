@@ -9,7 +9,6 @@ from typing import TypeVar
 
 import msgspec
 import nats.errors
-import structlog
 from nats.js import api
 from nats.js.errors import APIError, NotFoundError, ServiceUnavailableError
 
@@ -17,9 +16,9 @@ from pibus_proto.wire import Message
 from pibus_runtime.bus.client import BUS_ERRORS, Bus
 from pibus_runtime.bus.creation_lock import turn
 from pibus_runtime.retry import retry
+from pibus_runtime.service.process_log import log
 
 T = TypeVar("T")
-log = structlog.get_logger()
 
 MEMBERS_BUCKET = "pibus_members_v1"
 

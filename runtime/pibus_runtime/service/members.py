@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from typing import Literal
 
-import structlog
 from nats.js.errors import APIError
 
 from pibus_proto import subjects
@@ -12,9 +11,8 @@ from pibus_proto.wire import Message, encode
 from pibus_runtime.bus.buckets import Bucket
 from pibus_runtime.bus.client import BUS_ERRORS, NO_JETSTREAM, Bus, lacks_jetstream
 from pibus_runtime.bus.streams import MEMBERS_BUCKET
+from pibus_runtime.service.process_log import log
 from pibus_runtime.tasks import wait_for
-
-log = structlog.get_logger()
 
 Role = Literal["gateway", "runner", "indexer", "compactor"]
 

@@ -11,7 +11,6 @@ import threading
 import time
 from collections.abc import Awaitable, Callable
 
-import structlog
 import uvloop
 
 from pibus_proto.api.methods import READY, Empty
@@ -21,9 +20,8 @@ from pibus_runtime.bus.client import BUS_ERRORS, Bus
 from pibus_runtime.bus.streams import provision_all
 from pibus_runtime.service import metrics, process_log
 from pibus_runtime.service.members import Member, Role, members, stay_listed
+from pibus_runtime.service.process_log import log
 from pibus_runtime.service.settings import SUPERVISED, SettingError, Settings
-
-log = structlog.get_logger()
 
 _CLOSING_SECONDS = 3.0
 _COLLECT_AFTER_OBJECTS = 10_000

@@ -4,7 +4,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import msgspec
-import structlog
 
 from pibus_proto.api import site_api
 from pibus_proto.api.methods import Empty
@@ -13,10 +12,9 @@ from pibus_proto.errors import Refusal
 from pibus_proto.wire import Message, decode
 from pibus_runtime.bus.buckets import Bucket
 from pibus_runtime.bus.client import Bus
+from pibus_runtime.service.process_log import log
 from pibus_runtime.service.settings import SettingError
 from pibus_runtime.site.store import SessionStore, resolve
-
-log = structlog.get_logger()
 
 _PROBE_SECONDS = 0.5
 _RESERVED_SECONDS = 30 * 86_400

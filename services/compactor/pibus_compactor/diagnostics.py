@@ -9,12 +9,10 @@ from pathlib import Path
 
 import aiosqlite
 import msgspec
-import structlog
 
 from pibus_proto.compaction import Config, Event, EventQuery, Events
 from pibus_proto.wire import encode, now_ms
-
-log = structlog.get_logger()
+from pibus_runtime.service.process_log import log
 
 _IN_MEMORY = 10_000
 _DAY_MS = 86_400_000

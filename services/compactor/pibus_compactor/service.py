@@ -6,8 +6,6 @@ session's outline, and summary times are on the bus. So any compactor can answer
 
 from functools import cached_property
 
-import structlog
-
 from pibus_compactor import policy
 from pibus_compactor.diagnostics import Diagnostics
 from pibus_proto import compaction as api
@@ -18,9 +16,8 @@ from pibus_runtime.bus.buckets import Bucket
 from pibus_runtime.bus.client import BUS_ERRORS
 from pibus_runtime.service.metrics import Counter, Histogram
 from pibus_runtime.service.process import Service
+from pibus_runtime.service.process_log import log
 from pibus_runtime.tasks import wait_for
-
-log = structlog.get_logger()
 
 _EVENTS = "pibus_rpc.compaction_events"
 _TIMES_KEPT = 5

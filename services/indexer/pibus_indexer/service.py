@@ -3,8 +3,6 @@
 import asyncio
 from contextlib import suppress
 
-import structlog
-
 from pibus_indexer.follow.catalog import Record
 from pibus_indexer.index import InUse, open_index, running
 from pibus_indexer.queries.curation import Curation
@@ -20,12 +18,11 @@ from pibus_proto.wire import encode
 from pibus_runtime.bus.client import BUS_ERRORS, RESTART_SECONDS, Bus
 from pibus_runtime.service.members import members
 from pibus_runtime.service.process import Service
+from pibus_runtime.service.process_log import log
 from pibus_runtime.site.attention import AttentionMarks
 from pibus_runtime.site.service import Site, refuse_another_disk
 from pibus_runtime.site.store import SessionStore, written_since
 from pibus_runtime.tasks import wait_for
-
-log = structlog.get_logger()
 
 _RETRY_SECONDS = 0.2
 

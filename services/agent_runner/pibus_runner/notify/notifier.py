@@ -8,8 +8,6 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 
-import structlog
-
 from pibus_proto import subjects
 from pibus_proto.api import index_api
 from pibus_proto.api.devices_api import Attention
@@ -19,9 +17,8 @@ from pibus_proto.notices import AgentChanged
 from pibus_proto.wire import Message
 from pibus_runner.notify.push import Push
 from pibus_runtime.bus.client import BUS_ERRORS, Bus
+from pibus_runtime.service.process_log import log
 from pibus_runtime.site.attention import AttentionMarks, after_change, news_in
-
-log = structlog.get_logger()
 
 _SEEN_WITHIN_SECONDS = 2.0
 _RETRY_SECONDS = 0.5

@@ -6,8 +6,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, cast
 from urllib.parse import urlsplit
 
-import structlog
-
 from pibus_proto import subjects
 from pibus_proto.api.devices_api import Attention, PushEndpoint, PushKey, PushTarget
 from pibus_proto.api.methods import Empty
@@ -16,11 +14,11 @@ from pibus_proto.wire import encode
 from pibus_runtime.bus.buckets import Bucket
 from pibus_runtime.bus.client import Bus
 from pibus_runtime.bus.streams import Conflict
+from pibus_runtime.service.process_log import log
 
 if TYPE_CHECKING:
     from pibus_runner.notify.push_sender import Sender
 
-log = structlog.get_logger()
 
 _KEPT_SECONDS = 90 * 86_400  # a page renews its subscription whenever it is opened
 _DEVICES = 100

@@ -3,8 +3,6 @@
 import asyncio
 from pathlib import Path
 
-import structlog
-
 from pibus_proto.api import workspace_api as api
 from pibus_proto.api.methods import Empty
 from pibus_proto.api.site_api import FolderQuery
@@ -13,8 +11,7 @@ from pibus_runner.pool.pool import Pool
 from pibus_runner.session.session import Session
 from pibus_runtime.service.members import members
 from pibus_runtime.service.process import Service
-
-log = structlog.get_logger()
+from pibus_runtime.service.process_log import log
 
 _CHECK_SECONDS = 0.05
 _RUNNER_SECONDS = 20.0

@@ -7,14 +7,11 @@ import time
 from collections import deque
 from pathlib import Path
 
-import structlog
-
 from pibus_proto.api.workspace_api import FileMatches
 from pibus_proto.errors import Refusal
 from pibus_runner.projects.files import printable
 from pibus_runner.projects.git import Git
-
-log = structlog.get_logger()
+from pibus_runtime.service.process_log import log
 
 _REMEMBERED_SECONDS = 3.0  # about as long as it takes to type a name
 _NESTED_REPOSITORIES = 30

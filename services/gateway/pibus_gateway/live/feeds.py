@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-import structlog
-
 from pibus_gateway.live.catch_up import Departure
 from pibus_gateway.live.feed import Feed
 from pibus_gateway.live.tab import Client, Tab
@@ -17,9 +15,8 @@ from pibus_runtime.bus.buckets import Bucket
 from pibus_runtime.bus.client import BUS_ERRORS, Bus
 from pibus_runtime.log.store import Log
 from pibus_runtime.service.metrics import Gauge, Histogram
+from pibus_runtime.service.process_log import log
 from pibus_runtime.tasks import wait_for
-
-log = structlog.get_logger()
 
 _PRESENCE_PACE_SECONDS = 0.02
 _CATCHING_UP = Histogram("pibus_catch_up_seconds", "From a tab's joining to its replay's end.")

@@ -3,14 +3,12 @@
 import asyncio
 from collections.abc import Callable
 
-import structlog
 from nats.aio.msg import Msg
 
 from pibus_proto import subjects
 from pibus_runtime.bus.client import BUS_ERRORS
 from pibus_runtime.log.store import Batch, Joiner, Log
-
-log = structlog.get_logger()
+from pibus_runtime.service.process_log import log
 
 _REREAD_MESSAGES = 1000
 """A longer gap is left to the fold, which is quicker but has no deltas of finished answers."""

@@ -5,8 +5,6 @@ import secrets
 from collections import deque
 from collections.abc import Callable
 
-import structlog
-
 from pibus_gateway.live.catch_up import Departure, Reading, Replay, SessionReader
 from pibus_gateway.live.wire import Wire, frames
 from pibus_proto.api.runner_api import shell_id
@@ -17,8 +15,7 @@ from pibus_proto.log.replay import replay
 from pibus_proto.records import BackfillEnd, BackfillStart, Record, RunnerStatus
 from pibus_proto.wire import encode
 from pibus_runtime.log.store import Batch
-
-log = structlog.get_logger()
+from pibus_runtime.service.process_log import log
 
 PROMPT_RECORD = b'{"type":"remote_user_prompt"'
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import structlog
 from litestar import Router, get, post
 from litestar.di import NamedDependency
 from litestar.params import FromQuery, JSONBody
@@ -17,8 +16,7 @@ from pibus_proto.api.site_api import FolderQuery, SiteConfig
 from pibus_proto.errors import Cause, Code, Refusal
 from pibus_proto.wire import Message
 from pibus_runtime.bus.client import RESTART_SECONDS
-
-log = structlog.get_logger()
+from pibus_runtime.service.process_log import log
 
 _LOGGED_CHARACTERS = 1000
 

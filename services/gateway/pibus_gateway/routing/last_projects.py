@@ -3,7 +3,6 @@
 import asyncio
 
 import msgspec
-import structlog
 
 from pibus_gateway.routing.sites import REMEMBERED_SECONDS, Sites
 from pibus_proto import subjects
@@ -13,9 +12,8 @@ from pibus_proto.errors import Refusal
 from pibus_proto.wire import Message, encode
 from pibus_runtime.bus.buckets import Bucket
 from pibus_runtime.bus.client import BUS_ERRORS, Bus
+from pibus_runtime.service.process_log import log
 from pibus_runtime.site.indexers import Indexers
-
-log = structlog.get_logger()
 
 _MOST_PROJECTS = 500  # the newest; a bucket's value is bounded
 _PACE_SECONDS = 3.0

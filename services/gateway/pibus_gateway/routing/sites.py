@@ -3,8 +3,6 @@
 import asyncio
 from collections.abc import Callable
 
-import structlog
-
 from pibus_proto import subjects
 from pibus_proto.api import site_api
 from pibus_proto.api.methods import Method, Reply, Request
@@ -15,9 +13,8 @@ from pibus_runtime.bus.buckets import Bucket
 from pibus_runtime.bus.client import BUS_ERRORS, RESTART_SECONDS, Bus
 from pibus_runtime.retry import retry
 from pibus_runtime.service.members import Member, Role, members
+from pibus_runtime.service.process_log import log
 from pibus_runtime.tasks import wait_for
-
-log = structlog.get_logger()
 
 _START_SECONDS = 5.0
 REMEMBERED_SECONDS = 30 * 86_400

@@ -11,7 +11,6 @@ import threading
 import time
 from collections.abc import Collection
 
-import structlog
 import watchfiles
 
 from pibus_indexer.follow import disk
@@ -21,13 +20,13 @@ from pibus_indexer.follow.progress import Progress
 from pibus_indexer.follow.session_files import Library, NoSession
 from pibus_indexer.pace import Pace
 from pibus_indexer.queries.listing import Listing
+from pibus_runtime.service.process_log import log
 from pibus_runtime.site.store import SessionStore
 from pibus_runtime.tasks import Tasks, wait_for
 
 # Paths are the keys of every table here, as text.
 # ruff: noqa: PTH112, PTH120
 
-log = structlog.get_logger()
 
 _FEW = 16
 _REWATCH_SECONDS = 0.5
