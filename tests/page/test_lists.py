@@ -48,6 +48,18 @@ def test_the_sidebar_tells_a_failure_from_a_success_also_folded_or_archived(
     expect(bad.get_by_role("img")).to_have_count(0)
 
 
+def test_a_fork_says_that_it_is_one(pibus, project, visit):
+    title = f"Twin {project.name}"
+    user = visit(pibus).open(Saved(pibus, project).turn(title, "Yes").write())
+    user.choose("Session menu", "Clone")
+    links = user.sidebar.get_by_role("link", name=title)
+    expect(links).to_have_count(2)
+    expect(links.last).to_have_attribute("title", re.compile("forked"))
+    user.page.keyboard.press("Control+k")
+    user.page.get_by_role("combobox").fill(title)
+    expect(user.page.get_by_role("option", name="forked")).to_have_count(1)
+
+
 def test_the_trash_follows_another_device_and_a_double_click_erases_nothing(pibus, project, visit):
     title = f"Precious {project.name}"
     file = Saved(pibus, project).turn(title, "Kept").write()

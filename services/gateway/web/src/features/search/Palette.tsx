@@ -1,7 +1,7 @@
 /** One field for commands, sessions and the text of every session. */
 
 import { useSignal } from "@preact/signals";
-import { MessageSquare, TextSearch } from "lucide-preact";
+import { GitFork, MessageSquare, TextSearch } from "lucide-preact";
 import { h } from "preact";
 import { useState } from "preact/hooks";
 import { pause } from "../../lib/browser.ts";
@@ -18,7 +18,7 @@ import { matching } from "../../ui/Choices.tsx";
 import { useLoad } from "../../ui/loading.tsx";
 import { Picker } from "../../ui/Picker.tsx";
 import { rowHref } from "../sidebar/rowActions.ts";
-import { titleOf } from "../sidebar/SessionLink.tsx";
+import { forkNote, titleOf } from "../sidebar/SessionLink.tsx";
 
 const t = texts({
   title: ["Search and commands", "搜索与命令"],
@@ -101,9 +101,10 @@ export function Palette({ actions }: { actions(): Action[] }) {
     .map((row) => ({
       id: row.key,
       group: t("sessions"),
-      icon: MessageSquare,
+      icon: row.parent ? GitFork : MessageSquare,
       label: titleOf(row),
       note: where(row, row.updatedAt),
+      detail: forkNote(row) || undefined,
       run: () => navigate(rowHref(row)),
     }));
   const stale = q !== "" && found.value?.q !== q && (found.pending || !found.error);

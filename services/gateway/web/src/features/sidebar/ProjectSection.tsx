@@ -104,7 +104,7 @@ export function ProjectSection({ project, openAtFirst, now }: Props) {
       {open && (
         <ul>
           {nest(shown).map(({ row, depth }) => (
-            <SessionLink key={row.key} row={row} fork={depth > 0} now={now} />
+            <SessionLink key={row.key} row={row} nested={depth > 0} now={now} />
           ))}
         </ul>
       )}

@@ -1,7 +1,7 @@
-import { CornerDownRight, Ellipsis } from "lucide-preact";
+import { CornerDownRight, Ellipsis, GitFork } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { touch } from "../../lib/browser.ts";
-import { age, plain } from "../../lib/format.ts";
+import { age, dateTime, plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
 import { route } from "../../lib/router.ts";
 import type { SessionRow } from "../../protocol/generated.ts";
@@ -14,10 +14,15 @@ import { rowActions, rowHref } from "./rowActions.ts";
 
 const t = texts({
   untitled: ["Untitled", "未命名"],
+  forked: ["forked {time}", "分叉于 {time}"],
   more: ["Options for {title}", "{title} 的选项"],
 });
 
 export const titleOf = (row: Pick<SessionRow, "title">) => plain(row.title) || t("untitled");
+
+/** A fork starts with its parent's title. */
+export const forkNote = (row: SessionRow) =>
+  row.parent ? t("forked", { time: dateTime(Date.parse(row.timestamp)) }) : "";
 
 export const StandingDot = ({ standing }: { standing: Standing }) => (
   <span
@@ -28,7 +33,15 @@ export const StandingDot = ({ standing }: { standing: Standing }) => (
   />
 );
 
-export function SessionLink({ row, fork, now }: { row: SessionRow; fork?: boolean; now: number }) {
+export function SessionLink({
+  row,
+  nested,
+  now,
+}: {
+  row: SessionRow;
+  nested?: boolean;
+  now: number;
+}) {
   // A menu for every row would be most of the sidebar's weight, so a row gets one when approached.
   const [near, setNear] = useState(false);
   const { file, site = row.site } = route.value.params;
@@ -41,10 +54,10 @@ export function SessionLink({ row, fork, now }: { row: SessionRow; fork?: boolea
       <a
         href={rowHref(row)}
         aria-current={open ? "page" : undefined}
-        title={title}
+        title={[title, forkNote(row)].join("\n").trim()}
         onClick={closeDrawer}
       >
-        {fork && <CornerDownRight />}
+        {nested ? <CornerDownRight /> : row.parent && <GitFork />}
         <span class={news ? "clip grow fresh" : "clip grow"}>{title}</span>
         {standing ? <StandingDot standing={standing} /> : <time>{age(row.updatedAt, now)}</time>}
       </a>
