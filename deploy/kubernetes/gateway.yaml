@@ -54,7 +54,7 @@ metadata:
     nginx.ingress.kubernetes.io/proxy-read-timeout: "3600"
     nginx.ingress.kubernetes.io/proxy-send-timeout: "3600"
     nginx.ingress.kubernetes.io/proxy-body-size: "0"
-    # The sign-in link has the token in its query.
+    # A link can have the token in its query.
     nginx.ingress.kubernetes.io/enable-access-log: "false"
 spec:
   tls: [{ hosts: [pibus.example.com], secretName: pibus-tls }]

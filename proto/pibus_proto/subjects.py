@@ -9,6 +9,7 @@ from hashlib import blake2b
 ANY = "*"
 PRESENCE = "pibus_rpc.presence"
 MEMBERS = "pibus_rpc.members"
+SIGN_IN_ENDED = "pibus_rpc.sign_in_ended"
 
 
 def token(*parts: str) -> str:

@@ -123,7 +123,7 @@ def test_listening_everywhere_prints_the_lan_address_and_a_qr_code(monkeypatch):
     found = ["127.0.0.1", "172.17.0.1", "192.168.1.7", "169.254.0.9", "fe80::1"]
     monkeypatch.setattr(hosts, "own_addresses", lambda: found)
     text = welcome(Settings(host="0.0.0.0"), "a&b")
-    assert re.findall(r"http://(\S+):3000/\?token=a%26b", text) == [found[n] for n in (0, 2, 1)]
+    assert re.findall(r"http://(\S+):3000/#token=a%26b", text) == [found[n] for n in (0, 2, 1)]
     assert "█" in text
     assert "192.168" not in welcome(Settings(), "a&b")
 

@@ -125,7 +125,7 @@ def test_a_store_that_nats_cannot_open_ends_in_one_clear_error(start_pibus):
 def test_replacing_the_token_ends_every_sign_in_and_spares_the_run(start_pibus, model):
     pibus = start_pibus()
     old = pibus.headers
-    assert pibus.http.get(pibus.link).cookies
+    assert pibus.http.get("/", params={"token": pibus.token}).cookies
     with mid_answer(pibus, model) as (socket, turn):
         new = pibus.run("token", "--replace").stdout.strip()
         read_to_the_end(socket)

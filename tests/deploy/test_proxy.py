@@ -36,7 +36,7 @@ def proxied(start_pibus, tmp_path):
         "daemon off; master_process off; pid nginx.pid; events {}\n"
         f"http {{ access_log outside.log; {folders}\n{site} }}"
     )
-    command = [tool("nginx"), "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]
+    command = [tool("nginx"), "-p", tmp_path, "-c", "nginx.conf", "-e", "error.log"]
     with subprocess.Popen(command) as nginx:
         try:
             url = f"https://127.0.0.1:{port}/pibus/"
@@ -76,6 +76,13 @@ def test_everything_works_through_nginx_and_each_client_has_its_own_limit(proxie
         # nginx replaces what a client claims to be.
         assert guess(client, url, pibus.token, **{"X-Forwarded-For": "192.0.2.1"}).is_success
         assert client.get(f"{url}api/sessions").json()["total"] == 2
+
+        pibus.stop(hurry=True)
+        link = f"{url}?token={pibus.token}"
+        assert client.get(link, follow_redirects=True).status_code == 502
+    errors = (tmp_path / "error.log").read_text()
+    assert "upstream" in errors
+    assert pibus.token not in errors
 
 
 @pytest.mark.parametrize("proxies", ["", "192.0.2.0/24"])

@@ -64,6 +64,21 @@ def test_the_link_signs_in_and_leaves_no_token_behind(pibus, stranger):
     assert stranger.get("/api/config").status_code == 200
 
 
+def test_deep_json_is_refused_plainly_with_and_without_the_token(pibus, stranger):
+    def deep(levels):
+        return '{"x":' + "[" * levels + "]" * levels + "}"
+
+    assert stranger.post("/api/sign-in", content=deep(400_000)).status_code == 413
+    for response in (
+        stranger.post("/api/sign-in", content=deep(8000)),
+        pibus.http.put("/api/draft", content=deep(400_000)),
+    ):
+        assert response.json() == {
+            "error": "The request is nested too deeply.",
+            "code": "bad_request",
+        }
+
+
 def test_a_cookie_cannot_be_altered(browser):
     ((name, value),) = browser.cookies.items()
     browser.cookies.clear()
@@ -115,7 +130,18 @@ def test_allowed_origins_and_hosts_are_admitted_and_guessing_is_cut_off(start_pi
     with httpx.Client(base_url=pibus.url, trust_env=False) as client:
         preflight = {"Origin": "https://app.test", "Access-Control-Request-Method": "GET"}
         assert client.options("/api/config", headers=preflight).is_success
-        client.post("/api/sign-in", json={"token": "pw"})
+
+        # What another site can make a browser ask for. Over plain http it comes without the header.
+        for headers in ({"Sec-Fetch-Dest": "image"}, {}):
+            assert client.get("/?token=pw").cookies
+            for _ in range(MAX_FAILURES):
+                client.get("/?token=x", headers=headers)
+        for token in ("pw", "x"):
+            response = client.get(f"/?token={token}")
+            assert (response.headers["location"], response.cookies) == (f"./#token={token}", {})
+        assert pibus.http.get("/api/config").status_code == 200
+        assert client.post("/api/sign-in", json={"token": "pw"}).status_code == 200
+
         tries = [client.post("/api/sign-in", json={"token": "no"}) for _ in range(MAX_FAILURES + 1)]
         assert [response.status_code for response in tries] == [401] * MAX_FAILURES + [429]
         assert pibus.http.get("/api/config").status_code == 429

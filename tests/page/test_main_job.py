@@ -84,4 +84,5 @@ def test_a_newcomer_signs_in_over_plain_http_and_is_told_to_add_a_model(start_pi
     token.press("Enter")
     expect(user.queue).to_contain_text("Not to be lost")
     user.choose("Settings", "Sign out")
+    user.button("Erase and sign out").click()
     expect(token).to_be_visible()

@@ -69,7 +69,7 @@ class Instance:
     @property
     def link(self):
         """Signs a browser in."""
-        return f"{self.url}/?token={self.token}"
+        return f"{self.url}/#token={self.token}"
 
     @property
     def http(self):

@@ -151,7 +151,7 @@ async def test_each_notice_is_pushed_once_although_two_gateways_run(
     assert pushed() == [("waiting", prompt), ("done", prompt), ("failed", prompt)]
     headers = service.received[-1].headers
     claims = verified_claims(headers["authorization"], key)
-    assert (claims["aud"], claims["sub"]) == (service.url, "https://desk")
+    assert (claims["aud"], claims["sub"]) == (service.url, "mailto:pibus@example.com")
     assert headers["content-encoding"] == "aes128gcm"
 
 

@@ -24,7 +24,8 @@ def address(settings: Settings, host: str | None = None) -> str:
 
 
 def sign_in_link(url: str, token: str) -> str:
-    return f"{url}/?{urlencode({'token': token})}"
+    """A browser sends no fragment, so no proxy can log the token."""
+    return f"{url}/#{urlencode({'token': token})}"
 
 
 def welcome(settings: Settings, token: str) -> str:

@@ -95,10 +95,28 @@ class PushTarget(Message):
     site: SiteId = None
 
 
+class PushFailure(Message):
+    at: int
+    status: int | None
+    """The push service's last answer. None if it could not be reached."""
+
+
+class Subscription(PushTarget):
+    """It ends with its sign-in."""
+
+    sign_in: str = ""
+    failure: PushFailure | None = None
+
+
+class Subscribed(Message, omit_defaults=True):
+    failure: PushFailure | None = None
+    """Of the last push to this browser, if that was given up. It is told once."""
+
+
 class PushEndpoint(Message):
     endpoint: str
 
 
 PUSH_KEY = Method("site", "push_key", Empty, PushKey, "runner")
-SUBSCRIBE = Method("site", "subscribe", PushTarget, Empty, "runner")
+SUBSCRIBE = Method("site", "subscribe", Subscription, Subscribed, "runner")
 UNSUBSCRIBE = Method("site", "unsubscribe", PushEndpoint, Empty, "runner")

@@ -1,6 +1,7 @@
 """What every route is given."""
 
 from pibus_gateway.access.auth import Auth
+from pibus_gateway.access.sign_ins import SignIns
 from pibus_gateway.drafts import Drafts
 from pibus_gateway.live.feeds import Feeds
 from pibus_gateway.routing.commands import Commands
@@ -17,6 +18,7 @@ class Gateway:
         self.settings = service.settings
         self.bus = service.bus
         self.auth = Auth(service.settings.auth_token)
+        self.sign_ins = SignIns(service.bus, self.auth.fingerprint)
         self.sites = Sites(service.bus, service.host_label)
         self.last_projects = LastProjects(service.bus, self.sites)
         self.placement = Placement(service.bus, self.sites)

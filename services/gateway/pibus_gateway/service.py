@@ -17,11 +17,12 @@ async def serve(service: Service) -> None:
     if not settings.auth_token:
         raise SettingError("AUTH_TOKEN is not set, and a gateway started on its own needs it")
     gateway = Gateway(service)
+    service.bus.tasks.spawn(gateway.sign_ins.follow())
     service.bus.tasks.spawn(gateway.sites.follow())
     service.bus.tasks.spawn(gateway.feeds.report_presence())
     service.bus.tasks.spawn(gateway.last_projects.follow())
     server = Server(
-        Guard(create_app(gateway), settings, gateway.auth),
+        Guard(create_app(gateway), settings, gateway.auth, gateway.sign_ins),
         ws=Wire,
         ws_max_size=MAX_RECORD_BYTES,
         ws_per_message_deflate=False,

@@ -96,9 +96,11 @@ class Notifier:
         return row.title[:_TITLE_CHARACTERS]
 
     async def _push_unless_seen(self, mark: Attention) -> None:
+        async def is_unread() -> bool:
+            return await self._marks.get(mark.key) == mark
+
         await _time_to_see()
-        if await self._marks.get(mark.key) == mark:
-            await self._push.send(mark)
+        await self._push.send(mark, is_unread)
 
     def _forget(self, notice: _Removed) -> None:
         if notice.site == self._site:

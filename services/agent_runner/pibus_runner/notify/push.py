@@ -1,20 +1,33 @@
 """Web Push: the subscriptions of all devices, and the key that they were made for."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from http import HTTPStatus
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 from urllib.parse import urlsplit
 
+from msgspec.structs import replace
+
 from pibus_proto import subjects
-from pibus_proto.api.devices_api import Attention, PushEndpoint, PushKey, PushTarget
+from pibus_proto.api.devices_api import (
+    Attention,
+    PushEndpoint,
+    PushFailure,
+    PushKey,
+    Subscribed,
+    Subscription,
+)
 from pibus_proto.api.methods import Empty
 from pibus_proto.errors import Refusal
-from pibus_proto.wire import encode
+from pibus_proto.wire import encode, now_ms
 from pibus_runtime.bus.buckets import Bucket
-from pibus_runtime.bus.client import Bus
+from pibus_runtime.bus.client import BUS_ERRORS, Bus
 from pibus_runtime.bus.streams import Conflict
+from pibus_runtime.retry import retry
 from pibus_runtime.service.process_log import log
+from pibus_runtime.sign_ins import sign_in_bucket
 
 if TYPE_CHECKING:
     from pibus_runner.notify.push_sender import Sender
@@ -25,6 +38,17 @@ _DEVICES = 100
 _KEY = "vapid"
 _LOOPBACK = ("127.0.0.1", "localhost")
 _GONE = (404, 410)
+_RETRY_SECONDS = 600.0
+_FIRST_PAUSE_SECONDS, _LAST_PAUSE_SECONDS = 1.0, 120.0
+
+
+class _Undelivered(Exception):
+    def __init__(self, status: int | None) -> None:
+        self.status = status
+
+
+class _NotNow(_Undelivered):
+    """The push service is away or busy."""
 
 
 async def _sender() -> "type[Sender]":
@@ -35,50 +59,90 @@ async def _sender() -> "type[Sender]":
 
 class Push:
     def __init__(self, bus: Bus) -> None:
-        self._targets = Bucket(bus, "pibus_push_v1", PushTarget, _KEPT_SECONDS)
+        self._subscriptions = Bucket(bus, "pibus_push_v1", Subscription, _KEPT_SECONDS)
+        self._sign_ins = sign_in_bucket(bus)
         self._keys = Bucket(bus, "pibus_push_key_v1", str)
 
     async def public_key(self, _: Empty) -> PushKey:
         return PushKey((await self._signer()).public_key)
 
-    async def subscribe(self, target: PushTarget) -> Empty:
+    async def subscribe(self, target: Subscription) -> Subscribed:
         if not _is_push_address(target.endpoint):
             raise Refusal("bad_request", "A push endpoint is an https address.")
         try:
             (await _sender()).encrypt(target, b"")
         except ValueError:
             raise Refusal("bad_request", "The subscription's keys are not valid.") from None
-        name, known = subjects.token(target.endpoint), await self._targets.items()
+        name, known = subjects.token(target.endpoint), await self._live()
         if name not in known and len(known) >= _DEVICES:
             raise Refusal(
                 "too_many", f"{_DEVICES} devices are subscribed already.", "too_many_devices"
             )
-        await self._targets.put(name, target)
-        return Empty()
+        await self._subscriptions.put(name, target)
+        return Subscribed(known[name].failure if name in known else None)
 
     async def unsubscribe(self, target: PushEndpoint) -> Empty:
-        await self._targets.delete(subjects.token(target.endpoint))
+        await self._subscriptions.delete(subjects.token(target.endpoint))
         return Empty()
 
-    async def send(self, mark: Attention) -> None:
-        if not (targets := await self._targets.items()):
-            return
-        sender = await self._signer()
+    async def send(self, mark: Attention, is_unread: Callable[[], Awaitable[bool]]) -> None:
+        live = await self._live()
+        await asyncio.gather(*(self._send_to(name, mark, is_unread) for name in live))
 
-        async def send_to(name: str, target: PushTarget) -> None:
+    async def _send_to(
+        self, name: str, mark: Attention, is_unread: Callable[[], Awaitable[bool]]
+    ) -> None:
+        """Repeating is safe: a browser shows the same news once, however often it arrives."""
+
+        async def attempt() -> None:
+            target = await self._subscriptions.get(name)
+            if not (target and await self._is_signed_in(target) and await is_unread()):
+                return
+            sender = await self._signer()
             message = encode({"attention": mark, "language": target.language})
             try:
                 status = await asyncio.to_thread(sender.send, target, message, topic=mark.key)
-            except OSError as error:
-                # It may have arrived, so it is not sent again.
-                log.warning("a push failed", error=repr(error))
-                return
+            except OSError:
+                raise _NotNow(None) from None
             if status in _GONE:
-                await self._targets.delete(name)
+                await self._subscriptions.delete(name)
+            elif status >= 500 or status == HTTPStatus.TOO_MANY_REQUESTS:
+                raise _NotNow(status)
             elif status >= 300:
-                log.warning("a push was refused", status=status)
+                raise _Undelivered(status)
+            elif target.failure:
+                await self._note_failure(name, None)
 
-        await asyncio.gather(*(send_to(name, target) for name, target in targets.items()))
+        try:
+            await retry(
+                attempt,
+                (_NotNow, *BUS_ERRORS),
+                seconds=_RETRY_SECONDS,
+                pause=_FIRST_PAUSE_SECONDS,
+                max_pause=_LAST_PAUSE_SECONDS,
+            )
+        except _Undelivered as undelivered:
+            log.warning("a push was given up", status=undelivered.status)
+            await self._note_failure(name, PushFailure(now_ms(), undelivered.status))
+
+    async def _note_failure(self, name: str, failure: PushFailure | None) -> None:
+        target, revision = await self._subscriptions.get_revision(name)
+        if target:
+            with suppress(Conflict):  # renewed or ended this moment
+                await self._subscriptions.put(name, replace(target, failure=failure), revision)
+
+    async def _live(self) -> dict[str, Subscription]:
+        """The subscriptions whose sign-in has not ended. The others are dropped."""
+        found = await self._subscriptions.items()
+        for name, subscription in [*found.items()]:
+            if not await self._is_signed_in(subscription):
+                await self._subscriptions.delete(name)
+                del found[name]
+        return found
+
+    async def _is_signed_in(self, subscription: Subscription) -> bool:
+        sign_in = subscription.sign_in and await self._sign_ins.get(subscription.sign_in)
+        return bool(sign_in and sign_in.is_live)
 
     async def _signer(self) -> "Sender":
         """The key is made once for the whole bus: a subscription accepts no other."""

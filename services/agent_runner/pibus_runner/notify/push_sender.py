@@ -1,6 +1,8 @@
 """One push message: encrypted by RFC 8291, signed by RFC 8292 and posted by RFC 8030."""
 
+import re
 import time
+from http import HTTPStatus
 from urllib.parse import urlsplit
 
 import http_ece  # type: ignore[import-untyped]
@@ -16,12 +18,18 @@ _SECONDS = 10.0
 _DELIVER_WITHIN_SECONDS = 86_400
 _SIGNATURE_SECONDS = 12 * 3600
 _AUTH_BYTES = 16
+_DOMAIN = re.compile(r"([a-z0-9-]+\.)+(?!(local|localhost|internal|lan|home|arpa)$)[a-z]{2,}")
+_NO_CONTACT = "mailto:pibus@example.com"
+
+
+def contacts(host: str) -> list[str]:
+    """Whom to name as the sender, best first. Apple answers 403 unless its domain is public."""
+    return [f"https://{host}", _NO_CONTACT] if _DOMAIN.fullmatch(host) else [_NO_CONTACT]
 
 
 class Sender:
     def __init__(self, private_key: str) -> None:
         self._vapid = Vapid02.from_pem(private_key.encode())
-        self._vapid.conf["no-strict"] = True  # or it refuses a host name without a dot
         point = self._vapid.public_key.public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
         self.public_key: str = b64urlencode(point)
 
@@ -42,10 +50,16 @@ class Sender:
 
     def send(self, target: PushTarget, message: bytes, topic: str) -> int:
         """Return the status. A message replaces an undelivered one with the same `topic`."""
+        for contact in contacts(target.host):
+            if (status := self._post(target, message, topic, contact)) != HTTPStatus.FORBIDDEN:
+                break
+        return status
+
+    def _post(self, target: PushTarget, message: bytes, topic: str, contact: str) -> int:
         address = urlsplit(target.endpoint)
         claims = {
             "aud": f"{address.scheme}://{address.netloc}",
-            "sub": f"https://{target.host}",  # a contact is required, and pibus knows no other
+            "sub": contact,
             "exp": int(time.time()) + _SIGNATURE_SECONDS,
         }
         headers = self._vapid.sign(claims) | {

@@ -1,20 +1,26 @@
 """The checks that every request passes before it is routed. What is not listed as public is not."""
 
+import asyncio
 import time
+from contextlib import ExitStack
 from typing import Any
 from urllib.parse import urlsplit
 
-from litestar.connection import ASGIConnection
 from litestar.datastructures import Headers
 from litestar.enums import ScopeType
 from litestar.types import ASGIApp, Receive, Scope, Send
 
 from pibus_gateway.access.auth import Auth, client_address
+from pibus_gateway.access.sign_ins import SignIns
+from pibus_gateway.live.wire import Wire
 from pibus_gateway.routes.page import static_file
 from pibus_proto.errors import HTTP_STATUS, Refusal
 from pibus_proto.wire import encode
+from pibus_runtime.bus.client import BUS_ERRORS, as_refusal
+from pibus_runtime.service import web
 from pibus_runtime.service.hosts import own_addresses, own_names
 from pibus_runtime.service.settings import Settings
+from pibus_runtime.sign_ins import SignIn
 
 PUBLIC = frozenset({"/", "/healthz", "/readyz", "/api/sign-in", "/api/sign-out"})
 
@@ -34,9 +40,10 @@ _ADDRESSES_SECONDS = 5.0  # a laptop changes networks
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, settings: Settings, auth: Auth) -> None:
+    def __init__(self, app: ASGIApp, settings: Settings, auth: Auth, sign_ins: SignIns) -> None:
         self._app = app
         self._auth = auth
+        self._sign_ins = sign_ins
         self._origins = {origin.rstrip("/").lower() for origin in settings.allowed_origins}
         named = [*settings.allowed_hosts, *(urlsplit(origin).netloc for origin in self._origins)]
         self._names = {*own_names(), settings.host.lower(), *map(_host_name, named)} - {""}
@@ -52,13 +59,19 @@ class Guard:
             await send(message)
 
         try:
-            self._check(scope)
-        except Refusal as refusal:
-            await _refuse(scope, send_with_headers, refusal)
-        else:
+            sign_in = scope["auth"] = await self._check(scope)
+        except (Refusal, *BUS_ERRORS) as error:
+            await _refuse(scope, send_with_headers, as_refusal(error, "gateway", scope["path"]))
+            return
+        if scope["path"] in PUBLIC:
+            receive = _in_time(receive)
+        with ExitStack() as stack:
+            if sign_in and scope["type"] == ScopeType.WEBSOCKET:
+                stack.enter_context(self._sign_ins.watching(sign_in.id, Wire.of(scope).expel))
             await self._app(scope, receive, send_with_headers)
 
-    def _check(self, scope: Scope) -> None:
+    async def _check(self, scope: Scope) -> SignIn | None:
+        """Return the sign-in, if that is what admits the request."""
         headers = Headers.from_scope(scope)
         host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
         if not self._is_ours(_host_name(host)):
@@ -73,18 +86,19 @@ class Guard:
         if scope["type"] == ScopeType.HTTP:
             is_preflight = is_allowed and scope.get("method") == "OPTIONS"
             if is_preflight or scope["path"] in PUBLIC or static_file(scope["path"]):
-                return
+                return None
 
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            self._auth.check_token(client_address(scope), token.strip(), every_try_counts=False)
-            return
-        cookie = ASGIConnection[Any, Any, Any, Any](scope).cookies.get(self._auth.cookie_name, "")
-        if not self._auth.accepts_cookie(cookie):
+            self._auth.check_token(client_address(scope), token.strip(), "header")
+            return None
+        named = self._auth.sign_in_named(scope)
+        if not named or not (sign_in := await self._sign_ins.find(named)):
             raise Refusal("unauthorized", "Sign in, or send the token as Authorization: Bearer.")
         # Another port of this host is the same site, so its images and links carry our cookie.
         if not is_allowed and headers.get("sec-fetch-site") in ("same-site", "cross-site"):
             raise Refusal("forbidden", "The request comes from another page.")
+        return sign_in
 
     def _is_ours(self, name: str) -> bool:
         if name in self._names or name in self._addresses:
@@ -92,6 +106,20 @@ class Guard:
         if time.monotonic() > self._addresses_read + _ADDRESSES_SECONDS:
             self._addresses, self._addresses_read = set(own_addresses()), time.monotonic()
         return name in self._addresses
+
+
+def _in_time(receive: Receive) -> Receive:
+    """A stranger's body is small, and has as long to arrive as a head."""
+    deadline = asyncio.get_running_loop().time() + web.HEAD_SECONDS
+
+    async def receive_in_time() -> Any:
+        try:
+            async with asyncio.timeout_at(deadline):
+                return await receive()
+        except TimeoutError:
+            raise Refusal("bad_request", "The request's body did not arrive in time.") from None
+
+    return receive_in_time
 
 
 def _host_name(host: str) -> str:

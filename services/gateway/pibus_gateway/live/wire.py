@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
-from websockets.frames import Frame, Opcode
+from websockets.frames import Close, CloseCode, Frame, Opcode
 from websockets.http11 import Request
 
 _EXTENSION = "pibus.wire"
@@ -63,6 +63,12 @@ class Wire(WebSocketsSansIOProtocol):
     def write(self, framed: bytes) -> None:
         if self.is_open:
             self.transport.write(framed)
+
+    def expel(self) -> None:
+        """Close without waiting for the client to agree: nothing more of its is read."""
+        close = Close(CloseCode.POLICY_VIOLATION, "unauthorized").serialize()
+        self.write(Frame(Opcode.CLOSE, close).serialize(mask=False))
+        self.transport.close()
 
     async def drained(self) -> None:
         """Wait until there is room, or the client is gone."""

@@ -1,14 +1,18 @@
 """What a user's devices share: drafts, unread marks and push subscriptions."""
 
-from litestar import Response, Router, delete, get, post, put
+from typing import Any
+
+from litestar import Request, Response, Router, delete, get, post, put
 from litestar.di import NamedDependency
 from litestar.params import JSONBody
+from msgspec.structs import asdict
 
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.parameters import MaybeText, Text
 from pibus_gateway.routes.replies import ask_runner
 from pibus_proto.api import devices_api as api
 from pibus_proto.api.methods import Empty
+from pibus_runtime.sign_ins import SignIn
 from pibus_runtime.site.attention import after_seeing
 
 
@@ -64,10 +68,14 @@ async def push_key(
 
 @put("/push")
 async def subscribe(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.PushTarget]
-) -> Response[Empty]:
-    """Push the notices of every site to a browser."""
-    return await ask_runner(gateway, api.SUBSCRIBE, data, data.site)
+    request: Request[Any, SignIn | None, Any],
+    gateway: NamedDependency[Gateway],
+    data: JSONBody[api.PushTarget],
+) -> Response[api.Subscribed]:
+    """Push the notices of every site to a browser, for as long as it is signed in."""
+    sign_in = request.auth or await gateway.sign_ins.of_token()
+    subscription = api.Subscription(**asdict(data), sign_in=sign_in.id)
+    return await ask_runner(gateway, api.SUBSCRIBE, subscription, data.site)
 
 
 @delete("/push", status_code=200)

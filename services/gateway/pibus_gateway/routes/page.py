@@ -3,9 +3,9 @@
 import asyncio
 import mimetypes
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 from litestar import Request, Response, Router, get
 from litestar.di import NamedDependency
@@ -14,6 +14,7 @@ from litestar.params import FromPath
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.sign_in import signed_in
 from pibus_proto.errors import Refusal
+from pibus_runtime.bus.client import BUS_ERRORS
 
 STATIC = Path(__file__).resolve().parent.parent / "static"
 
@@ -35,10 +36,14 @@ async def index(
     if (token := request.query_params.get("token")) is None:
         return await _file(request, "index.html")
     # A relative address keeps a proxy's sub-path. With a wrong token it leads to the sign-in form.
-    cookies = []
-    with suppress(Refusal):
-        cookies.append(signed_in(request, gateway, token))
-    return Response(b"", status_code=303, headers={"location": "./"}, cookies=cookies)
+    location, cookies = "./", []
+    try:
+        if request.headers.get("sec-fetch-dest", "document") == "document":  # not an image's
+            cookies.append(await signed_in(request, gateway, token, "link"))
+    except (Refusal, *BUS_ERRORS) as error:
+        if not isinstance(error, Refusal) or error.code != "unauthorized":
+            location += f"#{urlencode({'token': token})}"  # the page says why, and offers it again
+    return Response(b"", status_code=303, headers={"location": location}, cookies=cookies)
 
 
 @get(["/{name:str}", "/assets/{name:str}"])

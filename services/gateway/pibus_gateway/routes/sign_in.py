@@ -1,4 +1,4 @@
-"""Exchanging the token for a cookie, and dropping it."""
+"""Exchanging the token for a cookie, and ending that sign-in."""
 
 from typing import Any
 
@@ -7,35 +7,52 @@ from litestar.datastructures import Cookie
 from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
-from pibus_gateway.access.auth import COOKIE_SECONDS, client_address
+from pibus_gateway.access.auth import Via, client_address
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.replies import Done
-from pibus_proto.wire import Message
+from pibus_proto.wire import Message, now_ms
+from pibus_runtime.sign_ins import SignIn
+
+_MAX_BODY_BYTES = 16 * 2**10
 
 
 class Credentials(Message):
     token: str
+    from_link: bool = False
 
 
-def signed_in(request: Request[Any, Any, Any], gateway: Gateway, token: str) -> Cookie:
-    gateway.auth.check_token(client_address(request.scope), token.strip(), every_try_counts=True)
-    return _cookie(request, gateway, gateway.auth.new_cookie(), COOKIE_SECONDS)
+async def signed_in(
+    request: Request[Any, Any, Any], gateway: Gateway, token: str, via: Via
+) -> Cookie:
+    """A browser keeps the sign-in that it has, so that signing out ends all that it has opened."""
+    gateway.auth.check_token(client_address(request.scope), token.strip(), via)
+    sign_in = await _current(request, gateway) or await gateway.sign_ins.begin()
+    seconds = (sign_in.expires - now_ms()) // 1000
+    return _cookie(request, gateway, gateway.auth.cookie(sign_in.id), seconds)
 
 
-@post("/sign-in", status_code=200)
+@post("/sign-in", status_code=200, request_max_body_size=_MAX_BODY_BYTES)
 async def sign_in(
     request: Request[Any, Any, Any], gateway: NamedDependency[Gateway], data: JSONBody[Credentials]
 ) -> Response[Done]:
-    """Set the sign-in cookie."""
-    return Response(Done(), cookies=[signed_in(request, gateway, data.token)])
+    """Begin a sign-in, and set its cookie."""
+    cookie = await signed_in(request, gateway, data.token, "link" if data.from_link else "form")
+    return Response(Done(), cookies=[cookie])
 
 
 @post("/sign-out", status_code=200)
 async def sign_out(
     request: Request[Any, Any, Any], gateway: NamedDependency[Gateway]
 ) -> Response[Done]:
-    """Remove the sign-in cookie."""
+    """End the cookie's sign-in, with its sockets and push subscriptions."""
+    if current := await _current(request, gateway):
+        await gateway.sign_ins.end(current)
     return Response(Done(), cookies=[_cookie(request, gateway, "", 0)])
+
+
+async def _current(request: Request[Any, Any, Any], gateway: Gateway) -> SignIn | None:
+    named = gateway.auth.sign_in_named(request.scope)
+    return await gateway.sign_ins.find(named) if named else None
 
 
 def _cookie(request: Request[Any, Any, Any], gateway: Gateway, value: str, seconds: int) -> Cookie:

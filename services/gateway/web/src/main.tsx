@@ -2,10 +2,13 @@ import "./styles.css";
 import { render } from "preact";
 import { App } from "./app/App.tsx";
 import { allActions } from "./app/actions.ts";
+import { SignIn, tokenIn } from "./app/SignIn.tsx";
+import { watchSignOut } from "./app/signOut.ts";
 import { watchAttention } from "./features/attention/attention.tsx";
 import { watchNotifications } from "./features/attention/notifications.ts";
 import { saveDraftsOnReconnect } from "./features/composer/sharedDrafts.ts";
-import { signedOut } from "./lib/http.ts";
+import { isRefusal, post, reasonOf, signedOut } from "./lib/http.ts";
+import { navigate } from "./lib/router.ts";
 import { watchConfiguration } from "./session/configuration.ts";
 import { followAddress } from "./session/current.ts";
 import { watchLists } from "./session/lists.ts";
@@ -28,13 +31,32 @@ addEventListener("keydown", (event) => {
 });
 
 applyLook();
-followAddress();
-watchServer();
-watchLists();
-watchAttention();
-watchConfiguration();
-watchNotifications();
-saveDraftsOnReconnect();
-render(<App />, document.getElementById("app") as HTMLElement);
-// Nearly every answer has code, and loading this in the middle of one would make it stutter.
-setTimeout(highlighter, 1000);
+const root = document.getElementById("app") as HTMLElement;
+
+function start() {
+  watchSignOut();
+  followAddress();
+  watchServer();
+  watchLists();
+  watchAttention();
+  watchConfiguration();
+  watchNotifications();
+  saveDraftsOnReconnect();
+  render(<App />, root);
+  // Nearly every answer has code, and loading this in the middle of one would make it stutter.
+  setTimeout(highlighter, 1000);
+}
+
+// A link that is opened in a tab which shows the page already changes only the fragment.
+addEventListener("hashchange", () => tokenIn(location.href) === null || location.reload());
+
+const token = tokenIn(location.href);
+if (token === null) start();
+else {
+  navigate(location.pathname, { replace: true });
+  post("api/sign-in", { token, fromLink: true }).then(start, (error) => {
+    if (isRefusal(error, "unauthorized"))
+      start(); // An old link. The browser may be signed in.
+    else render(<SignIn token={token} problem={reasonOf(error)} />, root);
+  });
+}

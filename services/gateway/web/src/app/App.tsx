@@ -10,6 +10,7 @@ import { Toasts } from "../ui/toast.tsx";
 import { routes } from "./routes.ts";
 import { Sidebar } from "./Sidebar.tsx";
 import { SignIn } from "./SignIn.tsx";
+import { reloading } from "./signOut.ts";
 
 const t = texts({ missing: ["There is no such page", "没有这个页面"], menu: ["Sidebar", "侧栏"] });
 
@@ -22,7 +23,7 @@ function CurrentPage() {
 }
 
 export function App() {
-  if (signedOut.value) return <SignIn />;
+  if (signedOut.value) return reloading.value ? null : <SignIn />;
   return (
     <>
       {sidebarOpen.value &&

@@ -13,11 +13,15 @@ const t = texts({
   submit: ["Sign in", "登录"],
 });
 
-export function SignIn() {
+/** The token of a sign-in link, be it in the query or the fragment. */
+export const tokenIn = (link: string) =>
+  new URLSearchParams(/^https?:[^#?]*[#?](token=[^#]*)/.exec(link)?.[1]).get("token");
+
+/** After a link that could not be used, its token is filled in and `problem` says why. */
+export function SignIn({ token, problem }: { token?: string; problem?: string }) {
   const { submit, refusal } = useSubmit(async (fields) => {
     const typed = fields.token?.trim() ?? "";
-    const token = /^https?:.*[?&]token=([^&#]+)/.exec(typed)?.[1] ?? typed;
-    await post("api/sign-in", { token });
+    await post("api/sign-in", { token: tokenIn(typed) ?? typed });
     location.reload();
   });
   return (
@@ -28,9 +32,20 @@ export function SignIn() {
         <p class="muted">{t("help")}</p>
         <label class="field">
           {t("token")}
-          <input name="token" type="password" autocomplete="current-password" required />
+          <input
+            name="token"
+            type="password"
+            autocomplete="current-password"
+            defaultValue={token}
+            required
+          />
         </label>
-        {refusal}
+        {refusal ||
+          (problem && (
+            <p class="danger" role="alert">
+              {problem}
+            </p>
+          ))}
         <Button type="submit" kind="primary">
           {t("submit")}
         </Button>

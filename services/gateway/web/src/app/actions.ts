@@ -12,9 +12,8 @@ import {
   Search,
   Sun,
 } from "lucide-preact";
-import { notificationsAction, stopNotifying } from "../features/attention/notifications.ts";
+import { notificationsAction } from "../features/attention/notifications.ts";
 import { newChat, pickProject, sessionActions } from "../features/chat/actions.ts";
-import { post } from "../lib/http.ts";
 import { language, texts } from "../lib/i18n.ts";
 import { href, navigate, newSessionHref } from "../lib/router.ts";
 import { current } from "../session/current.ts";
@@ -23,6 +22,7 @@ import { theme, toggleSidebar } from "../ui/appearance.ts";
 import { openDialog } from "../ui/Dialog.tsx";
 import { lazy } from "../ui/loading.tsx";
 import { routes } from "./routes.ts";
+import { signOut } from "./signOut.ts";
 
 const t = texts({
   search: ["Search", "搜索"],
@@ -92,7 +92,7 @@ export function preferences(): Action[] {
       label: t("out"),
       icon: LogOut,
       divided: true,
-      run: () => stopNotifying().finally(() => post("api/sign-out").then(() => location.reload())),
+      run: signOut,
     },
   ];
 }

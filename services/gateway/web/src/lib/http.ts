@@ -56,7 +56,7 @@ export async function request(url: string, init: RequestInit = {}): Promise<Resp
   if (url.startsWith("api/config")) setServerTime(response.headers.get("date"));
   if (response.ok) return response;
   const { status } = response;
-  if (status === 401) signedOut.value = true;
+  if (status === 401 && url !== "api/sign-in") signedOut.value = true;
   // A proxy in front of a stopped gateway answers with a page of its own.
   const body = response.headers.get("content-type")?.includes("json") ? await response.json() : {};
   if (body.code && body.error) throw refusalOf(body);

@@ -1,7 +1,26 @@
 import { effect, type Signal, signal } from "@preact/signals";
+import { promisifyRequest } from "idb-keyval";
 
 /** Two instances under different paths of one origin must not share what they store. */
 export const STORE_PREFIX = `pibus.v1${location.pathname}`;
+
+const isOurs = (name = "") =>
+  name.startsWith(STORE_PREFIX) && /^[^/:]*(:|$)/.test(name.slice(STORE_PREFIX.length));
+
+/** The databases are emptied, because deleting one waits for every tab that has it open. */
+export async function eraseStorage() {
+  for (const { name } of await indexedDB.databases()) {
+    if (!name || !isOurs(name)) continue;
+    const database = await promisifyRequest(indexedDB.open(name));
+    for (const store of database.objectStoreNames) {
+      const { transaction } = database.transaction(store, "readwrite").objectStore(store).clear();
+      if (transaction) await promisifyRequest(transaction);
+    }
+  }
+  for (const storage of [localStorage, sessionStorage]) {
+    for (const key of Object.keys(storage).filter(isOurs)) storage.removeItem(key);
+  }
+}
 
 /** A small preference that this browser remembers. */
 export function stored<T>(name: string, initial: T): Signal<T> {

@@ -440,6 +440,11 @@ export interface PushEndpoint {
   endpoint: string;
 }
 
+export interface PushFailure {
+  at: number;
+  status: number | null;
+}
+
 export interface PushKey {
   key: string;
 }
@@ -633,6 +638,20 @@ export interface StateUpdate {
   type: "state_update";
   name: string;
   value: unknown;
+}
+
+export interface Subscribed {
+  failure?: PushFailure | null;
+}
+
+export interface Subscription {
+  endpoint: string;
+  keys: PushKeys;
+  language: "en" | "zh";
+  host: string;
+  site: string | null;
+  signIn: string;
+  failure: PushFailure | null;
 }
 
 export interface TrashChanged {

@@ -1,14 +1,14 @@
 /** System notifications: from this page while it is open, and by Web Push after it is closed. */
 
-import { effect, untracked } from "@preact/signals";
+import { computed, effect, untracked } from "@preact/signals";
 import { Bell } from "lucide-preact";
 import { pause } from "../../lib/browser.ts";
 import { address, get, reasonOf, send } from "../../lib/http.ts";
 import { language, texts } from "../../lib/i18n.ts";
 import { navigate } from "../../lib/router.ts";
 import { stored } from "../../lib/stored.ts";
-import type { Attention, PushKey } from "../../protocol/generated.ts";
-import { onNotice } from "../../session/server.ts";
+import type { Attention, PushKey, Subscribed } from "../../protocol/generated.ts";
+import { config, onNotice } from "../../session/server.ts";
 import type { Action } from "../../ui/action.tsx";
 import { report, toast } from "../../ui/toast.tsx";
 import { rowHref } from "../sidebar/rowActions.ts";
@@ -29,6 +29,14 @@ const t = texts({
     "通知已被阻止。请在浏览器的网站设置中允许通知。",
   ],
   on: ["Notifications are on, also while the page is closed.", "通知已开启，页面关闭时也会收到。"],
+  refused: [
+    "The last notification did not reach this browser: its push service answered with status {status}.",
+    "上一条通知未能送达此浏览器：推送服务返回了状态码 {status}。",
+  ],
+  unreachable: [
+    "The last notification did not reach this browser: pibus could not reach its push service.",
+    "上一条通知未能送达此浏览器：pibus 无法连接到推送服务。",
+  ],
   noPush: [
     "Notifications are on while a page is open. Web Push is not available: {reason}",
     "页面打开时会收到通知。Web Push 不可用：{reason}",
@@ -57,11 +65,15 @@ async function subscribe() {
   if (earlier && String.fromCharCode(...earlierKey) !== bytes) await earlier.unsubscribe();
   const applicationServerKey = Uint8Array.from(bytes, (byte) => byte.charCodeAt(0));
   const subscription = await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey });
-  await send("PUT", "api/push", {
+  const { failure } = await send<Subscribed>("PUT", "api/push", {
     ...subscription.toJSON(),
     language: language.value,
     host: location.hostname,
   });
+  if (failure) {
+    const { status } = failure;
+    toast({ text: status ? t("refused", { status }) : t("unreachable"), error: true });
+  }
 }
 
 export async function startNotifying() {
@@ -75,7 +87,15 @@ export async function startNotifying() {
   toast({ text });
 }
 
-export async function stopNotifying() {
+/** When the sign-in has ended. If they are still wanted, the next one subscribes again. */
+export async function dropNotifications() {
+  const registration = supported ? await navigator.serviceWorker.getRegistration() : undefined;
+  if (registration?.scope !== new URL(".", location.href).href) return;
+  for (const shown of await registration.getNotifications()) shown.close();
+  await registration.unregister(); // which ends its push subscription
+}
+
+async function stopNotifying() {
   if (!wanted.value) return;
   wanted.value = false;
   const subscription = await (await worker()).pushManager?.getSubscription();
@@ -114,8 +134,9 @@ export function watchNotifications() {
       update(notice.key, notice.attention).catch(report);
     }
   });
+  const isSignedIn = computed(() => config.value !== null);
   // Renewed at each visit and for each language. A failure was reported when they were turned on.
   effect(() => {
-    if (language.value && untracked(notifying)) subscribe().catch(console.warn);
+    if (language.value && isSignedIn.value && untracked(notifying)) subscribe().catch(console.warn);
   });
 }
