@@ -78,6 +78,7 @@ Cause = Literal[
     "site_offline",
     "too_many_devices",
     "too_many_tokens",
+    "went_on",
     "working",
     "wrong_token",
 ]

@@ -1,9 +1,14 @@
 import asyncio
 import json
+import secrets
 import shutil
 from pathlib import Path
 
+import pytest
+
 from tests.indexer.files import Session, found, get, listed, post
+from tests.support.damage import zero_tail
+from tests.support.model import Turn
 from tests.support.runs import IMAGE, half_an_answer
 from tests.support.waiting import until
 
@@ -129,3 +134,62 @@ def test_marks_outlive_the_index_and_the_shell_needs_no_running_pibus(start_pibu
     assert (session.file in offered.stdout, "any order" in offered.stderr) == (True, True)
     refused = pibus.run("search", "--file", "outside.jsonl", "x")
     assert (refused.returncode, "outside the session store" in refused.stderr) == (1, True)
+
+
+async def test_no_file_holds_an_erased_session(pibus, project, new_session, model, open_tab):
+    secret = "zq" + secrets.token_hex(8)
+
+    def holders():
+        files = (*pibus.home.rglob("*"), *pibus.sessions.rglob("*"))
+        return {file for file in files if file.is_file() and secret.encode() in file.read_bytes()}
+
+    def upload(name, content):
+        response = pibus.http.post("/api/uploads", params={"name": name}, content=content)
+        return Path(response.json()["path"])
+
+    def draft(words, **place):
+        body = {"text": words, "device": "phone", **place}
+        pibus.http.put("/api/draft", json=body).raise_for_status()
+
+    own, shared = upload("own.bin", secret), upload("shared.bin", project.name)
+    other = new_session().chat(f"zqkept {shared}")
+    for words in (secret, ""):
+        draft(words, cwd=str(project))
+    tab = await open_tab(pibus, cwd=project)
+    await tab.run(f"{secret} {own} {shared} " + model.script(Turn(say=f"About {secret}")))
+    await tab.data("bash", command=f"echo {secret}", idempotencyKey="shell")
+    for words in (secret, f"{secret} again"):
+        draft(words, file=tab.file)
+    assert found(pibus, secret[3:])
+    assert len(holders()) > 5
+    await tab.drop()
+
+    item = delete(pibus, "session", file=tab.file).json()
+    assert delete(pibus, "trash", id=item["id"]).status_code == 204
+    assert (holders(), shared.exists()) == (set(), True)
+    assert found(pibus, "qkep", cwd=project) == [other.entries[0]["id"]]
+    again = new_session().chat(secret)
+    assert found(pibus, secret[3:]) == [again.entries[0]["id"]]
+
+
+def test_what_a_terminal_adds_to_a_deleted_session_comes_back_with_it(pibus, new_session):
+    session = new_session().chat("before", "yes")
+    item = delete(pibus, "session", file=session.file).json()
+    session.chat("meanwhile", "yes")
+    assert delete(pibus, "trash", id=item["id"]).status_code == 409
+    assert post(pibus, "trash/restore", id=item["id"])["file"] == session.file
+    session.chat("afterwards")
+    assert session.path.read_bytes() == b"".join(session.lines)
+    assert len(found(pibus, "meanwhile", file=session.file)) == 1
+
+
+@pytest.mark.parametrize(("size", "keeps_its_path"), [(100, True), (10_000, False)])
+def test_a_trashed_session_outlives_its_note(pibus, new_session, size, keeps_its_path):
+    session = new_session().chat("precious", "words")
+    item = delete(pibus, "session", file=session.file).json()
+    zero_tail(pibus.sessions / ".pibus/trash" / item["id"] / "item.v1.json", size)
+    [mended] = [each for each in get(pibus, "trash")["items"] if each["id"] == item["id"]]
+    assert mended["session"]["title"] == "precious"
+    restored = Path(post(pibus, "trash/restore", id=item["id"])["file"])
+    assert restored.read_bytes() == b"".join(session.lines)
+    assert (restored == session.path) is keeps_its_path

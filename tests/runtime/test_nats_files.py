@@ -4,9 +4,12 @@ import signal
 from contextlib import asynccontextmanager
 
 import pytest
+from nats.js.api import StreamConfig
 
+from pibus_indexer.curation import bus_traces
 from pibus_runtime.bus.buckets import Bucket
 from pibus_runtime.bus.client import Bus
+from pibus_runtime.bus.streams import Stream
 from pibus_runtime.nats_files.blocks import Block, stream_folders
 from pibus_runtime.service.settings import load
 from tests.support.damage import zero_tail
@@ -14,7 +17,7 @@ from tests.support.damage import zero_tail
 
 @asynccontextmanager
 async def connected(server):
-    bus = Bus(load({"NATS_URL": server.url}))
+    bus = Bus(load({"NATS_URL": server.url, "PIBUS_HOME": str(server.folder)}))
     await bus.connect()
     try:
         yield bus
@@ -56,6 +59,8 @@ async def test_a_damaged_bucket_loses_only_the_damaged_records(nats_server, end)
             bucket = Bucket(bus, name, str, 3600)
             for key in ("k0", "gone", "k1"):
                 await bucket.put(key, "old")
+            await bucket.delete("k1")
+            await bucket.put("k1", "anew", 0)
             await bucket.delete("gone")
             for key, value in values.items():
                 await bucket.put(key, value)
@@ -86,3 +91,25 @@ async def test_the_checksum_is_the_servers_for_every_length(nats_server):
     [path] = nats_server.store.rglob("*.blk")
     block = Block(path, path.read_bytes())
     assert [block.is_sound(message) for message in block.messages()] == [True] * 70
+
+
+@pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGINT])
+async def test_overwriting_removed_messages_harms_no_other(nats_server, end):
+    config = StreamConfig(name="pibus_some", subjects=["some.*"], max_bytes=120_000)
+    names = [*["kept", "gone", "gone"] * 10, *["gone"] * 40, *["kept", "gone"] * 15]
+
+    async def kept(bus):
+        return [message.data for message in await Stream(bus, config).read("some.*", 1, 1000)]
+
+    async with connected(nats_server) as bus:
+        for name in names:
+            await Stream(bus, config).append(f"some.{name}", name.encode() * 250, {"A": name})
+        await bus_traces.purge(bus, "gone")
+        await bus_traces.overwrite_removed(bus, "gone")
+        blocks = [block.read_bytes() for block in nats_server.store.rglob("*.blk")]
+        assert (len(blocks) > 2, b"gone" in b"".join(blocks)) == (True, False)
+        assert await kept(bus) == [b"kept" * 250] * 25
+    nats_server.kill(end)
+    async with connected(nats_server.start()) as bus:
+        await Stream(bus, config).append("some.kept", b"kept" * 250, {})
+        assert await kept(bus) == [b"kept" * 250] * 26

@@ -1,6 +1,7 @@
 """Typed key-value buckets. A bucket's name ends in the version of its format."""
 
 import asyncio
+from functools import partial
 from typing import Generic, TypeVar
 
 import msgspec
@@ -8,7 +9,7 @@ from nats.js import api
 
 from pibus_proto.wire import encode
 from pibus_runtime.bus.client import Bus
-from pibus_runtime.bus.streams import Stream
+from pibus_runtime.bus.streams import Conflict, Stream
 
 T = TypeVar("T")
 
@@ -49,14 +50,21 @@ class Bucket(Generic[T]):
 
     async def put(self, key: str, value: T, revision: int | None = None) -> None:
         """With `revision`, raise `Conflict` unless that is still the key's; 0 means no key."""
-        await self._stream.append(self._prefix + key, encode(value), {}, revision)
+        append = partial(self._stream.append, self._prefix + key, encode(value), {})
+        try:
+            await append(revision)
+        except Conflict:
+            last = None if revision else await self._stream.last(self._prefix + key)
+            if last is None or last.data:
+                raise
+            await append(last.seq)  # the key was deleted
 
     async def delete(self, key: str) -> None:
         """`key` may be a pattern."""
-        if not key.endswith(("*", ">")):
-            # A server that rebuilds a damaged block forgets its purges, but finds this.
+        if key.endswith(("*", ">")):
+            await self._stream.purge(self._prefix + key)
+        else:  # After a purge, a server that rebuilds its index can bring an old value back.
             await self._stream.append(self._prefix + key, b"", {})
-        await self._stream.purge(self._prefix + key)
 
     async def items(self, pattern: str = ">") -> dict[str, T]:
         subjects = await self._stream.subjects(self._prefix + pattern)

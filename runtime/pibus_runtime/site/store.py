@@ -47,6 +47,7 @@ class SessionStore:
         self.default_cwd = resolve(settings.pibus_cwd or ".")
         self.own = self.root / ".pibus"
         """What pibus keeps beside the sessions: the site's id, locks and the trash."""
+        self.uploads = self.own / "uploads.v1"
         try:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.own.mkdir(mode=0o700, exist_ok=True)

@@ -23,9 +23,6 @@ class Drafts:
     async def get(self, site: str, path: str) -> SharedDraft:
         return await self._bucket.get(subjects.token(site, path)) or SharedDraft()
 
-    async def erase(self, site: str, path: str) -> None:
-        await self._bucket.delete(subjects.token(site, path))
-
     async def take_back(self, site: str, path: str, prompts: list[UserPrompt]) -> None:
         """Put messages that were not delivered ahead of the draft."""
         queued = "\n\n".join(prompt.message for prompt in prompts)

@@ -1,5 +1,6 @@
 """An SQLite file that holds nothing but projections, so it is replaced whenever it is in doubt."""
 
+import asyncio
 import sqlite3
 import zlib
 from collections.abc import AsyncIterator
@@ -29,6 +30,7 @@ class Database:
         self._schema = schema
         self._version = zlib.crc32(f"{version} {schema}".encode()) >> 1
         self._connections: list[aiosqlite.Connection] = []
+        self._writing = asyncio.Lock()
 
     async def open(self) -> None:
         try:
@@ -60,15 +62,23 @@ class Database:
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[aiosqlite.Connection]:
-        """For one task at a time."""
-        writer = self._connections[0]
-        try:
-            yield writer
-            await writer.commit()
-            await writer.execute("PRAGMA shrink_memory")  # the system caches the pages too
-        except BaseException:
-            await writer.rollback()
-            raise
+        async with self._writing:
+            writer = self._connections[0]
+            try:
+                yield writer
+                await writer.commit()
+                await writer.execute("PRAGMA shrink_memory")  # the system caches the pages too
+            except BaseException:
+                await writer.rollback()
+                raise
+
+    async def drop_free_pages(self) -> None:
+        """What was deleted stays in them, and in the write-ahead log."""
+        async with self.transaction() as db:
+            await db.execute("VACUUM")
+            [(is_busy, *_)] = await db.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
+        if is_busy:
+            raise Refusal("unavailable", "The index is busy. Try again.")
 
     async def _connect(self) -> None:
         self._connections = [writer := await aiosqlite.connect(self._path)]

@@ -61,7 +61,7 @@ class Workspace:
         await self._retirement.serve()
         await self.notifier.start()
         project, thread, serve = self._store.existing_project, asyncio.to_thread, self._serve
-        uploads = self._store.own / "uploads.v1"
+        uploads = self._store.uploads
         return [
             await serve(api.CHANGES, lambda r: changes.listed(project(r.cwd))),
             await serve(api.PATCH, lambda r: changes.patch(project(r.cwd), r.path)),

@@ -86,9 +86,7 @@ async def erase(gateway: NamedDependency[Gateway], id: Text, site: MaybeText = N
     """Remove a deleted session for good."""
     request = api.TrashRequest(id, site)
     site = await _holder(gateway, request)
-    reply = await ask(gateway.bus, api.ERASE, site, request, repeatable=False)
-    if file := msgspec.json.decode(reply, type=api.Erased).vacated:
-        await gateway.drafts.erase(site, file)
+    await ask(gateway.bus, api.ERASE, site, request, repeatable=False)
 
 
 async def _holder(gateway: Gateway, request: api.TrashRequest) -> str:

@@ -150,6 +150,11 @@ class Catalog:
             except sqlite3.DatabaseError as error:
                 await self._failed(error)
 
+    async def erase_forgotten(self) -> None:
+        await self.flush()
+        async with self._lock:
+            await self._database.drop_free_pages()
+
     async def _failed(self, error: Exception) -> None:
         """Lost writes cost only time: `tree` finds them missing."""
         log.warning("the catalog failed", error=str(error))

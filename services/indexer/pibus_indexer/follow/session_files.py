@@ -44,7 +44,7 @@ class Library:
         self.listeners: list[Callable[[str, Record | None], object]] = []
         """Told of each change that was read, and with None of each file that is gone."""
         self._site = site
-        self._catalog = catalog
+        self.catalog = catalog
         self._trees: OrderedDict[str, Tree] = OrderedDict()
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -113,7 +113,7 @@ class Library:
                 raise
         self._trees.pop(path, None)
         if record := self.records.pop(path, None):
-            self._catalog.forget(path, record)
+            self.catalog.forget(path, record)
         if record or listed:
             for listener in self.listeners:
                 listener(path, None)
@@ -128,7 +128,7 @@ class Library:
             keep |= tree is not None
             record = None if anew else self.records.get(path)
             if record and tree is None:
-                tree = await self._catalog.tree(path, record)
+                tree = await self.catalog.tree(path, record)
             stamp = file.stamp()
             # Taken before all else, so that a rewrite from now on shows as one afterwards.
             fingerprint = file.fingerprint(stamp.size)
@@ -141,7 +141,7 @@ class Library:
                 record = Record(generation, stamp, fingerprint, len(tree), summary)
                 if not file.is_at(path):
                     return record, tree  # deleted or replaced while we read
-                self._catalog.save(path, record, tree, self.records.get(path))
+                self.catalog.save(path, record, tree, self.records.get(path))
                 self.records[path] = record
                 for listener in self.listeners:
                     listener(path, record)

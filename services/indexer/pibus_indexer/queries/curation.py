@@ -3,12 +3,15 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
+from pibus_indexer.curation import bus_traces, uploads
 from pibus_indexer.queries.marks import Mark, Marks
 from pibus_indexer.queries.queries import Queries
 from pibus_indexer.queries.trash import Trash
 from pibus_proto.api import curation_api as api
 from pibus_proto.api import index_api
+from pibus_proto.api.devices_api import AttentionChanged
 from pibus_proto.api.methods import Empty
 from pibus_proto.api.site_api import FileQuery
 from pibus_proto.errors import Refusal
@@ -24,7 +27,7 @@ class Curation:
         self._reservations = site.reservations
         self._marks = Marks(bus, self._site)
         self._marking = asyncio.Lock()
-        self._trash = Trash(site.store)
+        self._trash = Trash(site.store, queries.listing)
 
     async def serve(self) -> None:
         await self._bus.serve(api.MARK, self._site, self._mark)
@@ -71,15 +74,23 @@ class Curation:
         return await self._queries.row(FileQuery(str(path)))
 
     async def _erase(self, request: api.TrashRequest) -> api.Erased:
+        """The item goes last, so that erasing can be tried again if a step fails."""
+        queries = self._queries
         with _naming_the_cause("erased"):
-            row = self._trash.erase(request.id).session
+            row, trashed = self._trash.erasable(request.id)
+            if is_vacated := row.file not in queries.listing.rows:
+                async with self._marking:
+                    await bus_traces.purge(self._bus, row.key)
+                    queries.listing.marks.pop(row.key, None)
+                await self._bus.announce(AttentionChanged(row.key, None))
+            await bus_traces.overwrite_removed(self._bus, row.key)
+            others = [*map(Path, queries.listing.rows), *self._trash.files()]
+            await asyncio.to_thread(uploads.erase, queries.store.uploads, trashed, others)
+            await queries.library.catalog.erase_forgotten()
+            await queries.extractor.erase_gone()
+            self._trash.remove(request.id)
         await self._bus.announce(api.TrashChanged(self._site))
-        if row.file in self._queries.listing.rows:
-            return api.Erased(None)
-        async with self._marking:
-            await self._marks.put(row.key, Mark())
-            self._queries.listing.marks.pop(row.key, None)
-        return api.Erased(row.file)
+        return api.Erased(row.file if is_vacated else None)
 
 
 @contextmanager

@@ -69,13 +69,19 @@ class Listing:
 
     def put(self, path: str, summary: Summary, modified_ns: int, counted: bool) -> None:
         self._remove(path)
-        if (header := summary.header) is None:
-            return
+        if summary.header:
+            row = self.rows[path] = self.describe(path, summary, modified_ns, counted)
+            insort(self._order, row, key=list_position)
+            self._decorate(row)
+
+    def describe(self, path: str, summary: Summary, modified_ns: int, counted: bool) -> SessionRow:
+        header = summary.header
+        assert header
         # A fork is as new as its header, however old its messages are.
         active_at = max(summary.last_message_at, milliseconds(header.timestamp))
         if not active_at or not (counted or summary.last_message_at):
             active_at = max(modified_ns // 1_000_000, 0)
-        row = self.rows[path] = SessionRow(
+        return SessionRow(
             site=self._store.site,
             key=subjects.session_key(self._store.site, path),
             file=path,
@@ -94,8 +100,6 @@ class Listing:
             parent=self._resolve(header.parent) if header.parent else None,
             counted=counted,
         )
-        insort(self._order, row, key=list_position)
-        self._decorate(row)
 
     def set_marks(self, marks: dict[str, Mark]) -> None:
         self.marks = marks

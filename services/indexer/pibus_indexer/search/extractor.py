@@ -48,6 +48,7 @@ class Extractor:
         self._backlog, self._first_reading = progress.search, progress.counts
         self._wanted = asyncio.Event()
         self._written = asyncio.Event()
+        self._writing = asyncio.Lock()
         self._damaged = False
         self._worked_much = False
         self._readers = 0
@@ -76,6 +77,12 @@ class Extractor:
             async with asyncio.timeout(0 if self._first_reading else _CATCH_UP_SECONDS):
                 while self._worth_waiting(path):
                     await self._written.wait()
+
+    async def erase_gone(self) -> None:
+        async with self._writing:
+            with self.reading():
+                await self._index.write({}, self._index.sources.keys() - self._listing.rows.keys())
+                await self._index.erase_dropped()
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -108,9 +115,10 @@ class Extractor:
             await self._first_reading.emptied.wait()
             rebuilding = self._damaged or self._index.is_wasteful()
             try:
-                if rebuilding:
-                    await self._start_over()
-                await self._index_some()
+                async with self._writing:
+                    if rebuilding:
+                        await self._start_over()
+                    await self._index_some()
             except sqlite3.DatabaseError as error:
                 log.warning("the search index cannot be written", error=str(error))
                 self._damaged = is_damage(error)

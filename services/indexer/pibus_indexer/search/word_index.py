@@ -55,6 +55,24 @@ CREATE VIRTUAL TABLE trigrams USING fts5 (
 );
 {usage.SCHEMA}
 """
+# A table without content deletes a row only when given its words, which its own index has.
+_ERASE_DROPPED = """
+CREATE VIRTUAL TABLE IF NOT EXISTS temp.uses USING fts5vocab (main, postings, instance);
+CREATE VIRTUAL TABLE IF NOT EXISTS temp.terms USING fts5vocab (main, postings, row);
+BEGIN;
+CREATE TEMP TABLE dropped AS SELECT doc, group_concat(term, ' ') AS words FROM uses
+    WHERE doc IN (SELECT id FROM texts WHERE source NOT IN (SELECT id FROM sources)) GROUP BY doc;
+INSERT INTO postings (postings, rowid, words) SELECT 'delete', doc, words FROM dropped ORDER BY doc;
+INSERT INTO postings (postings) VALUES ('optimize');
+DELETE FROM texts WHERE source NOT IN (SELECT id FROM sources);
+CREATE TEMP TABLE unused AS SELECT * FROM words WHERE word NOT IN (SELECT term FROM terms);
+INSERT INTO trigrams (trigrams, rowid, word)
+    SELECT 'delete', id, word || '  ' FROM unused ORDER BY id;
+INSERT INTO trigrams (trigrams) VALUES ('optimize');
+DELETE FROM words WHERE id IN (SELECT id FROM unused);
+DROP TABLE dropped;
+DROP TABLE unused;
+"""
 
 
 class Source(NamedTuple):
@@ -148,6 +166,13 @@ class WordIndex:
         for path in gone:
             self.sources.pop(path, None)
         self.sources.update((source.file, source) for source in sources)
+
+    async def erase_dropped(self) -> None:
+        """Leave no word that only files which are gone, or were read anew, had."""
+        self._known.clear()
+        async with self.database.transaction() as db:
+            await db.executescript(_ERASE_DROPPED)
+        await self.database.drop_free_pages()
 
     async def plan(
         self, clues: list[Clue], breadth: int, cwd: str | None, source: Source | None, tools: bool

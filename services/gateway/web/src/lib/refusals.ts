@@ -50,6 +50,7 @@ const BY_CAUSE: Record<NonNullable<Response["cause"]>, string> = {
   site_offline: "站点 {about} 已离线。",
   too_many_devices: "订阅通知的设备已达上限。",
   too_many_tokens: "令牌输错次数过多，请一分钟后再试。",
+  went_on: "该会话删除后又在终端中继续过，请先恢复它。",
   working: "pi 正在工作。请先停止，或等它完成。",
   wrong_token: "令牌不正确。",
 };

@@ -1,0 +1,1 @@
+"""What users do with sessions: pin, archive, delete, restore and erase them."""
