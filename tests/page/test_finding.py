@@ -97,8 +97,8 @@ def test_the_tree_is_edited_switched_forked_and_cloned(pibus, project, visit, mo
     user.prompts.last.hover()
     user.button("Edit from here").last.click()
     expect(user.composer).to_have_value("Go left")
-    expect(other.prompts).to_have_text(["The root"])
     user.chat("Go right")
+    expect(other.prompts).to_have_text(["The root", "Go right"])
     assert model.requests[-1].user_texts == ["The root", "Go right"]
 
     user.button("Session tree").click()

@@ -52,7 +52,13 @@ def test_a_prompt_whose_acknowledgement_was_lost_runs_once(remote, proxy, model)
     proxy.losing = True
     remote.send(prompt)
     until_sync(lambda: model.requests_for(prompt))
+    proxy.down = True
     proxy.cut()
+    expect(remote.queue).to_contain_text("May have been delivered")
+    remote.reload_when_stored()
+    expect(remote.queue).to_contain_text("May have been delivered")
+    expect(remote.button("Edit this message")).to_have_count(0)
+    proxy.down = False
     remote.sees("Once.")
     remote.chat("After it")
     assert model.requests[-1].user_texts == [prompt, "After it"]

@@ -146,6 +146,12 @@ def test_shell_commands_run_and_up_recalls_what_was_sent(user, model):
     ):
         user.composer.press(key)
         expect(user.composer).to_have_value(text)
+    label = user.page.locator(".composer-mode")
+    user.composer.fill("!! text")
+    expect(label).to_have_text("Shell command, hidden from the model")
+    user.composer.fill("!!! text")
+    expect(label).to_have_count(0)
+    user.chat("!!! text")
 
 
 @pytest.mark.parametrize("key", [{"isComposing": True}, {"keyCode": 229}])

@@ -86,8 +86,12 @@ def test_a_new_project_is_browsed_to_and_made(user, project):
 
 
 def test_a_newcomer_adds_an_endpoint_and_chats(start_pibus, visit, model):
-    user = visit(start_pibus(model=None), **PHONE, **_STILL, color_scheme="dark").start()
+    pibus = start_pibus(model=None)
+    user = visit(pibus, **PHONE, **_STILL, color_scheme="dark").start(pibus.new_project())
     user.composer.fill("Hello")
+    user.button("Send").click()
+    expect(user.page.locator(".toast.failed")).to_be_visible()
+    expect(user.composer).to_have_value("Hello")
     user.page.get_by_role("link", name="Add a model").click()
     user.button("OpenAI-compatible endpoint").click()
     for label, text in {"Name": "mine", "Base URL": model.url, "Model IDs": "m1"}.items():
@@ -100,6 +104,7 @@ def test_a_newcomer_adds_an_endpoint_and_chats(start_pibus, visit, model):
     assert serious_faults(user) == []
     user.page.get_by_role("link", name="Start a chat").click()
     expect(user.composer).to_have_value("Hello")
+    expect(user.button("Model: m1")).to_be_visible()
     user.button("Send").click()
     user.sees("Echo: Hello")
 

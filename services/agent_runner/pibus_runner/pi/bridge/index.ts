@@ -3,6 +3,7 @@ import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { approval } from "./approval.ts";
 import { openChannel } from "./channel.ts";
 import { compaction } from "./compaction.ts";
+import { composing } from "./composing.ts";
 import { session } from "./session.ts";
 
 export default function bridge(pi: ExtensionAPI): void {
@@ -10,4 +11,5 @@ export default function bridge(pi: ExtensionAPI): void {
   session(pi, channel);
   approval(pi, channel);
   compaction(pi, channel);
+  composing(pi, channel);
 }

@@ -6,9 +6,12 @@ import { deliverFor, deliverInBackground, unsent } from "./delivery.ts";
 import { detailsOf } from "./details.ts";
 import { watchBranch } from "./leftBranch.ts";
 import { onNotice } from "./server.ts";
-import { Session } from "./session.ts";
+import { Session, type Target } from "./session.ts";
 
 export const current = signal<Session | null>(null);
+
+/** The project of the chat that was last on screen, for a page that leads back to it. */
+export const lastProject = signal<Target>({});
 
 /** A new session gets an address as soon as it has a file, so that a reload reopens it. */
 function showAddress(session: Session) {
@@ -36,6 +39,7 @@ export function followAddress() {
       if (path === "/session" && same && last.target.value.site === site) return;
       for (const stop of stops) stop();
       last?.close();
+      if (last) lastProject.value = last.project;
       openedAs = file;
       const session = ["/", "/session"].includes(path) ? new Session({ file, cwd, site }) : null;
       current.value = session;

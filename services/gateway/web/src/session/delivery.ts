@@ -10,7 +10,7 @@ import { effect, signal, untracked } from "@preact/signals";
 import { pause } from "../lib/browser.ts";
 import { Refusal } from "../lib/http.ts";
 import { report } from "../ui/toast.tsx";
-import { bind, forget, keep, type Outgoing, outbox } from "./outbox.ts";
+import { bind, forget, keep, markTried, type Outgoing, outbox } from "./outbox.ts";
 import { Session } from "./session.ts";
 
 const RETRY_MS = 1000;
@@ -45,6 +45,7 @@ async function deliver(session: Session, item: Outgoing) {
     session.draw();
     advance(key, "stored");
   });
+  if (!item.tried) markTried(key).catch(report);
   try {
     await session.ask({ type: "prompt", message, images, streamingBehavior, idempotencyKey: key });
   } catch (error) {

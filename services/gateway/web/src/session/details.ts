@@ -39,6 +39,7 @@ function detail(session: Session) {
   const logged = computed(() => state.value.settings);
   const asked = signal<Partial<Settings>>({});
   const models = signal<Model[] | null>(null);
+  const enabledModels = signal<string[]>([]);
   let commands: Promise<SlashCommand[]> | undefined;
 
   const row = computed(() => {
@@ -62,6 +63,8 @@ function detail(session: Session) {
     settings,
     /** Null until `loadModels` has answered. */
     models,
+    /** Those of pi's `enabledModels` setting, in its order. */
+    enabledModels,
     busy: computed(() => isBusy(state.value)),
     approval: computed(() => state.value.named.get("approval") === true),
     /** Nothing has been said yet. */
@@ -96,8 +99,11 @@ function detail(session: Session) {
       asked.value = await session.ask<Partial<Settings>>({ type: "get_state" });
     },
     async loadModels() {
-      const answer = await session.ask<{ models: Model[] }>({ type: "get_available_models" });
+      const answer = await session.ask<{ models: Model[]; enabledModels?: string[] }>({
+        type: "get_available_models",
+      });
       remember(answer.models);
+      enabledModels.value = answer.enabledModels ?? [];
       models.value = answer.models;
       return answer.models;
     },

@@ -8,18 +8,19 @@
 import { signal } from "@preact/signals";
 import { createStore, del, set, update, values } from "idb-keyval";
 import { STORE_PREFIX } from "../lib/stored.ts";
-import type { Image } from "../protocol/generated.ts";
+import type { Written } from "./message.ts";
 
-export interface Outgoing {
+export interface Outgoing extends Written {
   key: string;
   /** Missing for a new session that the server has not named yet. */
   file?: string;
   site?: string;
+  /** Only for a chat's first message. */
   cwd?: string;
-  message: string;
-  images: Image[];
   behavior: "steer" | "followUp";
   at: number;
+  /** It has been on a socket, so the server may have it. */
+  tried?: boolean;
   /** Why the server refused it. It then waits for the user. */
   refusal?: { code: string; message: string };
 }
@@ -62,6 +63,12 @@ export const keep = (item: Outgoing) =>
   change(inOrder([...without(item.key), item]), set(item.key, item, store));
 
 export const forget = (key: string) => change(without(key), del(key, store));
+
+export const markTried = (key: string) =>
+  change(
+    outbox.peek().map((item) => (item.key === key ? { ...item, tried: true } : item)),
+    update<Outgoing | undefined>(key, (item) => item && { ...item, tried: true }, store),
+  );
 
 /** One transaction, so that of two tabs that each opened a new session only one wins. */
 export const bind = (key: string, file: string) =>

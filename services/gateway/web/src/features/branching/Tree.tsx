@@ -26,7 +26,7 @@ import { Menu } from "../../ui/Menu.tsx";
 import { uncoverConversation } from "../../ui/panel.ts";
 import { report } from "../../ui/toast.tsx";
 import { type Line, treeLines } from "./branches.ts";
-import { editFrom, fork } from "./branching.ts";
+import { continueFrom, editFrom, fork } from "./branching.ts";
 
 const t = texts({
   empty: ["Nothing has been said yet.", "还没有任何对话。"],
@@ -58,8 +58,8 @@ function actionsAt(session: Session, { id, role }: TreeNode): Action[] {
     ];
   }
   return [
-    { label: t("switch"), icon: GitBranch, run: () => editFrom(session, id) },
-    { label: t("summarize"), icon: Layers, run: () => editFrom(session, id, true) },
+    { label: t("switch"), icon: GitBranch, run: () => continueFrom(session, id) },
+    { label: t("summarize"), icon: Layers, run: () => continueFrom(session, id, true) },
   ];
 }
 

@@ -1,55 +1,47 @@
 /** Moving in a session's tree, and making new sessions from it. */
 
-import { request } from "../../lib/http.ts";
 import { navigate, sessionHref } from "../../lib/router.ts";
-import { imagesOf, messageOf } from "../../protocol/pi.ts";
+import { messageOf } from "../../protocol/pi.ts";
 import type { Command } from "../../session/commands.ts";
 import { current } from "../../session/current.ts";
+import { readPrompt } from "../../session/message.ts";
 import type { Session } from "../../session/session.ts";
 import { viewOf } from "../../session/view.ts";
-import { sourceOf } from "../../ui/Images.tsx";
-import { base64 } from "../composer/attachments.ts";
+import { uncoverConversation } from "../../ui/panel.ts";
 import { draftOf } from "../composer/drafts.ts";
+import { goTo } from "../composer/submit.ts";
 
-interface Moved {
-  sessionFile?: string;
-  text?: string;
-  cancelled?: boolean;
-}
-
-/** A prompt's images, which pi does not hand back with its text. */
-function imagesAt(session: Session, entryId: string) {
-  const entry = viewOf(session).entries.value.find(({ id }) => id === entryId);
-  const message = entry && messageOf(entry);
-  const images = message?.role === "user" ? imagesOf(message.content) : [];
-  return Promise.all(
-    images.map(async (image) => {
-      if (image.data) return image;
-      const blob = await (await request(sourceOf(image))).blob();
-      return { ...image, url: undefined, data: await base64(blob) };
-    }),
-  );
+/** From the file: the prompt may be on any branch, and pi hands back only its text. */
+async function promptAt(session: Session, entryId: string) {
+  const { entries } = await session.page({ around: entryId, limit: 1, light: false });
+  const said = entries.filter(({ id }) => id === entryId).map(messageOf)[0];
+  return readPrompt(said?.role === "user" ? said.content : "").typed;
 }
 
 /** Run a command that makes another session, and open that. */
 export async function moveTo(session: Session, command: Command) {
-  const moved = await session.ask<Moved>(command);
+  const moved = await session.ask<{ sessionFile?: string; cancelled?: boolean }>(command);
   if (moved.cancelled || !moved.sessionFile) return null;
   navigate(sessionHref({ file: moved.sessionFile, site: session.target.value.site }));
-  return current.value && { opened: current.value, text: moved.text };
+  return current.value && { opened: current.value };
 }
 
 export async function fork(session: Session, entryId: string) {
-  const images = await imagesAt(session, entryId);
+  const prompt = await promptAt(session, entryId);
   const moved = await moveTo(session, { type: "fork", entryId });
-  if (moved) draftOf(moved.opened).restore(moved.text ?? "", images);
+  if (moved) draftOf(moved.opened).restoreOrOffer(prompt);
 }
 
-/** Continue from this entry. For a prompt, from just before it, with the prompt to edit. */
+/** Nothing moves until the edited prompt is sent. */
 export async function editFrom(session: Session, entryId: string, summarize = false) {
-  const images = await imagesAt(session, entryId);
-  const moved = await session.ask<Moved | undefined>({ type: "navigate_tree", entryId, summarize });
-  if (moved?.cancelled) return;
-  if (moved?.text || images.length) draftOf(session).restore(moved?.text ?? "", images);
+  draftOf(session).beginEdit(await promptAt(session, entryId), entryId, summarize);
+  uncoverConversation();
+}
+
+export async function continueFrom(session: Session, entryId: string, summarize = false) {
+  const prompt = await promptAt(session, entryId);
+  if (!(await goTo(session, entryId, summarize))) return;
+  // A branch can end in a prompt that has no answer, and pi goes on from before it.
+  if (prompt.text || prompt.attachments.length) draftOf(session).restoreOrOffer(prompt);
   await viewOf(session).show("bottom");
 }

@@ -10,14 +10,15 @@ import type { TrashList } from "../../protocol/generated.ts";
 import { unsent } from "../../session/delivery.ts";
 import { detailsOf } from "../../session/details.ts";
 import { leftBehind } from "../../session/leftBranch.ts";
-import { forget } from "../../session/outbox.ts";
+import { readMessage } from "../../session/message.ts";
+import { forget, keep } from "../../session/outbox.ts";
 import { shortPath, useNotices } from "../../session/server.ts";
 import type { Session } from "../../session/session.ts";
 import { useOpen, viewOf } from "../../session/view.ts";
 import { Button } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
 import { useLoad } from "../../ui/loading.tsx";
-import { editFrom, moveTo } from "../branching/branching.ts";
+import { continueFrom, moveTo } from "../branching/branching.ts";
 import { draftOf } from "../composer/drafts.ts";
 import { NoModel } from "../composer/ModelPicker.tsx";
 import { stop } from "../composer/submit.ts";
@@ -68,9 +69,10 @@ async function forkToFolder(session: Session, cwd: string) {
   const moved = await moveTo(session, { type: "fork_to_folder", cwd });
   if (!moved) return;
   draftOf(moved.opened).takeFrom(draftOf(session));
-  for (const { key, message, images } of waiting.toReversed()) {
-    draftOf(moved.opened).restore(message, images);
-    await forget(key);
+  for (const item of waiting.toReversed()) {
+    const refusal = draftOf(moved.opened).restore(readMessage(item));
+    // What cannot share the composer waits in the copy's list.
+    await (refusal ? keep({ ...item, ...moved.opened.query }) : forget(item.key));
   }
 }
 
@@ -196,7 +198,7 @@ export function Banners({ session }: { session: Session }) {
           actions={
             <>
               <Button onClick={() => view.show("bottom")}>{t("back")}</Button>
-              <Button kind="primary" onClick={() => editFrom(session, away.leafId)}>
+              <Button kind="primary" onClick={() => continueFrom(session, away.leafId)}>
                 {t("switch")}
               </Button>
             </>

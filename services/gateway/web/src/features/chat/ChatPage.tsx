@@ -8,6 +8,7 @@ import { navigate, newSessionHref, route } from "../../lib/router.ts";
 import type { WireRecord } from "../../protocol/pi.ts";
 import { current } from "../../session/current.ts";
 import { detailsOf } from "../../session/details.ts";
+import { textOnly } from "../../session/message.ts";
 import { retryLater, shortPath } from "../../session/server.ts";
 import type { Session, Target } from "../../session/session.ts";
 import { underway } from "../../session/underway.ts";
@@ -152,7 +153,8 @@ function Chat({ session }: Props) {
   useEffect(() => {
     const listener = (record: WireRecord) => {
       if (record.type === "extension_ui_request" && record.method === "set_editor_text") {
-        if (draftOf(session).text.value !== record.text) draftOf(session).restore(record.text);
+        if (draftOf(session).text.value !== record.text)
+          draftOf(session).restoreOrOffer(textOnly(record.text));
       }
     };
     return session.listen(listener);

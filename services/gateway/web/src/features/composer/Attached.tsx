@@ -4,10 +4,10 @@ import { FileText, X } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { texts } from "../../lib/i18n.ts";
+import type { Attachment } from "../../session/message.ts";
 import { IconButton, Spinner } from "../../ui/Button.tsx";
 import { sourceOf } from "../../ui/Images.tsx";
 import { arrivingIn, attachFiles } from "./arrivals.ts";
-import type { Attachment } from "./attachments.ts";
 import type { Draft } from "./drafts.ts";
 
 const t = texts({

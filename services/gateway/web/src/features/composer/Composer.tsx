@@ -1,9 +1,11 @@
+import { useSignalEffect } from "@preact/signals";
 import { ArrowUp, Paperclip, ShieldCheck, Square } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { composing, touch } from "../../lib/browser.ts";
 import { texts } from "../../lib/i18n.ts";
-import { messageOf, textOf } from "../../protocol/pi.ts";
+import { messageOf } from "../../protocol/pi.ts";
 import { detailsOf } from "../../session/details.ts";
+import { readPrompt, shellCommand } from "../../session/message.ts";
 import type { Session } from "../../session/session.ts";
 import type { Action } from "../../ui/action.tsx";
 import { Button, IconButton } from "../../ui/Button.tsx";
@@ -12,7 +14,7 @@ import { Attached, useDrop } from "./Attached.tsx";
 import { arrivingIn, attachFiles } from "./arrivals.ts";
 import { draftOf, keepDraft } from "./drafts.ts";
 import { ModelControls } from "./ModelPicker.tsx";
-import { stop, submit } from "./submit.ts";
+import { stop, submit, takeBackRefused } from "./submit.ts";
 import { useCompletion } from "./useCompletion.ts";
 import { useKeptCaret } from "./useKeptCaret.ts";
 
@@ -31,6 +33,11 @@ const t = texts({
   attach: ["Attach images or files", "添加图片或文件"],
   held: ["This is sent when its files have arrived", "文件上传完成后即发送"],
   noImages: ["This model does not see images", "此模型无法查看图片"],
+  editing: [
+    "Editing an earlier message. Sending it starts a new branch.",
+    "正在编辑较早的消息。发送后将开始一个新分支。",
+  ],
+  cancel: ["Cancel", "取消"],
   completions: ["Completions", "补全"],
   shell: ["Shell command", "Shell 命令"],
   private: ["Shell command, hidden from the model", "Shell 命令，模型不可见"],
@@ -42,7 +49,7 @@ const WARM_EVERY_MS = 30_000;
 function recall(session: Session, text: string, step: number): string | undefined {
   const said = detailsOf(session).entries.value.map(messageOf);
   const prompts = said.flatMap((message) => {
-    if (message?.role === "user") return [textOf(message.content)];
+    if (message?.role === "user") return [readPrompt(message.content).typed.text];
     if (message?.role !== "bashExecution") return [];
     return [(message.excludeFromContext ? "!!" : "!") + message.command];
   });
@@ -79,6 +86,7 @@ export function Composer({ session, builtIns }: { session: Session; builtIns(): 
   );
 
   useLayoutEffect(() => keepDraft(session), []);
+  useSignalEffect(() => takeBackRefused(session));
   useKeptCaret(input, text);
   useLayoutEffect(() => {
     // On a phone the keyboard would cover what the user came to read.
@@ -121,7 +129,7 @@ export function Composer({ session, builtIns }: { session: Session; builtIns(): 
 
   const filled =
     text.trim() !== "" || draft.attachments.value.length + arrivingIn(draft).length > 0;
-  const shell = /^\s*(!!?)/.exec(text)?.[1];
+  const shell = shellCommand(text);
   const unseen =
     draft.attachments.value.some((item) => "image" in item) &&
     detailsOf(session).settings.value.model?.input?.includes("image") === false;
@@ -133,10 +141,25 @@ export function Composer({ session, builtIns }: { session: Session; builtIns(): 
       class={`composer${over ? " over" : ""}${shell ? " shell" : ""}${busy ? " busy" : ""}${filled ? " filled" : ""}`}
     >
       {offered && <div class="completions">{offered}</div>}
+      {draft.edit.value && (
+        <div class="composer-mode composer-edit">
+          <span class="grow">{t("editing")}</span>
+          <Button
+            kind="quiet"
+            class="small"
+            disabled={draft.leaving.value}
+            onClick={() => draft.clear()}
+          >
+            {t("cancel")}
+          </Button>
+        </div>
+      )}
       <Attached draft={draft} />
       {draft.held.value === text && <div class="composer-mode">{t("held")}</div>}
       {unseen && <div class="composer-mode">{t("noImages")}</div>}
-      {shell && <div class="composer-mode">{t(shell === "!!" ? "private" : "shell")}</div>}
+      {shell && (
+        <div class="composer-mode">{t(shell.excludeFromContext ? "private" : "shell")}</div>
+      )}
       <div class="composer-text" data-text={text.slice(0, 4000)}>
         <textarea
           {...completion.field}
@@ -145,6 +168,7 @@ export function Composer({ session, builtIns }: { session: Session; builtIns(): 
           aria-label={t("label")}
           placeholder={busy ? t("busy") : t("idle") + (touch.value ? "" : t("hints"))}
           value={text}
+          readOnly={draft.leaving.value}
           onInput={onInput}
           onKeyDown={onKeyDown}
           onKeyUp={(event) => setCaret(event.currentTarget.selectionStart)}

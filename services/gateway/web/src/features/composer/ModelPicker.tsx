@@ -24,6 +24,8 @@ const t = texts({
   missing: ["No model", "没有模型"],
   search: ["Search models", "搜索模型"],
   nothing: ["No model matches.", "没有匹配的模型。"],
+  enabled: ["Enabled models", "已启用的模型"],
+  others: ["Other models", "其他模型"],
   context: ["{n} context", "{n} 上下文"],
   none: ["No model is set up yet", "尚未配置模型"],
   how: [
@@ -69,11 +71,15 @@ function ModelPicker({ session, search }: { session: Session; search: string }) 
   const { error, pending } = useLoad(() => details.loadModels(), []);
   const models = details.models.value ?? [];
   const { model: chosen } = details.settings.value;
+  const enabled = details.enabledModels.value;
+  const rank = (model: Model) => [...enabled, modelKey(model)].indexOf(modelKey(model));
+  const groupOf = (model: Model) => t(enabled.includes(modelKey(model)) ? "enabled" : "others");
   const choices = matching(
     query.value,
-    models,
+    models.toSorted((a, b) => rank(a) - rank(b)),
     (model) => `${model.name ?? ""} ${modelKey(model)}`,
   ).map((model) => ({
+    group: enabled.length && !query.value.trim() ? groupOf(model) : undefined,
     id: modelKey(model),
     label: model.name ?? model.id,
     note: [model.provider, model.contextWindow && t("context", { n: count(model.contextWindow) })]

@@ -4,9 +4,9 @@ import { Pencil, RotateCw, X } from "lucide-preact";
 import { randomId } from "../../lib/browser.ts";
 import { plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
-import type { Image } from "../../protocol/generated.ts";
 import { unsent } from "../../session/delivery.ts";
 import { opensRun, queuedByExtensions } from "../../session/facts.ts";
+import { readMessage, type Written, writeMessage } from "../../session/message.ts";
 import { forget, keep, type Outgoing } from "../../session/outbox.ts";
 import type { Session } from "../../session/session.ts";
 import type { InboxMessage } from "../../session/state.ts";
@@ -24,23 +24,18 @@ const t = texts({
   extension: ["Extension", "扩展"],
   unknown: ["A message from an extension", "来自扩展的消息"],
   unsent: ["Not sent yet", "尚未发送"],
+  unconfirmed: ["May have been delivered", "可能已送达"],
   refused: ["Not sent", "未发送"],
   returned: ["Not delivered", "未送达"],
   uncertain: ["May not have been delivered", "可能未送达"],
   images: ["{n} {n|image|images}", "{n} 张图片"],
   edit: ["Edit this message", "编辑此消息"],
-  alone: [
-    "A command cannot share the composer. Send or clear what is in it first.",
-    "命令不能与其他文字共用输入框。请先发送或清空其中的内容。",
-  ],
   again: ["Send again", "重新发送"],
   remove: ["Remove this message", "移除此消息"],
 });
 
-interface Item {
+interface Item extends Written {
   key: string;
-  message: string;
-  images: Image[];
   tag: string;
   tone?: "warning" | "error";
   reason?: string | null;
@@ -49,28 +44,27 @@ interface Item {
   again?(): unknown;
 }
 
-/** A template would take the draft as its arguments, and may drop it. */
-function refuseJoining(session: Session, message: string) {
-  if (message.startsWith("/") && draftOf(session).text.value) throw new Error(t("alone"));
+function throwIf(refusal: string | undefined) {
+  if (refusal) throw new Error(refusal);
 }
 
 function fromInbox(session: Session, key: string, stored: InboxMessage): Item {
   const { message, images, state, behavior, reason } = stored;
   const remove = () => session.ask({ type: "remove_messages", messageIds: [key] });
   if (state === "accepted" || state === "queued") {
-    const save = (text: string) =>
-      session.ask({ type: "edit_message", messageId: key, message: text, was: message });
-    const edit = () => askText({ title: t("edit"), value: message, multiline: true, save });
+    const { text: value, attachments } = readMessage(stored);
+    const save = (text: string) => {
+      const edited = writeMessage({ text, attachments }).message;
+      return session.ask({ type: "edit_message", messageId: key, message: edited, was: message });
+    };
+    const edit = () => askText({ title: t("edit"), value, multiline: true, save });
     return { key, message, images, tag: t(behavior), edit, remove };
   }
   return {
     ...{ key, message, images, reason, remove },
     tag: t(state),
     tone: "warning",
-    async edit() {
-      refuseJoining(session, message);
-      await takeBack(session, [{ messageId: key, message, images }]);
-    },
+    edit: () => takeBack(session, [{ messageId: key, message, images }]).then(throwIf),
     again: () => sendMessage(session, { message, images, behavior: "followUp" }).then(remove),
   };
 }
@@ -79,20 +73,35 @@ function fromOutbox(session: Session, item: Outgoing): Item {
   const { key, message, images, refusal, behavior } = item;
   const remove = () => forget(key);
   const edit = async () => {
-    refuseJoining(session, message);
-    draftOf(session).restore(message, images);
+    throwIf(draftOf(session).restore(readMessage(item)));
     return remove();
   };
   const shared = { key, message, images, edit, remove };
   if (!refusal) {
-    const live = session.connection.value === "live";
-    return live
-      ? { ...shared, tag: t(behavior) }
-      : { ...shared, tag: t("unsent"), tone: "warning" };
+    const connection = session.connection.value;
+    // The server may have it, and would run both this and what it is changed into.
+    const isOpen = item.tried && connection !== "refused";
+    const offered = isOpen ? { ...shared, edit: undefined } : shared;
+    if (connection === "live") return { ...offered, tag: t(behavior) };
+    return { ...offered, tag: t(item.tried ? "unconfirmed" : "unsent"), tone: "warning" };
   }
   // Under its old key it would only get the same refusal again.
-  const again = () => keep({ ...item, key: randomId(), refusal: undefined }).then(remove);
+  const again = () =>
+    keep({ ...item, key: randomId(), refusal: undefined, tried: false }).then(remove);
   return { ...shared, tag: t("refused"), tone: "error", reason: refusal.message, again };
+}
+
+function Gist(written: Written) {
+  const { text, attachments } = readMessage(written);
+  const { length: n } = written.images;
+  const files = attachments.flatMap((item) => ("text" in item ? plain(item.name) : []));
+  const attached = [...files, ...(n ? [t("images", { n })] : [])].join(", ");
+  return (
+    <>
+      <span class="clip grow">{plain(text.slice(0, 400))}</span>
+      {attached && <span class="clip muted">{attached}</span>}
+    </>
+  );
 }
 
 export function Queue({ session }: { session: Session }) {
@@ -119,8 +128,7 @@ export function Queue({ session }: { session: Session }) {
       {items.map(({ key, message, images, tag, tone, reason, edit, again, remove }) => (
         <li key={key}>
           <span class={`tag ${tone ?? ""}`}>{tag}</span>
-          <span class="clip grow">{plain(message.slice(0, 400))}</span>
-          {images.length > 0 && <span class="muted">{t("images", { n: images.length })}</span>}
+          <Gist message={message} images={images} />
           {again && <IconButton class="small" icon={RotateCw} label={t("again")} onClick={again} />}
           {edit && <IconButton class="small" icon={Pencil} label={t("edit")} onClick={edit} />}
           {remove && <IconButton class="small" icon={X} label={t("remove")} onClick={remove} />}

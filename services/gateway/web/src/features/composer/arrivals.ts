@@ -1,8 +1,9 @@
 /** Files on their way into a draft. They outlast the session's stay on screen. */
 
 import { signal } from "@preact/signals";
+import type { Attachment } from "../../session/message.ts";
 import { report } from "../../ui/toast.tsx";
-import { type Attachment, readAttachment } from "./attachments.ts";
+import { readAttachment } from "./attachments.ts";
 
 interface Draft {
   attachments: { value: Attachment[] };

@@ -1,6 +1,6 @@
 import { bytes } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
-import type { Image } from "../../protocol/generated.ts";
+import type { Attachment } from "../../session/message.ts";
 import { toast } from "../../ui/toast.tsx";
 import { MAX_UPLOAD_BYTES, upload } from "./upload.ts";
 
@@ -16,8 +16,6 @@ const t = texts({
   ],
   many: ["A message can carry {size} of attachments.", "一条消息最多可附带 {size}。"],
 });
-
-export type Attachment = { name: string } & ({ image: Image } | { text: string });
 
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const MAX_IMAGE_BYTES = 20 * 2 ** 20;
@@ -37,8 +35,7 @@ function read(file: Blob, as: "readAsText" | "readAsDataURL"): Promise<string> {
   });
 }
 
-export const base64 = async (file: Blob) =>
-  (await read(file, "readAsDataURL")).replace(/^[^,]*,/, "");
+const base64 = async (file: Blob) => (await read(file, "readAsDataURL")).replace(/^[^,]*,/, "");
 
 export async function readAttachment(
   file: File,
@@ -59,19 +56,4 @@ export async function readAttachment(
   const copy = await upload(file, signal);
   toast({ text: t(text === null ? "long" : "opaque", { name, size: bytes(MAX_TEXT_BYTES) }) });
   return copy;
-}
-
-/** Files follow the text, wrapped as pi wraps those named on its command line. */
-export function compose(text: string, attachments: Attachment[]) {
-  const files = attachments.flatMap((item) =>
-    "text" in item
-      ? [
-          `<file name="${item.name.replace(/["\n]/g, "_")}">\n${item.text.replace(/\n$/, "")}\n</file>`,
-        ]
-      : [],
-  );
-  return {
-    message: [text, ...files].filter(Boolean).join("\n\n"),
-    images: attachments.flatMap((item) => ("image" in item ? [item.image] : [])),
-  };
 }

@@ -6,6 +6,7 @@ import { STORE_PREFIX, stored } from "../../lib/stored.ts";
 import type { SharedDraft } from "../../protocol/generated.ts";
 import { onNotice, refreshes, retryLater } from "../../session/server.ts";
 import type { Target } from "../../session/session.ts";
+import { loadExtras } from "./draftExtras.ts";
 import { type DraftStore, localDrafts, localText } from "./localDrafts.ts";
 import { merged } from "./merged.ts";
 
@@ -52,6 +53,12 @@ function adopt(place: Target, text: string, standing: Standing) {
   note(place, standing);
 }
 
+/** Not if there is more to the draft: another device would get the text alone, and could send it. */
+async function mayShare(place: Target, text: string) {
+  const { attachments, edit } = await loadExtras(place);
+  return text.length <= MAX_CHARACTERS && !edit && !(text && attachments.length);
+}
+
 async function exchange(place: Target): Promise<void> {
   const { base, unsaved } = standingOf(place);
   const text = localText(place);
@@ -60,7 +67,7 @@ async function exchange(place: Target): Promise<void> {
     if (shared.at && !standingOf(place).unsaved && text === localText(place)) {
       adopt(place, shared.text, { ...continuing(shared), unsaved: false });
     }
-  } else if (text.length <= MAX_CHARACTERS) {
+  } else if (await mayShare(place, text)) {
     const update = { ...place, text, base, device: device.value };
     const shared = await send<SharedDraft>("PUT", "api/draft", update);
     const now = localText(place);

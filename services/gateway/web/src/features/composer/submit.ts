@@ -1,25 +1,35 @@
 /** What Enter does: run a built-in command or a shell command, or send a message. */
 
+import { untracked } from "@preact/signals";
 import { randomId } from "../../lib/browser.ts";
 import { serverNow } from "../../lib/clock.ts";
-import { reasonOf } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import { href, navigate, route } from "../../lib/router.ts";
-import type { Image } from "../../protocol/generated.ts";
 import { detailsOf } from "../../session/details.ts";
 import { isPrompt } from "../../session/facts.ts";
 import { begin } from "../../session/longCommand.ts";
-import { keep, type Outgoing } from "../../session/outbox.ts";
+import {
+  isCommand,
+  type Message,
+  readMessage,
+  shellCommand,
+  textOnly,
+  type Written,
+  writeMessage,
+} from "../../session/message.ts";
+import { forget, keep, type Outgoing, outbox } from "../../session/outbox.ts";
 import type { Session } from "../../session/session.ts";
 import { viewOf } from "../../session/view.ts";
 import type { Action } from "../../ui/action.tsx";
-import { toast } from "../../ui/toast.tsx";
+import { report, toast } from "../../ui/toast.tsx";
 import { allArrive, arrivingIn } from "./arrivals.ts";
-import { compose } from "./attachments.ts";
 import { draftOf } from "./drafts.ts";
 
 const t = texts({
-  back: ["Put the command back", "放回命令"],
+  noAttachments: [
+    "/{name} is an extension's command, and cannot take attachments. Remove them to run it.",
+    "/{name} 是扩展的命令，不能带附件。请移除附件后再运行。",
+  ],
   noArgument: [
     "/{name} is a command that takes no text. To send this as a message, start it differently.",
     "/{name} 命令不接受文字。若要作为消息发送，请换一个开头。",
@@ -31,7 +41,9 @@ export function sendMessage(
   content: Pick<Outgoing, "message" | "images" | "behavior">,
 ) {
   const { file, site } = session.target.value;
-  const place = file ? { file, site } : { cwd: session.startedIn ?? "", site };
+  const isFirst = session.openedUnused && detailsOf(session).empty.value;
+  const cwd = isFirst ? session.project.cwd : undefined;
+  const place = file ? { file, cwd, site } : { cwd: session.startedIn ?? "", site };
   return keep({ ...content, ...place, key: randomId(), at: serverNow() });
 }
 
@@ -51,14 +63,9 @@ export async function submit(session: Session, builtIns: Action[], behavior: Out
   try {
     await run();
   } catch (error) {
-    // Joined to what has been typed since, a command would take that as its argument.
-    const putBack = async () => draft.restore(typed);
-    if (draft.text.value)
-      toast({ text: reasonOf(error), error: true, action: { label: t("back"), run: putBack } });
-    else {
-      putBack();
-      throw error;
-    }
+    if (draft.edit.value && !draft.text.value) draft.write(typed);
+    else draft.restoreOrOffer(textOnly(typed));
+    throw error;
   }
 }
 
@@ -75,15 +82,17 @@ function commandIn(
     if (argument && !action.takesArgument) throw new Error(t("noArgument", { name }));
     return () => action.run(argument);
   }
-  const [, bangs, command] = /^(!!?)\s*([^!\s].*)$/s.exec(text) ?? [];
-  if (!command) return;
-  return () => {
+  const shell = shellCommand(text);
+  if (!shell) return;
+  return async () => {
+    const leaf = viewOf(session).otherLeaf.value;
+    if (leaf && !(await goTo(session, leaf)))
+      return draftOf(session).restoreOrOffer(textOnly(text));
     showEnd(session);
-    const bash = { type: "bash", command, excludeFromContext: bangs === "!!" };
     return begin(
       session,
-      bash,
-      (record) => record.type === "shell_start" && record.command === command,
+      { type: "bash", ...shell },
+      (record) => record.type === "shell_start" && record.command === shell.command,
     );
   };
 }
@@ -97,46 +106,88 @@ async function sendDraft(session: Session, behavior: Outgoing["behavior"]) {
     draft.held.value = null;
     if (!isWhole || draft.text.value !== typed) return;
   }
-  const attachments = draft.attachments.value;
-  if (!typed.trim() && !attachments.length) return;
-  draft.write("");
-  draft.attach([]);
+  const { message } = draft;
+  if (draft.leaving.value || !(typed.trim() || message.attachments.length)) return;
+  draft.leaving.value = true;
+  try {
+    const preparing = prepare(session, message);
+    if (preparing && !(await preparing)) return;
+  } finally {
+    draft.leaving.value = false;
+  }
+  draft.clear();
   showEnd(session);
   const { busy, entries } = detailsOf(session);
   if (!busy.value)
     viewOf(session).sentAfter.value = { promptId: entries.value.findLast(isPrompt)?.id };
   try {
-    await sendMessage(session, { ...compose(typed.trim(), attachments), behavior });
+    await sendMessage(session, { ...writeMessage({ ...message, text: typed.trim() }), behavior });
   } catch (error) {
-    draft.restore(typed);
-    draft.attach([...attachments, ...draft.attachments.value]);
+    draft.restoreOrOffer(message);
     throw error;
   }
 }
 
-interface Returned {
-  messageId: string;
-  message: string;
-  images: Image[];
+/** What only the server can do or tell before a message goes. Most need none, and go offline too. */
+function prepare(session: Session, { text, attachments }: Message): Promise<boolean> | undefined {
+  const name = attachments.length ? /^\/(\S+)/.exec(text.trim())?.[1] : undefined;
+  const edit = draftOf(session).edit.value;
+  const from = edit?.entryId ?? viewOf(session).otherLeaf.value;
+  if (!name && !from) return;
+  return (async () => {
+    const commands = name ? await detailsOf(session).loadCommands() : [];
+    if (name && commands.some((known) => known.name === name && known.source === "extension")) {
+      throw new Error(t("noAttachments", { name }));
+    }
+    return !from || goTo(session, from, edit?.summarize);
+  })();
 }
 
-/** Move messages from the inbox to the composer. They leave the server only once they are here. */
+/** Have pi go on from an entry, or from just before a prompt. False if an extension says no. */
+export async function goTo(session: Session, entryId: string, summarize = false) {
+  const command = { type: "navigate_tree", entryId, summarize };
+  const moved = await session.ask<{ cancelled?: boolean } | undefined>(command);
+  session.draw();
+  return !moved?.cancelled;
+}
+
+type Returned = Written & { messageId: string };
+
+/**
+ * Move messages from the inbox to the composer. They leave the server only once they are here, so
+ * those that the composer cannot take stay in the list. Returns why it could not.
+ */
 export async function takeBack(session: Session, messages: Returned[]) {
-  if (!messages.length) return;
-  const text = messages.map(({ message }) => message).join("\n\n");
-  draftOf(session).restore(
-    text,
-    messages.flatMap(({ images }) => images ?? []),
-  );
-  await session.ask({ type: "remove_messages", messageIds: messages.map((m) => m.messageId) });
+  const commandsLast = messages
+    .toReversed()
+    .sort((a, b) => Number(isCommand(a.message)) - Number(isCommand(b.message)));
+  const messageIds: string[] = [];
+  let refusal: string | undefined;
+  for (const { messageId, message, images } of commandsLast) {
+    const refused = draftOf(session).restore(readMessage({ message, images: images ?? [] }));
+    if (refused) refusal = refused;
+    else messageIds.push(messageId);
+  }
+  if (messageIds.length) await session.ask({ type: "remove_messages", messageIds });
+  return refusal;
 }
 
 export async function stop(session: Session) {
   const { messages } = await session.ask<{ messages: Returned[] }>({ type: "stop" });
-  // A template would take the text joined to it as its arguments, so it stays in the list.
-  const isAlone = messages.length === 1 && !draftOf(session).text.value;
-  await takeBack(
-    session,
-    messages.filter(({ message }) => isAlone || !message.startsWith("/")),
-  );
+  await takeBack(session, messages);
+}
+
+/**
+ * A chat whose first message was refused has no file, and nothing leads back to it. So the message
+ * returns to the draft of whichever new chat of its project is open.
+ */
+export function takeBackRefused(session: Session) {
+  const { cwd, site } = session.target.value;
+  if (!session.openedUnused || !session.loaded.value || !detailsOf(session).empty.value) return;
+  const isHere = (item: Outgoing) => item.site === site && item.cwd === cwd;
+  for (const item of outbox.value.filter(isHere).toReversed()) {
+    if (!item.refusal || untracked(() => draftOf(session).restore(readMessage(item)))) continue;
+    toast({ text: item.refusal.message, error: true });
+    forget(item.key).catch(report);
+  }
 }

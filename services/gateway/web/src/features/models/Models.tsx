@@ -7,6 +7,7 @@ import { texts } from "../../lib/i18n.ts";
 import { newSessionHref } from "../../lib/router.ts";
 import type { Provider, Providers } from "../../protocol/generated.ts";
 import { configuration } from "../../session/configuration.ts";
+import { lastProject } from "../../session/current.ts";
 import { onlineSites, refreshes, siteName, siteParam } from "../../session/server.ts";
 import { Button, IconButton, Spinner } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
@@ -108,8 +109,10 @@ function OfSite({ site, known }: { site?: string; known: Providers }) {
     setSaved(name);
     configuration.value++;
   };
+  const last = lastProject.value;
+  const project = last.site === site ? last : { site };
   const start = (
-    <a class="button primary" href={newSessionHref({ site })}>
+    <a class="button primary" href={newSessionHref(project)}>
       {t("start")}
     </a>
   );

@@ -3,6 +3,7 @@ import { useContext } from "preact/hooks";
 import { dateTime, plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
 import { type Content, imagesOf, textOf } from "../../protocol/pi.ts";
+import { readPrompt } from "../../session/message.ts";
 import { useOpen, useView } from "../../session/view.ts";
 import { Button, CopyButton, IconButton } from "../../ui/Button.tsx";
 import { Images } from "../../ui/Images.tsx";
@@ -19,10 +20,6 @@ const t = texts({
 });
 
 const LONG = { chars: 1200, lines: 14 };
-/** How pi wraps a skill that it expands, and how pi and the composer wrap an attached file. */
-const ENCLOSED = /^<(file|skill) name="([^"\n]*)"[^>\n]*>\n([\s\S]*?)\n<\/\1>$/gm;
-/** What pi tells the model about an image that it has scaled down. */
-const RESIZED = /^\[Image: original \d+x\d+, displayed at \d+x\d+\.[^\]\n]*\]$/gm;
 
 interface Props {
   id: string;
@@ -37,21 +34,29 @@ export function Prompt({ id, entryId, content, at }: Props) {
   const [open, toggle] = useOpen(id);
   const words = useContext(SoughtWords);
   const source = textOf(content);
-  const text = plain(source.replace(RESIZED, "").replace(ENCLOSED, "")).trim();
+  const { typed, words: said, skill } = readPrompt(content);
+  const enclosed = [
+    ...(skill ? [skill] : []),
+    ...typed.attachments.filter((item) => "text" in item),
+  ];
+  const text = plain(said).trim();
   const start = text.slice(0, LONG.chars).split("\n", LONG.lines).join("\n");
   return (
     <div class="prompt">
       <Images images={imagesOf(content)} />
-      {[...source.matchAll(ENCLOSED)].map(([, kind, name, body], index) => (
+      {enclosed.map((item, index) => (
         <Fold
           key={index}
           id={`${id}/${index}`}
           class="tool"
-          openAtFirst={holds(body, words)}
-          head={[kind === "file" ? <FileText /> : <Sparkles />, <code class="clip">{name}</code>]}
+          openAtFirst={holds(item.text, words)}
+          head={[
+            item === skill ? <Sparkles /> : <FileText />,
+            <code class="clip">{item.name}</code>,
+          ]}
         >
           <div class="tool-body">
-            <Output text={body ?? ""} />
+            <Output text={item.text} />
           </div>
         </Fold>
       ))}
