@@ -17,6 +17,7 @@ from pibus_proto.notices import AgentChanged
 from pibus_proto.wire import Message
 from pibus_runner.notify.push import Push
 from pibus_runtime.bus.client import BUS_ERRORS, Bus
+from pibus_runtime.retry import retry
 from pibus_runtime.service.process_log import log
 from pibus_runtime.site.attention import AttentionMarks, after_change, news_in
 
@@ -68,16 +69,10 @@ class Notifier:
         """One job at a time keeps a session's marks in order, also across an outage."""
         while True:
             job = await self._jobs.get()
-            while True:
-                try:
-                    await job()
-                    break
-                except BUS_ERRORS as error:
-                    log.debug("a mark is not stored yet", error=repr(error))
-                    await asyncio.sleep(_RETRY_SECONDS)
-                except Exception:
-                    log.exception("a mark was not stored")  # and those after it still are
-                    break
+            try:
+                await retry(job, BUS_ERRORS, pause=_RETRY_SECONDS)
+            except Exception:
+                log.exception("a mark was not stored")  # and those after it still are
             self._jobs.task_done()
 
     async def _mark(self, notice: AgentChanged) -> None:
