@@ -4,7 +4,10 @@ import json
 
 from playwright.sync_api import expect
 
+from pibus_gateway.access.auth import MAX_FAILURES
+from tests.support.model import Gate, Turn
 from tests.support.waiting import until_sync
+from tests.workspace.helpers import Device, Listener
 
 _ALL_STORED = """async () => {
   const result = (request) => new Promise((ok) => (request.onsuccess = () => ok(request.result)));
@@ -17,6 +20,8 @@ _ALL_STORED = """async () => {
   }
   return found;
 }"""
+# Chromium has no push service here.
+_SUBSCRIBE = "PushManager.prototype.subscribe = async () => ({ toJSON: () => (%s) })"
 
 
 def test_signing_out_ends_every_tab_and_leaves_nothing_but_asks_about_what_is_unsent(
@@ -91,3 +96,52 @@ def test_a_refusal_is_a_chinese_sentence_in_the_chinese_page(pibus, visit):
     expect(token).to_be_hidden()
     user.page.goto(f"{user.url}#/session?file={pibus.folder}/outside.jsonl")
     expect(user.page.get_by_text("该文件不在会话目录中。")).to_be_visible()
+
+
+def test_a_sign_in_gets_past_wrong_links_and_an_outage_and_its_push_ends_with_the_token(
+    start_pibus, model, visit
+):
+    def finish_unseen():
+        gate = Gate(at=1)
+        user.start(pibus.project).send(model.script(Turn(say="The answer", gate=gate)))
+        user.sees("The")
+        user.page.goto("about:blank")
+        gate.release()
+
+    def says_that_a_push_failed():
+        with user.page.expect_response(
+            lambda r: r.request.method == "PUT" and "push" in r.url
+        ) as put:
+            user.page.goto("about:blank")
+            user.page.goto(user.url)
+        return put.value.json()
+
+    pibus = start_pibus()
+    for _ in range(MAX_FAILURES):
+        pibus.http.get("/?token=x")
+    user = visit(pibus, sign_in=False, permissions=["notifications"])
+    with Listener(status=403) as service:
+        user.context.add_init_script(_SUBSCRIBE % json.dumps(Device(service.url).subscription))
+        user.page.goto(f"{user.url}?token={pibus.token}")
+        user.button("Sign in").click()
+        user.choose("Settings", "Notifications")
+        expect(user.page.get_by_text("also while the page is closed")).to_be_visible()
+
+        pibus.kill("nats")
+        assert user.context.request.get(f"{user.url}api/agents").status != 401
+        pibus.wait_ready()
+        finish_unseen()
+        until_sync(lambda: service.received)
+        until_sync(says_that_a_push_failed)
+        expect(user.page.get_by_text("its push service answered with status 403")).to_be_visible()
+
+        user.page.goto("about:blank")
+        pibus.run("token", "--replace")
+        pibus.wait_ready()
+        with Listener(status=201) as other:
+            pibus.http.put("/api/push", json=Device(other.url).subscription).raise_for_status()
+            user.sign_in()
+            user.page.route("**/api/push", lambda route: route.abort())
+            finish_unseen()
+            until_sync(lambda: other.received)
+    assert len(service.received) == 1

@@ -57,6 +57,11 @@ else {
   post("api/sign-in", { token, fromLink: true }).then(start, (error) => {
     if (isRefusal(error, "unauthorized"))
       start(); // An old link. The browser may be signed in.
-    else render(<SignIn token={token} problem={reasonOf(error)} />, root);
+    // Links have a limit of their own, which says nothing about the form.
+    else
+      render(
+        <SignIn token={token} problem={isRefusal(error, "too_many") ? "" : reasonOf(error)} />,
+        root,
+      );
   });
 }
