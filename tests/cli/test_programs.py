@@ -1,5 +1,7 @@
 """Finding and installing programs. Small scripts play the programs that a user might have."""
 
+import subprocess
+
 import pytest
 
 from pibus.errors import Failure
@@ -55,7 +57,21 @@ def test_a_pi_script_is_started_by_a_node_that_is_new_enough(tmp_path, path, fin
         tmp_path / "new/node", '[ "$1" = --version ] && echo v24.1.0 || echo 1.0.0'
     )
     monkeypatch.setenv("PATH", f"{path}:{node.parent}")
-    assert finder().pi() == [str(node), str(script.resolve())]
+    assert finder().pi() == [str(node), str(script)]
+
+
+def test_a_pi_that_is_upgraded_behind_its_link_still_starts(tmp_path, path, finder):
+    write_program(path / "node", '[ "$1" = --version ] && echo v24.1.0 || . "$1"')
+    old, new = (
+        write_program(tmp_path / version / "cli.js", f"echo {version}", "#!/usr/bin/env node")
+        for version in ("1.0.0", "1.1.0")
+    )
+    (path / "pi").symlink_to(old)
+    command = finder().pi()
+    old.unlink()
+    (path / "pi").unlink()
+    (path / "pi").symlink_to(new)
+    assert subprocess.check_output(command, text=True) == "1.1.0\n"
 
 
 def test_another_program_called_pi_is_passed_over(tmp_path, path, finder, monkeypatch):

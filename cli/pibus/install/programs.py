@@ -74,7 +74,8 @@ class Programs:
             needs_node = re.fullmatch(rb"#!\s*\S*env\s+node\s*", file.readline(100))
         command = [str(program)]
         if needs_node:
-            command = [str(self.node(str(program.parent))), str(program.resolve())]
+            # Not resolved: an upgrade points the link at another folder and removes the old one.
+            command = [str(self.node(str(program.parent))), str(program)]
         version = self._version(command, OLDEST_PI)
         if version and version < OLDEST_PI:
             raise Failure(
