@@ -11,6 +11,11 @@ from pibus_proto.wire import encode
 _MARKUP = re.compile(r"[\\`*_\[\]<>&#|~]")
 _FENCE = re.compile(r"^( *(?:[-*+] +|\d+[.)] +)?)(`{3,}+(?!.*`)|~{3,})(.*)", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_TAG = re.compile(r"<(?=[A-Za-z/!?])")
+# What is passed over, and then the start of a tag.
+_INLINE = re.compile(
+    rf"(\\.|(?<!`)(`++).+?(?<!`)\2(?!`)|`+|<https?://[^\s<>`]*>)|{_TAG.pattern}", re.DOTALL
+)
 
 
 def heading(row: SessionRow) -> str:
@@ -25,9 +30,9 @@ def section(entry: Entry) -> str:
 def _parts(entry: Entry) -> list[str]:
     match entry:
         case Entry(type="compaction"):
-            return ["## Compaction", _closed(entry.summary)]
+            return ["## Compaction", _prose(entry.summary)]
         case Entry(type="branch_summary"):
-            return ["## Summary of another branch", _closed(entry.summary)]
+            return ["## Summary of another branch", _prose(entry.summary)]
         case Entry(type="model_change"):
             return [f"*Model: {_plain(entry.provider)}/{_plain(entry.model_id)}*"]
         case Entry(type="custom_message", display=True):
@@ -56,13 +61,38 @@ def _shell_end(said: Said) -> str:
 def _block(block: Block) -> str:
     match block.type:
         case "text":
-            return _closed(str(block.text))
+            return _prose(str(block.text))
         case "thinking":
-            return "\n".join(f"> {line}" for line in str(block.thinking).splitlines())
+            return _without_html("\n".join(f"> {x}" for x in str(block.thinking).splitlines()))
         case "toolCall":
             arguments = msgspec.json.format(encode(block.arguments)).decode()
             return f"**{_plain(str(block.name))}**\n\n{_fenced(arguments, 'json')}"
     return f"*({_plain(str(block.type))})*"
+
+
+def _prose(text: str) -> str:
+    return _without_html(_closed(text))
+
+
+def _without_html(text: str) -> str:
+    """The page shows a tag as text, where other readers of Markdown would hide it or run it."""
+    if not _TAG.search(text):
+        return text
+    from markdown_it import MarkdownIt  # most indexers never need it
+
+    lines = re.split(r"\r\n?|\n", text)
+    for token in MarkdownIt(options_update={"html": False}).parse(text):
+        if token.type == "inline" and token.map:
+            block = slice(*token.map)
+            escaped = _INLINE.sub(lambda match: match[1] or "&lt;", "\n".join(lines[block]))
+            lines[block] = escaped.split("\n")
+    text = "\n".join(lines)
+    # A table's bar or a link's title can end what looked like code.
+    for reader in (MarkdownIt(), MarkdownIt().enable("table")):
+        tokens = (each for token in reader.parse(text) for each in (token, *(token.children or ())))
+        if any(token.type.startswith("html_") for token in tokens):
+            return _TAG.sub("&lt;", text)
+    return text
 
 
 def _closed(text: str) -> str:
