@@ -52,6 +52,25 @@ def test_every_kind_of_change_is_listed_with_its_diff(project, ask):
     assert ask("diff", path="same.txt").status_code == 404
 
 
+def test_changes_say_what_git_says_and_name_what_cannot_be_seen(project, ask):
+    same = {name: f"{name}\nb\n" for name in (".env", "run.sh", "dos", "open")}
+    repository(project, same | {"unix": "a\r\n"})
+    write(project, {f"new/{n}": "line\n" * 10 for n in range(1050)} | {"big": "x\n" * 2**20})
+    write(project, {"dos": b"dos\r\nb\r\n", "unix": "a\n", "open": "open\nb"})
+    (project / "run.sh").chmod(0o755)
+    git(project, "rm", "--cached", ".env")
+
+    listed = ask("changes").json()
+    files = {file["path"]: file for file in listed["files"]}
+    assert (listed["added"], listed["removed"], listed["counted"]) == (10_504 + 2**20, 6, True)
+    assert files[".env"]["kind"] == "removed_from_git"
+    assert (files["run.sh"]["oldMode"], files["run.sh"]["newMode"]) == ("100644", "100755")
+    assert (files["dos"]["oldMode"], files[".env"]["oldMode"]) == (None, None)
+    diffs = [ask("diff", path=path).json() for path in ("dos", "unix", "open", ".env")]
+    named = [(diff["lineEnds"], diff["lastNewline"]) for diff in diffs]
+    assert named == [("crlf", None), ("lf", None), (None, "removed"), (None, None)]
+
+
 @pytest.mark.parametrize("add", [["add", "-A"], ["add", "-N", "--ignore-removal"]])
 def test_the_diff_of_a_renamed_file_has_only_what_was_edited(project, ask, add):
     long = "".join(f"line {n}\n" for n in range(1, 21))
@@ -99,7 +118,8 @@ def test_a_project_inside_a_repository_sees_only_its_own_changes(project, ask):
 
 def test_changes_are_shown_before_the_first_commit_and_none_without_git(project, ask):
     write(project, {"a": "1\n"})
-    assert ask("changes").json() == {"branch": None, "files": [], "total": 0}
+    no_lines = {"added": 0, "removed": 0, "counted": True}
+    assert ask("changes").json() == {"branch": None, "files": [], "total": 0, **no_lines}
     git(project, "init")
     git(project, "add", "a")
     assert changed(ask("changes")) == {"a": ("added", 1, 0)}

@@ -23,7 +23,10 @@ class ProjectPath(Message):
     path: str = ""
 
 
-ChangeKind = Literal["modified", "added", "deleted", "renamed", "untracked", "conflicted"]
+ChangeKind = Literal[
+    "modified", "added", "deleted", "renamed", "untracked", "conflicted", "removed_from_git"
+]
+"""The last is a file that is still on disk, as after `git rm --cached`."""
 
 
 class Change(Message):
@@ -33,6 +36,9 @@ class Change(Message):
     added: int | None = None
     removed: int | None = None
     """Numbers of lines. None for a binary file, and for an untracked one that was not counted."""
+    old_mode: str | None = None
+    new_mode: str | None = None
+    """As git writes them, such as 100755, if they differ."""
 
 
 class Changes(Message):
@@ -41,6 +47,11 @@ class Changes(Message):
     branch: str | None
     files: list[Change]
     total: int
+    added: int = 0
+    removed: int = 0
+    """Lines of all files, listed or not."""
+    counted: bool = True
+    """False if there was too much to count, and `added` is too low."""
 
 
 class PatchLine(Message):
@@ -53,6 +64,9 @@ class Patch(Message):
     lines: list[PatchLine]
     binary: bool = False
     truncated: bool = False
+    line_ends: Literal["crlf", "lf"] | None = None
+    """What the ends of otherwise equal lines have become."""
+    last_newline: Literal["added", "removed"] | None = None
 
 
 class FolderEntry(Message):

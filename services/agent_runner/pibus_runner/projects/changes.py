@@ -3,6 +3,8 @@
 import asyncio
 import os
 import re
+import time
+from itertools import pairwise
 from pathlib import Path, PurePath
 
 from pibus_proto.api.workspace_api import Change, ChangeKind, Changes, Patch, PatchLine
@@ -11,7 +13,8 @@ from pibus_runner.projects import files
 from pibus_runner.projects.git import DIFF, DIFF_UNSTAGED, NO_SUBMODULES, Git
 
 _FILES = 1000
-_COUNTED_FILES = 100
+_COUNTING_SECONDS = 2.0
+_BINARY_TEST_BYTES = 8000  # as far as git looks
 _PATCH_LINES = 10_000
 _STATUS = ("status", "--porcelain", "-z", "--untracked-files=all", "--renames", NO_SUBMODULES)
 _RENAMES = ("--cached", "--name-status", "-z", "--diff-filter=R")
@@ -26,14 +29,18 @@ async def listed(project: Path) -> Changes:
     base, found = await _base(git), _parse_status(await _status(git, "."), git.prefix)
     if not found and await _is_ignored(git):
         return Changes(None, [], 0)
-    shown = found[:_FILES]
-    counts = _parse_counts((await git.run(*DIFF, "--numstat", "-z", base, "--", ".")).fields)
-    for change in shown:
-        change.added, change.removed = counts.get(change.path, (None, None))
-    untracked = [change for change in shown if change.kind == "untracked"]
-    await asyncio.to_thread(_count_lines, project, untracked[:_COUNTED_FILES])
+    diff = await git.run(*DIFF, "--raw", "--numstat", "-z", base, "--", ".")
+    _describe({change.path: change for change in found}, diff.fields)
+    counted = await asyncio.to_thread(_look_at_disk, project, found)
     branch = await git.attempt("symbolic-ref", "--short", "-q", "HEAD")
-    return Changes(branch.data.decode(errors="replace").strip() or base[:8], shown, len(found))
+    return Changes(
+        branch.data.decode(errors="replace").strip() or base[:8],
+        found[:_FILES],
+        len(found),
+        added=sum(change.added or 0 for change in found),
+        removed=sum(change.removed or 0 for change in found),
+        counted=counted,
+    )
 
 
 async def patch(project: Path, path: str) -> Patch:
@@ -101,25 +108,59 @@ def _parse_status(output: list[str], prefix: str) -> list[Change]:
     return list(found.values())
 
 
-def _parse_counts(output: list[str]) -> dict[str, tuple[int, int]]:
-    counts, fields = {}, iter(output)
+def _describe(changes: dict[str, Change], output: list[str]) -> None:
+    """Take modes and counts from the output of `--raw --numstat`."""
+    fields = iter(output)
     for field in fields:
+        if field.startswith(":"):
+            old, new, *_, status = field[1:].split()
+            *_, path = (next(fields, "") for _ in range(2 if status[0] == "R" else 1))
+            if (change := changes.get(path)) and old != new and int(old) and int(new):
+                change.old_mode, change.new_mode = old, new
+            continue
         added, removed, path = field.split("\t", 2)
         if not path:  # a rename: the old and the new path follow
             _, path = next(fields, ""), next(fields, "")
-        if added != "-":
-            counts[path] = int(added), int(removed)
-    return counts
+        if added != "-" and (change := changes.get(path)):
+            change.added, change.removed = int(added), int(removed)
 
 
-def _count_lines(project: Path, untracked: list[Change]) -> None:
-    for change in untracked:
-        try:
-            content = files.read(project, change.path)
-        except (OSError, Refusal):
-            continue  # It is listed without a number, and opening it tells why.
-        if content.kind == "text" and not content.truncated:
-            change.added, change.removed = len(_lines(content.content)), 0
+def _look_at_disk(project: Path, changes: list[Change]) -> bool:
+    """Add what git does not say. Return whether every untracked file was counted in time."""
+    deadline, counted = time.monotonic() + _COUNTING_SECONDS, True
+    for change in changes:
+        path = project / change.path
+        if change.kind == "deleted" and (os.path.isfile(path) or os.path.islink(path)):  # noqa: PTH113, PTH114
+            change.kind = "removed_from_git"
+        elif change.kind == "untracked":
+            try:
+                if (lines := _count_lines(path, deadline)) is not None:
+                    change.added, change.removed = lines, 0
+            except TimeoutError:
+                counted = False
+            except OSError:
+                continue  # It is listed without a number, and opening it tells why.
+    return counted
+
+
+def _count_lines(path: Path, deadline: float) -> int | None:
+    """As git would once the file is added. None for what it calls binary."""
+    if time.monotonic() > deadline:
+        raise TimeoutError
+    if path.is_symlink():
+        return 1
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        if 0 in (chunk := file.read(_BINARY_TEST_BYTES)):
+            return None
+        lines, is_open = 0, False
+        while chunk:
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            lines, is_open = lines + chunk.count(b"\n"), not chunk.endswith(b"\n")
+            chunk = file.read(2**20)
+    return lines + is_open
 
 
 def _as_added(project: Path, path: str) -> Patch:
@@ -162,4 +203,19 @@ def parse_patch(text: str, truncated: bool) -> Patch:
         elif not line.startswith("\\"):
             patch.lines.append(PatchLine(" ", new, line[1:]))
             old, new = old + 1, new + 1
+    _name_line_ends(patch, text)
     return patch
+
+
+def _name_line_ends(patch: Patch, text: str) -> None:
+    """These changes cannot be seen in the lines."""
+    lines = text.split("\n")
+    removed = {line[1:] for line in lines if line.startswith("-")}
+    added = {line[1:] for line in lines if line.startswith("+")}
+    if any(f"{line}\r" in added for line in removed - added):
+        patch.line_ends = "crlf"
+    elif any(f"{line}\r" in removed for line in added - removed):
+        patch.line_ends = "lf"
+    unended = {line[0] for line, note in pairwise(lines) if line and note.startswith("\\")}
+    if {"+", "-"} <= {line.sign for line in patch.lines} and unended in ({"-"}, {"+"}):
+        patch.last_newline = "added" if "-" in unended else "removed"

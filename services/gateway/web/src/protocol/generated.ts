@@ -81,16 +81,21 @@ export interface BackfillStart {
 
 export interface Change {
   path: string;
-  kind: "added" | "conflicted" | "deleted" | "modified" | "renamed" | "untracked";
+  kind: "added" | "conflicted" | "deleted" | "modified" | "removed_from_git" | "renamed" | "untracked";
   renamedFrom: string | null;
   added: number | null;
   removed: number | null;
+  oldMode: string | null;
+  newMode: string | null;
 }
 
 export interface Changes {
   branch: string | null;
   files: Array<Change>;
   total: number;
+  added: number;
+  removed: number;
+  counted: boolean;
 }
 
 export interface CompactionStatus {
@@ -363,6 +368,8 @@ export interface Patch {
   lines: Array<PatchLine>;
   binary: boolean;
   truncated: boolean;
+  lineEnds: "crlf" | "lf" | null;
+  lastNewline: "added" | "removed" | null;
 }
 
 export interface PatchLine {

@@ -28,6 +28,14 @@ const t = texts({
   deleted: ["deleted", "已删除"],
   renamed: ["renamed", "重命名"],
   conflicted: ["conflict", "冲突"],
+  removed_from_git: ["no longer tracked", "不再跟踪"],
+  onDisk: ["Removed from git. The file is still on disk.", "已从 git 中移除，文件仍在磁盘上。"],
+  mode: ["Mode changed from {from} to {to}.", "模式由 {from} 改为 {to}。"],
+  crlf: ["Line ends changed from LF to CRLF.", "行尾由 LF 改为 CRLF。"],
+  lf: ["Line ends changed from CRLF to LF.", "行尾由 CRLF 改为 LF。"],
+  newline_added: ["The file now ends with a newline.", "文件末尾现在有换行符。"],
+  newline_removed: ["The file no longer ends with a newline.", "文件末尾不再有换行符。"],
+  atLeast: ["at least", "至少"],
 });
 
 const OPEN_FILES = 6;
@@ -47,11 +55,16 @@ function Diff({ session, change, revision }: Props) {
     (value?.truncated
       ? t("truncated")
       : value && !lines.length && t(value.binary ? "binary" : "same"));
+  const unseen = [
+    change.renamedFrom && t("from", { path: plain(change.renamedFrom) }),
+    change.kind === "removed_from_git" && t("onDisk"),
+    change.oldMode && t("mode", { from: change.oldMode, to: change.newMode ?? "" }),
+    value?.lineEnds && t(value.lineEnds),
+    value?.lastNewline && t(`newline_${value.lastNewline}`),
+  ].filter(Boolean);
   return (
     <>
-      {change.renamedFrom && (
-        <p class="panel-note">{t("from", { path: plain(change.renamedFrom) })}</p>
-      )}
+      {unseen.length > 0 && <p class="panel-note">{unseen.join(" ")}</p>}
       {lines.length > 0 && <DiffView lines={lines} />}
       {note && <p class="panel-note">{note}</p>}
     </>
@@ -86,6 +99,7 @@ function File({ openAtFirst, ...props }: Props & { openAtFirst: boolean }) {
           {kind !== "modified" && (
             <span class={kind === "conflicted" ? "tag error" : "tag"}>{t(kind)}</span>
           )}
+          {props.change.newMode && <span class="tag">{props.change.newMode}</span>}
           <Counts {...props.change} />
         </button>
         <IconButton
@@ -105,7 +119,6 @@ export function ChangesPanel({ session }: { session: Session }) {
   const [revision, refresh] = useRevision(session);
   const { value, error } = useProject<Changes>(session, "changes", {}, revision);
   const { files = [], total = 0, branch } = value ?? {};
-  const sum = (field: "added" | "removed") => files.reduce((n, file) => n + (file[field] ?? 0), 0);
   const isShort = ({ added, removed }: Change) =>
     added !== null && added + (removed ?? 0) <= OPEN_LINES;
   return (
@@ -114,7 +127,8 @@ export function ChangesPanel({ session }: { session: Session }) {
         {branch && <GitBranch />}
         <span class="clip">{plain(branch ?? "")}</span>
         <span class="grow clip">{total > 0 && `· ${t("files", { n: total })}`}</span>
-        <Counts added={sum("added")} removed={sum("removed")} />
+        {value && !value.counted && <span class="muted">{t("atLeast")}</span>}
+        {value && <Counts {...value} />}
         <IconButton class="small" icon={RefreshCw} label={t("refresh")} onClick={refresh} />
       </div>
       <div class="panel-scroll">
