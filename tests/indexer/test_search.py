@@ -148,3 +148,15 @@ async def test_titles_and_search_have_what_was_typed_and_no_markup(own):
         assert [await count(q) for q in ("/skill:review", "kiwi", "notes.txt")] == [3, 3, 3]
         assert [await count(q) for q in ("location=", "file name", "</", "thorough")] == [0] * 4
         assert await count("thorough", tools=True) == 3
+
+
+async def test_a_fork_is_titled_by_its_first_own_prompt(own):
+    fork = own.session(parentSession="/parent.jsonl", timestamp="2026-03-02T00:00:00.000Z")
+    fork.chat("copied", "yes", "copied too", "yes")
+    async with own.open() as index:
+        assert index.listing.row(fork.file).title == "copied"
+        fork.at += timedelta(days=1)
+        fork.chat("its own", "yes", "later")
+        await own.catch_up(index)
+        row = index.listing.row(fork.file)
+        assert (row.title, row.first_user) == ("its own", "copied")

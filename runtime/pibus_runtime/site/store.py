@@ -1,9 +1,8 @@
 """pi's session store on this disk: where it is, and which paths belong to it."""
 
-import json
 import os
 import re
-from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from pibus_proto import subjects
@@ -11,11 +10,8 @@ from pibus_proto.api.site_api import SessionRef
 from pibus_proto.errors import Refusal
 from pibus_runtime.service.settings import SettingError, Settings
 from pibus_runtime.site.identity import site_id
-
-
-def agent_folder(environ: Mapping[str, str] = os.environ) -> Path:
-    """Where pi keeps its settings and credentials."""
-    return Path(environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent").expanduser().absolute()
+from pibus_runtime.site.session_dir import agent_folder as agent_folder
+from pibus_runtime.site.session_dir import session_dir
 
 
 def resolve(path: str) -> Path:
@@ -35,19 +31,19 @@ def written_since(file: str, at: int) -> bool:
 
 
 class SessionStore:
-    """Session files lie in `root` or in a folder directly inside it."""
+    """Session files lie in `root`, in a folder directly inside it, or in an outside folder."""
 
     def __init__(self, settings: Settings) -> None:
-        chosen = os.environ.get("PI_CODING_AGENT_SESSION_DIR") or _configured_folder()
+        self._follows_pi = not settings.pi_sessions_dir
+        chosen = session_dir()
         if not chosen.startswith(("/", "~")):
             chosen = ""  # to pi it means a folder in each project, which is no one store
-        # Given a folder of its own, pi keeps every project's files directly in it.
-        self._flat = bool(chosen) and not settings.pi_sessions_dir
         self.root = resolve(settings.pi_sessions_dir or chosen or str(agent_folder() / "sessions"))
         self.default_cwd = resolve(settings.pibus_cwd or ".")
         self.own = self.root / ".pibus"
         """What pibus keeps beside the sessions: the site's id, locks and the trash."""
         self.uploads = self.own / "uploads.v1"
+        self._noted_folders = self.own / "folders.v1"
         try:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.own.mkdir(mode=0o700, exist_ok=True)
@@ -58,7 +54,8 @@ class SessionStore:
     def session_file(self, file: str) -> Path:
         """Resolve a client's path, which need not exist, and refuse one outside the store."""
         path = resolve(file)
-        if self.root not in (path.parent, path.parent.parent) or path.parent == self.own:
+        is_inside = self.root in (path.parent, path.parent.parent) and path.parent != self.own
+        if not is_inside and str(path.parent) not in self.outside_folders():
             raise Refusal("forbidden", "That file is outside the session store.", "outside_store")
         if path.suffix != ".jsonl":
             raise Refusal("bad_request", "A session file's name ends in .jsonl.")
@@ -76,21 +73,31 @@ class SessionStore:
         return path
 
     def folder_for(self, cwd: Path) -> Path:
-        """Where terminal pi looks for this project's sessions."""
-        if self._flat:
-            return self.root
-        return self.root / "--{}--".format(re.sub(r"[/\\:]", "-", str(cwd).removeprefix("/")))
+        """Where terminal pi looks for this project's sessions. From now on it is in the store."""
+        if not (self._follows_pi and (chosen := session_dir(cwd))):
+            name = re.sub(r"[/\\:]", "-", str(cwd).removeprefix("/"))
+            return resolve(str(self.root / f"--{name}--"))
+        folder = resolve(chosen if chosen.startswith("~") else str(cwd / chosen))
+        if self.root not in (folder, folder.parent):
+            note, path = self._noted_folders / subjects.token(str(folder)), os.fsencode(folder)
+            if not note.exists() or note.read_bytes() != path:
+                note.parent.mkdir(exist_ok=True)
+                note.write_bytes(path)
+        return folder
+
+    def outside_folders(self) -> set[str]:
+        """Those that a project's folder in the root is a link to, or that `sessionDir` names."""
+        found: set[str] = set()
+        with suppress(FileNotFoundError), os.scandir(self.root) as entries:
+            links = (e for e in entries if e.is_symlink() and re.fullmatch("--.*--", e.name))
+            found.update(os.path.realpath(link) for link in links)
+        for note in self._noted_folders.glob("*"):
+            if subjects.token(folder := os.fsdecode(note.read_bytes())) == note.name:  # else torn
+                found.add(folder)
+        return found - {str(self.own), str(self.root)}
 
     def key(self, file: Path) -> str:
         return subjects.session_key(self.site, str(file))
 
     def ref(self, file: Path, cwd: Path) -> SessionRef:
         return SessionRef(self.site, self.key(file), str(file), str(cwd))
-
-
-def _configured_folder() -> str:
-    try:
-        folder = json.loads((agent_folder() / "settings.json").read_bytes()).get("sessionDir")
-    except (OSError, ValueError, AttributeError):
-        return ""  # pi, too, goes on with its defaults, and reports the file itself.
-    return folder if isinstance(folder, str) else ""

@@ -9,11 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import aiosqlite
-import structlog
 
 from pibus_proto.errors import Refusal
-
-log = structlog.get_logger()
+from pibus_runtime.service.process_log import log
 
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_CONSTRAINT")
 

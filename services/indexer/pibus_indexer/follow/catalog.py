@@ -11,15 +11,14 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-import structlog
 
 from pibus_indexer.database import Database, is_damage
 from pibus_indexer.follow.disk import Stamp
 from pibus_indexer.format.reader import Summary
 from pibus_indexer.format.tree import Columns, Links, Tree
+from pibus_runtime.service.process_log import log
 
 T = TypeVar("T")
-log = structlog.get_logger()
 
 _VERSION = 2
 _BLOCK_ENTRIES = 2048

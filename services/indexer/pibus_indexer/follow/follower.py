@@ -10,6 +10,7 @@ import os
 import threading
 import time
 from collections.abc import Collection
+from contextlib import suppress
 
 import watchfiles
 
@@ -20,12 +21,13 @@ from pibus_indexer.follow.progress import Progress
 from pibus_indexer.follow.session_files import Library, NoSession
 from pibus_indexer.pace import Pace
 from pibus_indexer.queries.listing import Listing
+from pibus_proto.errors import Refusal
 from pibus_runtime.service.process_log import log
 from pibus_runtime.site.store import SessionStore
 from pibus_runtime.tasks import Tasks, wait_for
 
 # Paths are the keys of every table here, as text.
-# ruff: noqa: PTH112, PTH120
+# ruff: noqa: PTH112, PTH114, PTH120
 
 
 _FEW = 16
@@ -42,6 +44,7 @@ class Follower:
         self, store: SessionStore, library: Library, listing: Listing, progress: Progress
     ) -> None:
         self._root, self._own = str(store.root), str(store.own)
+        self._store = store
         self._library = library
         self._listing = listing
         self._titles, self._counts = progress.titles, progress.counts
@@ -59,12 +62,23 @@ class Follower:
         if self._readings:
             await asyncio.wait(self._readings, timeout=_GLANCE_SECONDS)
 
+    def include(self, project: str) -> None:
+        """Follow the project's own folder of sessions, if it has one."""
+        with suppress(Refusal, OSError):  # a header can name what is no path
+            self._store.folder_for(self._store.project(project))
+
     async def scan(self) -> None:
         known = self._library.records.keys() | self._listing.rows.keys()
         files, folders = disk.contents(self._root)
         stamps: dict[str, Stamp | None] = {}
         pace = Pace()
-        for folder in folders - {self._own}:
+        for project in {
+            str(self._store.default_cwd),
+            *(r.cwd for r in self._listing.rows.values()),
+        }:
+            self.include(project)
+            await pace.step()
+        for folder in folders - {self._own} | self._store.outside_folders():
             files |= disk.contents(folder)[0]
             await pace.step()
         for path in files:
@@ -156,7 +170,8 @@ class Follower:
         for path in paths:
             folder = os.path.dirname(path)
             if disk.is_session_name(path) and self._root in (folder, os.path.dirname(folder)):
-                stamps[path] = disk.stamp_of(path)
+                if folder in self._subfolders or not os.path.islink(folder):
+                    stamps[path] = disk.stamp_of(path)
             elif folder == self._root and (path in self._subfolders or os.path.isdir(path)):
                 self._scan_now.set()
         self._take(stamps, ())
@@ -181,9 +196,9 @@ class Follower:
                     self._subfolders = subfolders - {self._own}
 
         look(self._root)
-        for folder in self._subfolders:
+        for folder in (folders := self._subfolders | self._store.outside_folders()):
             look(folder)
-        for folder in self._folders.keys() - self._subfolders - {self._root}:
+        for folder in self._folders.keys() - folders - {self._root}:
             found.update(self._folders.pop(folder)[1])
         return found
 

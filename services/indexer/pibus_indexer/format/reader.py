@@ -9,6 +9,7 @@ import msgspec
 
 from pibus_indexer.format.entries import (
     Entry,
+    Said,
     charge_of,
     clean,
     fields,
@@ -75,6 +76,8 @@ class Summary(msgspec.Struct, array_like=True, gc=False):
     name: str = ""
     name_entry: int = NONE
     first_user: str = ""
+    first_own: str = ""
+    """As `first_user`, but for a fork that of the first prompt which it did not copy."""
     message_count: int = 0
     model: tuple[str, str] | None = None
     tokens: float = 0
@@ -200,14 +203,22 @@ class Reader:
             summary.name = preview(entries[at].name, NAME_CHARACTERS)
             summary.name_entry = first + at
         for entry in messages:
-            if summary.first_user:
+            if summary.first_own:
                 break
             if entry.message and entry.message.role == "user":
-                prompt = take_apart(text_of(entry.message.content))
-                summary.first_user = preview(prompt.title, TITLE_CHARACTERS)
+                self._take_title(entry.message, entry.timestamp)
         for charge in filter(None, map(charge_of, entries)):
             summary.tokens += charge.input + charge.output + charge.cache_read + charge.cache_write
             summary.cost += charge.cost.total if charge.cost else 0
+
+    def _take_title(self, prompt: Said, timestamp: str) -> None:
+        summary, header = self.summary, self.summary.header
+        assert header
+        is_own = not header.parent or milliseconds(timestamp) > milliseconds(header.timestamp)
+        if is_own or not summary.first_user:
+            title = preview(take_apart(text_of(prompt.content)).title, TITLE_CHARACTERS)
+            summary.first_user = summary.first_user or title
+            summary.first_own = title if is_own else ""
 
     def _bridge(self, lost: str) -> None:
         """pi's branch would begin here. A reader is better served by all that is left."""

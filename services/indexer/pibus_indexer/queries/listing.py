@@ -90,7 +90,7 @@ class Listing:
             id=header.id,
             timestamp=header.timestamp,
             updated_at=active_at,
-            title=summary.name or summary.first_user,
+            title=summary.name or summary.first_own or summary.first_user,
             named=bool(summary.name),
             first_user=summary.first_user,
             message_count=summary.message_count if counted else 0,

@@ -63,6 +63,8 @@ class Queries:
         return await self._look(query.file, self._row_of)
 
     async def sessions(self, query: index_api.ListQuery) -> bytes:
+        if query.cwd is not None:
+            self.follower.include(query.cwd)
         await self._listed()
         if query.limit is None:
             # Whoever asks for everything at once knows of neither `scan` nor notices.

@@ -7,7 +7,6 @@ import shutil
 from pathlib import Path
 
 import msgspec
-import structlog
 
 from pibus_indexer.format.entries import parse
 from pibus_indexer.format.reader import Reader, Summary
@@ -17,9 +16,8 @@ from pibus_proto.api.curation_api import TrashItem
 from pibus_proto.api.index_api import SessionRow
 from pibus_proto.errors import Refusal
 from pibus_proto.wire import MAX_RECORD_BYTES, encode, now_ms
+from pibus_runtime.service.process_log import log
 from pibus_runtime.site.store import SessionStore
-
-log = structlog.get_logger()
 
 _NOTE = "item.v1.json"
 _SESSION = "session.jsonl"

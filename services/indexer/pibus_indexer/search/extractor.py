@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-import structlog
-
 from pibus_indexer.database import is_damage
 from pibus_indexer.follow.catalog import Record
 from pibus_indexer.follow.progress import SOON_DONE_BYTES, Progress
@@ -18,9 +16,8 @@ from pibus_indexer.queries.view import View
 from pibus_indexer.search.extract import Extract, extract
 from pibus_indexer.search.word_index import WordIndex
 from pibus_proto.errors import Refusal
+from pibus_runtime.service.process_log import log
 from pibus_runtime.tasks import wait_for
-
-log = structlog.get_logger()
 
 _BATCH_BYTES = 2 * 2**20
 _BATCH_FILES = 200
