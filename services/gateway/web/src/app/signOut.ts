@@ -5,7 +5,7 @@
 
 import { signal } from "@preact/signals";
 import { dropNotifications } from "../features/attention/notifications.ts";
-import { draftsOnlyHere, forgetSavedDrafts } from "../features/composer/keptDrafts.ts";
+import { draftsOnlyHere, forgetSavedDrafts } from "../features/composer/sharedDrafts.ts";
 import { post, signedOut } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
 import { eraseStorage, STORE_PREFIX } from "../lib/stored.ts";

@@ -1,6 +1,6 @@
 /** What a draft has beside its text. It is kept in this browser alone. */
 
-import { createStore, del, getMany, set } from "idb-keyval";
+import { createStore, del, getMany, keys, set } from "idb-keyval";
 import { STORE_PREFIX } from "../../lib/stored.ts";
 import type { Attachment, Message } from "../../session/message.ts";
 import type { Target } from "../../session/session.ts";
@@ -23,6 +23,10 @@ export async function loadExtras(place: Target) {
   const [attachments = [], edit = null] = await getMany([draftKey(place), editKey(place)], store);
   return { attachments, edit } as { attachments: Attachment[]; edit: Edit | null };
 }
+
+/** The `draftKey` of each draft that has any. */
+export const draftsWithExtras = async () =>
+  (await keys<string>(store)).map((key) => key.replace(/^edit:/, ""));
 
 export const saveAttachments = (place: Target, attachments: Attachment[]) =>
   attachments.length ? set(draftKey(place), attachments, store) : del(draftKey(place), store);

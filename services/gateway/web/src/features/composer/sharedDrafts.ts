@@ -6,8 +6,8 @@ import { STORE_PREFIX, stored } from "../../lib/stored.ts";
 import type { SharedDraft } from "../../protocol/generated.ts";
 import { onNotice, refreshes, retryLater } from "../../session/server.ts";
 import type { Target } from "../../session/session.ts";
-import { loadExtras } from "./draftExtras.ts";
-import { type DraftStore, localDrafts, localText } from "./localDrafts.ts";
+import { draftsWithExtras, loadExtras } from "./draftExtras.ts";
+import { type DraftStore, draftKey, localDrafts, localText } from "./localDrafts.ts";
 import { merged } from "./merged.ts";
 
 const SAVE_AFTER_MS = 400;
@@ -36,6 +36,12 @@ const standingOf = (place: Target): Standing =>
     base: 0,
     unsaved: false,
   };
+
+const standings = (): (Standing & { place: Target })[] =>
+  Object.keys(localStorage)
+    .filter((key) => key.startsWith(STANDINGS))
+    .map((key) => JSON.parse(localStorage[key]))
+    .filter(({ place }) => place);
 
 const continuing = ({ at, text }: SharedDraft) => ({ base: at, baseText: text });
 
@@ -91,11 +97,25 @@ function sync(place: Target, failed = retryLater) {
 /** Also for sessions that are no longer open: one that was left offline may have been sent. */
 export function saveDraftsOnReconnect() {
   refreshes.subscribe(() => {
-    for (const key of Object.keys(localStorage).filter((key) => key.startsWith(STANDINGS))) {
-      const { place, unsaved } = JSON.parse(localStorage[key]);
-      if (place && unsaved && !watchers.has(key)) sync(place, unlessGone);
+    for (const { place, unsaved } of standings()) {
+      if (unsaved && !watchers.has(keyOf(place))) sync(place, unlessGone);
     }
   });
+}
+
+/** How many drafts have a text or attachments that the server does not. */
+export async function draftsOnlyHere(): Promise<number> {
+  const texts = standings().filter(({ place, unsaved }) => unsaved && localText(place));
+  return new Set([...texts.map(({ place }) => draftKey(place)), ...(await draftsWithExtras())])
+    .size;
+}
+
+/** They come back from the server with the next sign-in. */
+export function forgetSavedDrafts() {
+  for (const { place } of standings().filter(({ unsaved }) => !unsaved)) {
+    localDrafts.save(place, "");
+    localStorage.removeItem(keyOf(place));
+  }
 }
 
 function unlessGone(error: unknown) {
