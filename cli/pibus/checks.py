@@ -64,7 +64,7 @@ class Checks:
             with tempfile.TemporaryDirectory() as name:
                 pi = await launcher.start(Path(name), Path(name, "unwritten.jsonl"))
                 try:
-                    reply = await pi.ask(responses.command("get_available_models"))
+                    reply = await pi.connection.ask(responses.command("get_available_models"))
                 finally:
                     await pi.stop()
             return len(responses.data_of(reply, dict[str, list[msgspec.Raw]])["models"])

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pibus_proto.wire import Message
 
-Activity = Literal["idle", "working", "waiting", "compacting", "interrupted", "stopped"]
+Activity = Literal["starting", "idle", "working", "waiting", "compacting", "interrupted", "stopped"]
 
 
 class Announcement(Message, tag_field="type"):

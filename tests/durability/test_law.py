@@ -22,7 +22,7 @@ from hypothesis import strategies as st
 
 from pibus_proto import subjects
 from pibus_proto.log.cursor import Cursor
-from pibus_proto.log.fold import Present, Snapshot
+from pibus_proto.log.fold import FoldedLog, Snapshot
 from pibus_proto.log.replay import replay
 from pibus_proto.log.saved import Saved
 from pibus_proto.wire import encode
@@ -54,10 +54,10 @@ class Recording:
 
     def _present(self, length):
         """Through a snapshot half-way, as a reader of the store has it."""
-        present = Present()
+        present = FoldedLog()
         for n, record in enumerate(self.log[:length]):
             if n == length // 2:
-                present = Present.restore(
+                present = FoldedLog.restore(
                     msgspec.json.decode(encode(present.snapshot()), type=Snapshot)
                 )
             present.apply(encode(record))
@@ -199,7 +199,7 @@ def test_the_law_holds_over_any_series_of_drops(recording, drops):
 
 
 def deltas(*texts):
-    present = Present()
+    present = FoldedLog()
     for position, text in enumerate(texts, 1):
         event = {"type": "text_delta", "contentIndex": 0, "delta": text}
         record = {"type": "message_update", "assistantMessageEvent": event}

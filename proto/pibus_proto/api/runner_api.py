@@ -59,7 +59,7 @@ class Download(Message):
     data: bytes
 
 
-class PresentQuery(Message):
+class SnapshotQuery(Message):
     sync: bool = False
     """First bring the log up to what pi has written to the file."""
 
@@ -144,6 +144,6 @@ OPEN_HERE = Method("service", "open", Command, Outcome, "runner")
 AGENTS = Method("service", "agents", Empty, AgentList, "runner")
 
 COMMAND = Method("session", "command", Command, Outcome, "runner")
-PRESENT = Method("session", "present", PresentQuery, Snapshot, "runner")
+SNAPSHOT = Method("session", "snapshot", SnapshotQuery, Snapshot, "runner")
 HEAD = Method("session", "head", Empty, Head, "runner")
 RELEASE = Method("session", "release", StopRequest, Empty, "runner")

@@ -43,6 +43,7 @@ class Event(Message, gc=False):
     steering: tuple[Any, ...] = ()
     follow_up: tuple[Any, ...] = ()
     interrupted: bool = False
+    aborted: Any = False
 
     @property
     def is_dialog(self) -> bool:

@@ -19,7 +19,7 @@ import msgspec
 from pibus_proto.log.cursor import Cursor
 from pibus_proto.log.events import DELTA_TYPES, Event, escaped_delta, peek
 from pibus_proto.log.saved import MessageHead, message_head
-from pibus_proto.records import InboxItem, PiExit, ShellStart, UserPrompt
+from pibus_proto.records import InboxItem, PiExit, ShellStart, StateUpdate, UserPrompt
 from pibus_proto.wire import encode
 
 Key = tuple[str, str, str]
@@ -75,7 +75,7 @@ class Slot(msgspec.Struct, array_like=True, gc=False):
 
 
 class Snapshot(msgspec.Struct):
-    """A `Present` on the bus and in the store."""
+    """A `FoldedLog` on the bus and in the store."""
 
     cursor: Cursor = Cursor()
     epochs: dict[str, int] = {}
@@ -86,7 +86,7 @@ class Snapshot(msgspec.Struct):
     slots: list[Slot] = []
 
 
-class Present:
+class FoldedLog:
     def __init__(self) -> None:
         self.epoch = ""
         self.position = 0
@@ -126,6 +126,16 @@ class Present:
             return cursor.position == 0
         last = self.position if cursor.epoch == self.epoch else self.epochs.get(cursor.epoch, -1)
         return self.floor <= cursor.position <= last
+
+    @property
+    def compacting(self) -> bool:
+        slot = self.slots.get(_LATEST["compaction_start"])
+        return slot is not None and peek(slot.line).type == "compaction_start"
+
+    def value(self, name: str) -> object:
+        """That of the latest `state_update` with this name."""
+        slot = self.slots.get(("value", name, ""))
+        return msgspec.json.decode(slot.line, type=StateUpdate).value if slot else None
 
     def group(self, name: str) -> list[Slot]:
         return [slot for key, slot in self.slots.items() if key[0] == name]
@@ -187,7 +197,7 @@ class Present:
             case kind if kind in _LATEST:
                 self._put(_LATEST[kind], line)
             case "state_update":
-                self._put(named_value(str(event.name)), line)
+                self._put(("value", str(event.name), ""), line)
             case "pi_start" | "pi_exit" | "agent_start" | "agent_settled":
                 self._fold_life(event, line)
             case "interruption_end":
@@ -285,11 +295,6 @@ class Present:
 
     def _drop_id(self, group: str, name: str) -> None:
         self.slots = {key: slot for key, slot in self.slots.items() if key[:2] != (group, name)}
-
-
-def named_value(name: str) -> Key:
-    """The slot of a `state_update`."""
-    return ("value", name, "")
 
 
 def _head(event: Event) -> bytes:

@@ -9,21 +9,21 @@ from typing import Any
 
 from pibus_proto.log import fold
 from pibus_proto.log.cursor import Cursor
-from pibus_proto.log.fold import Present, Slot
+from pibus_proto.log.fold import FoldedLog, Slot
 from pibus_proto.log.saved import Saved
 from pibus_proto.wire import encode, with_field
 
 
 def replay(
-    present: Present, cursor: Cursor, entries: list[Saved], spelled_out: bool = False
+    folded: FoldedLog, cursor: Cursor, entries: list[Saved], spelled_out: bool = False
 ) -> tuple[list[bytes], Cursor]:
     """Return the records and the cursor after them. `entries` follow `cursor.leaf` in the file.
 
     `spelled_out` is for clients that draw deltas and tool events but not `message_end`.
     """
-    slots = [slot for slot in present.slots.values() if slot.position > cursor.position]
+    slots = [slot for slot in folded.slots.values() if slot.position > cursor.position]
     if cursor.position == 0:
-        needless = _needless_at_first(present, bool(entries))
+        needless = _needless_at_first(folded, bool(entries))
         slots = [slot for slot in slots if slot.key not in needless]
     # Entries end earlier progress, so they come before all of it: right after the run's start.
     split = next((i + 1 for i, slot in enumerate(slots) if slot.key == fold.RUN_START), 0)
@@ -32,7 +32,7 @@ def replay(
     position, leaf = cursor.position, cursor.leaf
 
     def send(record: bytes) -> None:
-        records.append(with_field(record, "cursor", str(Cursor(present.epoch, position, leaf))))
+        records.append(with_field(record, "cursor", str(Cursor(folded.epoch, position, leaf))))
 
     for position, record in _joined(slots[:split], cursor.position):  # noqa: B007 (`send` reads it)
         send(record)
@@ -43,13 +43,13 @@ def replay(
         send(entry.record)
     for position, record in _joined(slots[split:], cursor.position):  # noqa: B007
         send(record)
-    return records, Cursor(present.epoch, present.position, leaf)
+    return records, Cursor(folded.epoch, folded.position, leaf)
 
 
-def _needless_at_first(present: Present, has_entries: bool) -> set[fold.Key]:
+def _needless_at_first(folded: FoldedLog, has_entries: bool) -> set[fold.Key]:
     """Records that are kept only to end something which a new client never saw."""
-    keys = set() if present.alive else {fold.PI_START, fold.PI_EXIT}
-    if present.running or fold.INTERRUPTION in present.slots:
+    keys = set() if folded.alive else {fold.PI_START, fold.PI_EXIT}
+    if folded.running or fold.INTERRUPTION in folded.slots:
         return keys | {fold.RUN_END}
     return keys if has_entries else keys | {fold.RUN_START, fold.RUN_END}
 

@@ -49,6 +49,7 @@ def message_head(message: msgspec.Raw) -> MessageHead:
 
 class Saved(msgspec.Struct):
     id: str
+    parent_id: Any
     type: str
     head: MessageHead
     message: msgspec.Raw
@@ -67,7 +68,9 @@ class Saved(msgspec.Struct):
                 "parentId": entry.parent_id,
                 "savedAt": entry.timestamp,
             }
-        return cls(str(entry.id), str(entry.type), head, entry.message, encode(record))
+        return cls(
+            str(entry.id), entry.parent_id, str(entry.type), head, entry.message, encode(record)
+        )
 
     def blocks(self) -> list[dict[str, Any]]:
         """The message's content as a list of blocks."""

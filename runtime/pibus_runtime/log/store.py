@@ -14,7 +14,7 @@ from nats.js import api
 
 from pibus_proto import subjects
 from pibus_proto.log.cursor import Cursor
-from pibus_proto.log.fold import Present, Snapshot, last_cursor
+from pibus_proto.log.fold import FoldedLog, Snapshot, last_cursor
 from pibus_runtime.bus.client import Bus
 from pibus_runtime.bus.parcels import CHUNK_BYTES
 from pibus_runtime.bus.streams import Stream
@@ -95,30 +95,30 @@ class Log:
             ),
         )
 
-    async def load(self, key: str) -> tuple[Present, int]:
+    async def load(self, key: str) -> tuple[FoldedLog, int]:
         """Fold the stored log. Also return the sequence that the next append must follow."""
-        present, covered = await self._snapshot(key)
+        folded, covered = await self._snapshot(key)
         last = await self.stream.last(subjects.append(key))
         sequence = last.seq or 0 if last else 0
         joiner = Joiner()
         for message in await self.stream.read(subjects.append(key), covered + 1, sequence):
             if (batch := joiner.batch(message.headers, message.data or b"")) is None:
                 continue
-            if (batch.after.epoch, batch.after.position) != (present.epoch, present.position):
+            if (batch.after.epoch, batch.after.position) != (folded.epoch, folded.position):
                 # Retention took what came before. Claim a live pi, so that its end gets recorded.
                 start = Snapshot(batch.after, floor=batch.after.position, alive=True)
-                present = Present.restore(start)
-            present.apply(batch.lines)
-        return present, sequence
+                folded = FoldedLog.restore(start)
+            folded.apply(batch.lines)
+        return folded, sequence
 
     async def purge(self, key: str) -> None:
         await self.stream.purge(subjects.snapshot(key))
         await self.stream.purge(subjects.append(key))
 
-    async def _snapshot(self, key: str) -> tuple[Present, int]:
+    async def _snapshot(self, key: str) -> tuple[FoldedLog, int]:
         last = await self.stream.last(subjects.snapshot(key))
         if last is None or not last.headers:
-            return Present(), 0
+            return FoldedLog(), 0
         covered = int(last.headers[COVERS])
         messages = [last]
         if Part.of(last.headers).count > 1:
@@ -127,5 +127,5 @@ class Log:
         for message in messages:
             whole = joiner.add(Part.of(message.headers), message.data or b"")
         if whole is None:
-            return Present(), 0  # its writer died half-way; the log itself still tells
-        return Present.restore(msgspec.json.decode(whole, type=Snapshot)), covered
+            return FoldedLog(), 0  # its writer died half-way; the log itself still tells
+        return FoldedLog.restore(msgspec.json.decode(whole, type=Snapshot)), covered

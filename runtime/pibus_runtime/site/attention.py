@@ -29,6 +29,8 @@ def after_change(mark: Attention | None, notice: AgentChanged, title: str) -> At
 
     if reason := news_in(notice):
         return new(reason, unread=True)
+    if notice.activity == "starting":
+        return mark
     if notice.activity == "interrupted":
         return mark if mark and mark.reason == "interrupted" else new("interrupted", unread=False)
     # An answer stays unread when its agent goes. A question and an interruption are states.

@@ -47,6 +47,13 @@ class Site:
         await self._bus.serve(site_api.CHECK_FOLDER, self.store.site, self._check_folder)
         await self._bus.serve(site_api.PROBE, self.store.site, self._probe)
 
+    async def reserve(self, cwd: Path, file: Path) -> SessionRef:
+        """Make a session known before pi writes its file."""
+        ref = self.store.ref(file, cwd)
+        if not file.exists():
+            await self.reservations.put(ref.key, Reservation(ref.cwd))
+        return ref
+
     async def locate(self, query: FileQuery) -> SessionRef:
         """Find a session that is on disk or reserved."""
         path = self.store.session_file(query.file)

@@ -5,32 +5,41 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-import structlog
 from nats.aio.subscription import Subscription
 
 from pibus_proto import subjects
+from pibus_proto.api import devices_api, workspace_api
 from pibus_proto.api import runner_api as api
 from pibus_proto.api.methods import Empty
-from pibus_proto.api.site_api import FileQuery, SessionRef
+from pibus_proto.api.site_api import FileQuery, FolderQuery, SessionRef
 from pibus_proto.errors import Refusal
 from pibus_proto.notices import FileChanged
 from pibus_proto.wire import encode
-from pibus_runner.commands.dispatcher import Desk
+from pibus_runner.commands.dispatcher import CommandDispatcher
+from pibus_runner.commands.moves import Moves
+from pibus_runner.commands.queries import Queries
+from pibus_runner.commands.receipts import Receipts
+from pibus_runner.commands.table import make_table
+from pibus_runner.notify.notifier import Notifier
+from pibus_runner.notify.push import Push
+from pibus_runner.pi.connection import PiGone
 from pibus_runner.pi.launcher import Launcher
-from pibus_runner.pi.process import PiGone
+from pibus_runner.pi.spares import Spares
+from pibus_runner.pi_config.service import serve_pi_config
 from pibus_runner.pool.overview import agent_list, load, measure
 from pibus_runner.pool.ownership import OwnedElsewhere
-from pibus_runner.pool.pool import Pool
-from pibus_runner.projects.service import Workspace
+from pibus_runner.pool.pool import Pool, at_rest
+from pibus_runner.projects.service import serve_projects
+from pibus_runner.session.compaction_relay import CompactionRelay
+from pibus_runner.session.life_cycle import AgentIs
 from pibus_runner.session.log_writer import Fenced
 from pibus_runner.session.session import Session
+from pibus_runner.site_requests import SiteRequests
 from pibus_runtime.bus.client import BUS_ERRORS
 from pibus_runtime.service.process import Service
+from pibus_runtime.service.process_log import log
 from pibus_runtime.site.service import Site, refuse_another_disk
 from pibus_runtime.site.store import SessionStore
-from pibus_runtime.tasks import wait_for
-
-log = structlog.get_logger()
 
 _TEND_SECONDS = 0.2
 _FIRST_SPARE_SECONDS = 1.0  # after the other services have started
@@ -48,66 +57,84 @@ async def serve(service: Service, pi: list[str]) -> None:
 
 class Runner:
     def __init__(self, service: Service, pi: list[str]) -> None:
-        self.service = service
-        self.bus = service.bus
-        self.store = SessionStore(service.settings)
+        self.service, self.bus, settings = service, service.bus, service.settings
+        self.store = SessionStore(settings)
         self.site = Site(self.bus, self.store)
-        self.pool = Pool(service, self.site, Launcher(pi, self.store), self._serve_session)
-        self.desk = Desk(service, self.pool)
-        self.workspace = Workspace(service, self.pool)
+        self.launcher = Launcher(pi, self.store)
+        self.spares = Spares(
+            self.launcher, settings.pibus_spare_agents, settings.idle_timeout_ms / 1000
+        )
+        self.pool = Pool(service, self.site, self.spares, self._serve_session)
+        self.receipts = Receipts(self.bus)
+        table = make_table(
+            Queries(self.pool.registry.log, self.spares, self.store.default_cwd),
+            Moves(self.site, self.launcher, self.spares, self.pool),
+        )
+        self.dispatcher = CommandDispatcher(service, self.pool, self.receipts, table)
+        self.push = Push(self.bus)
+        self.notifier = Notifier(self.bus, self.store.site, self.push)
         measure(self.pool)
-        self._for_new_work: list[Subscription] = []
+        self._new_work = SiteRequests(self.bus, self.store.site)
 
     async def start(self) -> None:
         bus, site, runner = self.bus, self.store.site, self.service.id
         await refuse_another_disk(bus, self.store)
         with suppress(*BUS_ERRORS):  # then each is made on its first use
             await self.pool.registry.provision()
-            await self.desk.receipts.bucket.provision()
+            await self.receipts.bucket.provision()
             await self.site.reservations.provision()
         await self.site.serve()
         await bus.listen(subjects.PRESENCE, api.Presence, self.pool.tabs.report)
-        await bus.serve(api.WAIT, runner, self.desk.wait)
+        await bus.serve(api.WAIT, runner, self.dispatcher.wait)
         await bus.serve(api.AGENTS, runner, self._agents)
-        self._for_new_work = [
-            *await self.workspace.serve(),
-            await bus.serve(api.RESERVE, site, self._reserve),
-            await bus.serve(api.OPEN, site, partial(self.desk.submit, forward=True)),
+        await bus.serve(workspace_api.RETIRE, runner, self._retire)
+        await self.notifier.start()
+        requests = self._new_work
+        await serve_projects(requests, self.store)
+        await serve_pi_config(requests, self.service, self.store, self.spares)
+        await requests.serve(devices_api.PUSH_KEY, self.push.public_key)
+        await requests.serve(devices_api.SUBSCRIBE, self.push.subscribe)
+        await requests.serve(devices_api.UNSUBSCRIBE, self.push.unsubscribe)
+        await requests.serve(api.RESERVE, self._reserve)
+        await requests.serve(api.OPEN, partial(self.dispatcher.submit, forward=True))
+        await requests.serve(api.RECOVER, self._recover)
+        await requests.serve(api.STOP, self._stop)
+        await requests.serve(api.EXPORT, self._export)
+        requests.subscriptions += [
             await bus.serve(api.RESERVE_HERE, runner, self._reserve),
-            await bus.serve(api.OPEN_HERE, runner, partial(self.desk.submit, forward=True)),
+            await bus.serve(api.OPEN_HERE, runner, partial(self.dispatcher.submit, forward=True)),
             await bus.serve(api.LOAD, runner, self._load),
-            await bus.serve(api.RECOVER, site, self._recover),
-            await bus.serve(api.STOP, site, self._stop),
-            await bus.serve(api.EXPORT, site, self._export),
         ]
         for chore in (self._tend, self._renew, self._sweep):
             bus.tasks.spawn(chore())
         loop = asyncio.get_running_loop()
-        loop.call_later(_FIRST_SPARE_SECONDS, self.pool.spares.warm, self.store.default_cwd)
+        loop.call_later(_FIRST_SPARE_SECONDS, self.spares.warm, self.store.default_cwd)
         self.service.ready(site)
 
     async def drain(self) -> None:
-        pool, loop = self.pool, asyncio.get_running_loop()
-        pool.draining = True
-        await self.bus.unsubscribe(*self._for_new_work)
-        deadline = loop.time() + self.service.settings.pibus_drain_timeout_ms / 1000
-        if busy := sum(session.busy for session in pool.sessions.values()):
+        pool, sessions = self.pool, list(self.pool.sessions.values())
+        await self.bus.unsubscribe(*self._new_work.subscriptions)
+        if busy := sum(not session.life.now.at_rest for session in sessions):
             log.info("waiting for runs to settle; a second signal stops at once", runs=busy)
-        while any(session.busy for session in pool.sessions.values()) and loop.time() < deadline:
-            if await wait_for(self.service.hurry, 0.05):
-                break
+        waits = map(self.bus.tasks.spawn, (at_rest(sessions), self.service.hurry.wait()))
+        seconds = self.service.settings.pibus_drain_timeout_ms / 1000
+        await asyncio.wait(list(waits), timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         try:
             async with asyncio.timeout(_STOP_SECONDS if self.bus.nats.is_connected else 1):
                 await pool.shut_down()
         except TimeoutError:
             log.warning("the log is not complete; the next runner will record the interruption")
-        await self.workspace.notifier.finish()
+        await self.notifier.finish()
 
     async def _serve_session(self, session: Session) -> list[Subscription]:
         bus, key = self.bus, session.ref.key
+        session.on_change += [self.notifier.note, lambda n: bus.tasks.spawn(bus.announce(n))]
+        session.on_agent.append(partial(CompactionRelay, session, bus))
 
-        async def present(query: api.PresentQuery) -> bytes:
-            await session.started(_STORE_SECONDS)
+        async def snapshot(query: api.SnapshotQuery) -> bytes:
+            with suppress(TimeoutError):  # pi rewrites an old file as it loads it
+                async with asyncio.timeout(_STORE_SECONDS):
+                    await session.life.until(lambda now: now.agent is not AgentIs.STARTING)
             if query.sync:
                 await session.check_file()
                 if session.agent is not None:
@@ -118,10 +145,10 @@ class Runner:
                 await asyncio.wait_for(session.writer.stored(), _STORE_SECONDS)
             except (TimeoutError, Fenced):
                 raise Refusal("unavailable", "The runner cannot write the log.") from None
-            return encode(session.writer.present.snapshot())
+            return encode(session.writer.folded.snapshot())
 
         async def head(_: Empty) -> api.Head:
-            return api.Head(str(session.writer.present.cursor), session.writer.trouble)
+            return api.Head(str(session.writer.folded.cursor), session.writer.trouble)
 
         async def release(request: api.StopRequest) -> Empty:
             await self.pool.close(session, "stopped", request.purge)
@@ -132,22 +159,27 @@ class Runner:
             session.tasks.spawn(session.review_interruption())
 
         return [
-            await bus.serve(api.COMMAND, key, self.desk.submit),
-            await bus.serve(api.PRESENT, key, present),
+            await bus.serve(api.COMMAND, key, self.dispatcher.submit),
+            await bus.serve(api.SNAPSHOT, key, snapshot),
             await bus.serve(api.HEAD, key, head),
             await bus.serve(api.RELEASE, key, release),
             await bus.listen(subjects.file_changed(key), FileChanged, file_changed),
         ]
 
     async def _agents(self, _: Empty) -> api.AgentList:
-        return agent_list(self.pool, self.service.id)
+        return agent_list(self.pool, self.service.settings, self.service.id)
 
     async def _load(self, query: api.LoadQuery) -> api.Load:
-        return load(self.pool, query)
+        spare = self.spares.file_of(self.store.project(query.cwd))
+        return load(self.pool, self.service.settings, spare, query)
+
+    async def _retire(self, folder: FolderQuery) -> Empty:
+        await self.pool.retire(Path(folder.path))
+        return Empty()
 
     async def _reserve(self, request: api.NewSession) -> SessionRef:
         cwd = self.store.existing_project(request.cwd)
-        return await self.pool.reserve(cwd, self.pool.spares.reserve_file(cwd))
+        return await self.site.reserve(cwd, self.spares.reserve_file(cwd))
 
     async def _recover(self, query: FileQuery) -> Empty:
         async with self.pool.use(await self._find(query.file)) as session:
@@ -163,14 +195,14 @@ class Runner:
             await self.bus.call(api.RELEASE, ref.key, request)
         if request.purge:
             await self.site.reservations.delete(ref.key)
-            await self.desk.receipts.purge(ref.key)
+            await self.receipts.purge(ref.key)
         return Empty()
 
     async def _export(self, query: FileQuery) -> api.Download:
         file = Path((await self.site.locate(query)).file)
         if not file.exists():
             raise Refusal("not_found", "The session has no messages yet.")
-        return api.Download(await self.pool.launcher.export(file))
+        return api.Download(await self.launcher.export(file))
 
     async def _find(self, file: str) -> SessionRef:
         """Also a session whose file is gone: its log and its processes may not be."""

@@ -5,38 +5,36 @@ caller waits with further requests, so a lost reply or a restart of the bus cost
 """
 
 import asyncio
-
-import structlog
+from collections.abc import Callable
+from functools import partial
 
 from pibus_proto import commands
 from pibus_proto.api import runner_api
 from pibus_proto.api.runner_api import Command, Outcome, WaitQuery
 from pibus_proto.errors import Refusal
-from pibus_runner.commands import agentless, handlers
-from pibus_runner.commands.calls import Call, outcome
+from pibus_runner.commands.call import Call
 from pibus_runner.commands.receipts import Receipts, unknown_outcome
+from pibus_runner.commands.table import Row
 from pibus_runner.pi import responses
-from pibus_runner.pi.process import PiGone
+from pibus_runner.pi.connection import PiGone
 from pibus_runner.pool.ownership import OwnedElsewhere
 from pibus_runner.pool.pool import Pool
-from pibus_runner.session import delivery
 from pibus_runner.session.session import Session
 from pibus_runtime.bus.client import NoResponder
 from pibus_runtime.service.process import Service
 from pibus_runtime.tasks import wait_for
 
-log = structlog.get_logger()
-
 _QUICK_SECONDS = 0.1
 _POLL_SECONDS = 3.0
 _KEPT_SECONDS = 30.0
-_ENDS_WORK = {"abort", "abort_bash", "abort_retry", "stop", "extension_ui_response"}
-"""Taken during a drain, and carried out even if the store is full."""
 
 
-class Desk:
-    def __init__(self, service: Service, pool: Pool) -> None:
-        self.receipts = Receipts(service.bus)
+class CommandDispatcher:
+    def __init__(
+        self, service: Service, pool: Pool, receipts: Receipts, row_for: Callable[[str], Row]
+    ) -> None:
+        self._receipts = receipts
+        self._row_for = row_for
         self._runner = service.id
         self._bus = service.bus
         self._pool = pool
@@ -81,48 +79,42 @@ class Desk:
         asyncio.get_running_loop().call_later(_KEPT_SECONDS, forget)
 
     async def _run(self, call: Call) -> Outcome:
-        pool, key = self._pool, call.ref.key
-        is_query = call.name.startswith("get_")
-        if not is_query and (receipt := await self.receipts.find(call)):
+        pool, row = self._pool, self._row_for(call.name)
+        if row.kind != "query" and (receipt := await self._receipts.find(call)):
             return receipt
-        if pool.draining and not is_query and call.name not in _ENDS_WORK:
-            raise Refusal("unavailable", "pibus is shutting down and takes no new work.")
-        owned = pool.sessions.get(key)
-        if owned is None and pool.is_owned_elsewhere(call.ref):
+        if pool.draining and not row.runs_in_drain:
+            cause = "pibus is shutting down and takes no new work."
+            raise Refusal("unavailable", cause, "shutting_down")
+        if pool.is_owned_elsewhere(call.ref):
             raise OwnedElsewhere
-        has_agent = owned is not None and bool(owned.agent or owned.starting or owned.dialogs)
-        if answer := await agentless.answer(call, pool, self._bus, has_agent):
-            return (
-                await self.receipts.keep(call, answer) if call.envelope.idempotency_key else answer
-            )
+        owned = pool.sessions.get(call.ref.key)
+        needs_none = owned is None or not (owned.has_agent or owned.life.now.engaged)
+        directly = row.without_session or (row.without_agent if needs_none else None)
+        if directly and (answer := await directly(call)):
+            is_keyed = call.envelope.idempotency_key
+            return await self._receipts.keep(call, answer) if is_keyed else answer
         async with pool.use(call.ref) as session:
-            if call.name in commands.MESSAGES:
-                answer = await self._message(call, session)
-            elif is_query:
-                answer = await handlers.handle(call, session, pool)
-            else:
-                answer = await self._once(call, session)
+            carry_out = {"query": row.handle, "message": self._message}.get(row.kind, self._once)
+            answer = await carry_out(call, session)
             await session.writer.stored()  # so that its events come before the response
             return answer
 
     async def _message(self, call: Call, session: Session) -> Outcome:
-        async def stored() -> None:
-            await self.receipts.accept(call, outcome(delivery.acknowledgement(call.name)))
-            call.dispatched.set()
-
-        answer = await handlers.message(call, session, stored)
+        call.on_stored = partial(self._receipts.accept, call)
+        answer = await self._row_for(call.name).handle(call, session)
         if responses.read(bytes(answer.response)).success:
-            return await self.receipts.keep(call, answer)
-        await self.receipts.withdraw(call)
+            return await self._receipts.keep(call, answer)
+        await self._receipts.withdraw(call)
         return answer
 
     async def _once(self, call: Call, session: Session) -> Outcome:
-        if call.name not in _ENDS_WORK:
-            await self.receipts.keep(call, unknown_outcome(call.name))
+        row = self._row_for(call.name)
+        if row.kind == "action":
+            await self._receipts.keep(call, unknown_outcome(call.name))
         try:
-            return await self.receipts.keep(call, await handlers.handle(call, session, self._pool))
+            return await self._receipts.keep(call, await row.handle(call, session))
         except PiGone:
             raise
         except Refusal:
-            await self.receipts.withdraw(call)
+            await self._receipts.withdraw(call)
             raise

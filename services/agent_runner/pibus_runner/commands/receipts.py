@@ -1,8 +1,5 @@
 """What each command was answered, kept for longer than the log so that none runs twice."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -13,9 +10,10 @@ from pibus_proto.api.runner_api import Outcome
 from pibus_proto.commands import MESSAGES, MOVES, Prompt
 from pibus_proto.records import Response
 from pibus_proto.wire import encode
-from pibus_runner.commands.calls import Call
+from pibus_runner.commands.call import Call
 from pibus_runtime.bus.buckets import Bucket
 from pibus_runtime.bus.client import BUS_ERRORS, Bus
+from pibus_runtime.retry import retry
 
 _KEPT_SECONDS = 7 * 86_400
 _RESPONSE_BYTES = 256 * 2**10
@@ -36,23 +34,27 @@ class Receipts:
     async def accept(self, call: Call, outcome: Outcome) -> None:
         """A message is stored. Until this is written, the inbox in the log is what knows it."""
         if first := _as_first(call):
-            await _persist(lambda: self.bucket.put(first, Outcome(outcome.response, call.ref)))
+            await self._put(first, Outcome(outcome.response, call.ref))
         await self.keep(call, outcome)
 
     async def keep(self, call: Call, outcome: Outcome) -> Outcome:
         kept = outcome
         if len(outcome.response) > _RESPONSE_BYTES:
             kept = Outcome(call.done().response, outcome.follow)
-        await _persist(lambda: self.bucket.put(_key(call), kept))
+        await self._put(_key(call), kept)
         return outcome
 
     async def withdraw(self, call: Call) -> None:
         """The command took no effect, so it may be sent again."""
         for key in filter(None, (_key(call), _as_first(call))):
-            await _persist(partial(self.bucket.delete, key))
+            await retry(partial(self.bucket.delete, key), BUS_ERRORS)
 
     async def purge(self, session: str) -> None:
         await self.bucket.delete(f"{session}.*")
+
+    async def _put(self, key: str, outcome: Outcome) -> None:
+        """Like the log, wait out an outage: the command is already under way."""
+        await retry(partial(self.bucket.put, key, outcome), BUS_ERRORS)
 
 
 def unknown_outcome(name: str) -> Outcome:
@@ -71,11 +73,3 @@ def _as_first(call: Call) -> str | None:
     if key is None or call.name not in MESSAGES or Path(call.ref.file).exists():
         return None
     return f"first.{subjects.token(call.ref.site, call.ref.cwd, key, call.fields(Prompt).message)}"
-
-
-async def _persist(write: Callable[[], Awaitable[None]]) -> None:
-    """Like the log, wait out an outage: the command is already under way."""
-    while True:
-        with suppress(*BUS_ERRORS):
-            return await write()
-        await asyncio.sleep(0.1)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pibus_runtime.service.settings import VARIABLES
 
-MARK = "PI_PROCESS_MARK"
+TAG = "PI_PROCESS_MARK"
 """Set to a random value for each pi, so that its tools can be found after it has crashed."""
 
 # `make run` would turn every make that the agent runs into a sub-make of its own.

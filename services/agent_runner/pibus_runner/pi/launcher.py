@@ -2,28 +2,18 @@
 
 import asyncio
 import tempfile
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from shutil import copyfile
 from uuid import uuid4
 
 from pibus_proto.errors import Refusal
-from pibus_runner.pi import bridging, responses
-from pibus_runner.pi.process import Pi, PiGone
+from pibus_runner.pi import bridging
+from pibus_runner.pi.connection import PiGone
+from pibus_runner.pi.process import OwnedPi, Pi, stopped_on_error
 from pibus_runtime.site.store import SessionStore
 
 _START_SECONDS = 120.0  # pi may install a project's packages first
-
-
-@asynccontextmanager
-async def stopped_on_error(pi: Pi) -> AsyncIterator[None]:
-    try:
-        yield
-    except BaseException:
-        await pi.stop()
-        raise
 
 
 class Launcher:
@@ -40,10 +30,10 @@ class Launcher:
         """Return a pi that answers. With `how="--fork"` it serves a copy of the file."""
         folder = self._store.folder_for(cwd)
         options = ["--mode", "rpc", "-e", str(bridging.EXTENSION), "--session-dir", str(folder)]
-        pi = await Pi.start([*self._argv, *options, how, str(file)], cwd)
+        pi = await OwnedPi.start([*self._argv, *options, how, str(file)], cwd)
         async with stopped_on_error(pi):
             try:
-                await asyncio.wait_for(pi.ask(responses.command("get_state")), _START_SECONDS)
+                await asyncio.wait_for(pi.connection.request("get_state", object), _START_SECONDS)
             except TimeoutError:
                 raise Refusal("internal", "pi did not start within two minutes.") from None
             except PiGone as gone:
@@ -55,9 +45,9 @@ class Launcher:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             await asyncio.to_thread(copyfile, file, folder / "in.jsonl")
-            pi = await Pi.start([*self._argv, "--export", "in.jsonl", "out.html"], folder)
+            pi = await OwnedPi.start([*self._argv, "--export", "in.jsonl", "out.html"], folder)
             async with stopped_on_error(pi):
-                await pi.ended.wait()
+                await pi.connection.closed.wait()
             if pi.code:
-                raise Refusal("conflict", pi.cause())
+                raise Refusal("conflict", pi.connection.cause)
             return await asyncio.to_thread((folder / "out.html").read_bytes)

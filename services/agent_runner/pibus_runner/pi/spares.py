@@ -7,19 +7,20 @@ so writes nothing.
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import structlog
+from typing import TypeVar
 
 from pibus_proto.errors import Refusal
-from pibus_runner.pi import responses
 from pibus_runner.pi.config_fingerprint import Fingerprint, fingerprint
-from pibus_runner.pi.launcher import Launcher, stopped_on_error
-from pibus_runner.pi.process import Pi
+from pibus_runner.pi.connection import Connection
+from pibus_runner.pi.launcher import Launcher
+from pibus_runner.pi.process import Pi, stopped_on_error
+from pibus_runtime.service.process_log import log
 from pibus_runtime.tasks import Tasks
 
-log = structlog.get_logger()
+T = TypeVar("T")
 
 _UNUSED_SECONDS = 300.0
 _REPLACE_AFTER_SECONDS = 0.3  # starting the next one must not slow this one's first word
@@ -68,11 +69,11 @@ class Spares:
                     spare.file_is_reserved = True
                     await self._switch(spare, file)
 
-    async def ask(self, cwd: Path, command: bytes) -> bytes:
+    async def ask(self, cwd: Path, query: Callable[[Connection], Awaitable[T]]) -> T:
         """Answer a query that depends on the project and not on the session."""
         spare = self._spare_for(cwd)
         async with spare.turn:
-            return await (await asyncio.shield(spare.ready)).ask(command)
+            return await query((await asyncio.shield(spare.ready)).connection)
 
     async def take(self, cwd: Path, file: Path) -> Pi:
         """Return a pi that serves the file."""
@@ -126,10 +127,10 @@ class Spares:
         return spare
 
     async def _switch(self, spare: _Spare, file: Path) -> None:
-        pi = await asyncio.shield(spare.ready)
-        pi.early.clear()
-        response = await pi.ask(responses.command("switch_session", sessionPath=str(file)))
-        if responses.data_of(response, dict[str, bool]).get("cancelled"):
+        pi = (await asyncio.shield(spare.ready)).connection
+        pi.unread.clear()
+        outcome = await pi.request("switch_session", dict[str, bool], sessionPath=str(file))
+        if outcome.get("cancelled"):
             raise Refusal("conflict", "An extension cancelled the switch.")
         spare.file = file
 

@@ -1,6 +1,6 @@
 """Ending what a dead pi or a dead runner left running.
 
-pi starts each tool in a session of its own, so no process group or parent leads to them. The mark
+pi starts each tool in a session of its own, so no process group or parent leads to them. The tag
 in their environment does.
 """
 
@@ -8,24 +8,24 @@ import asyncio
 import signal
 from contextlib import suppress
 
-from pibus_runner.pi.environment import MARK
+import psutil
+
+from pibus_runner.pi.environment import TAG
 
 _GRACE_SECONDS = 1.0
 _LIMIT_SECONDS = 5.0
 _POLL_SECONDS = 0.02
 
 
-async def end_marked(mark: str) -> None:
-    """Terminate, then kill, every process that descends from the pi with this mark."""
-    import psutil  # a megabyte, which a runner needs only after an interruption
-
+async def end_tagged(tag: str) -> None:
+    """Terminate, then kill, every process that descends from the pi with this tag."""
     asked: set[psutil.Process] = set()
 
     def find() -> set[psutil.Process]:
         found: set[psutil.Process] = set()
         for process in psutil.process_iter():
             with suppress(psutil.Error):  # gone meanwhile, or another user's
-                is_ours = process in asked or process.environ().get(MARK) == mark
+                is_ours = process in asked or process.environ().get(TAG) == tag
                 if is_ours and process.status() != psutil.STATUS_ZOMBIE:
                     found |= {process, *process.children(recursive=True)}
         return found

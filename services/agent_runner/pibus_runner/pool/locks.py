@@ -16,8 +16,8 @@ from pibus_proto.wire import Message, encode
 
 class Holder(Message):
     file: str = ""
-    mark: str = ""
-    """The mark of the holder's pi."""
+    tag: str = msgspec.field(default="", name="mark")
+    """That of the holder's pi."""
 
 
 class Lock:

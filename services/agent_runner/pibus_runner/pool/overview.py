@@ -7,20 +7,23 @@ from pibus_proto.api.runner_api import AgentInfo, AgentList, Load, LoadQuery
 from pibus_proto.notices import Activity
 from pibus_proto.wire import now_ms
 from pibus_runner.pool.pool import Pool
+from pibus_runner.session.life_cycle import Hold, RunIs
 from pibus_runtime.service.metrics import Gauge
+from pibus_runtime.service.settings import Settings
 
 
-def load(pool: Pool, query: LoadQuery) -> Load:
-    live = [session for session in pool.sessions.values() if session.agent or session.starting]
-    full = 0 < pool.settings.max_concurrent_agents <= sum(session.busy for session in live)
-    if (file := pool.spares.file_of(pool.site.store.project(query.cwd))) is None:
+def load(pool: Pool, settings: Settings, file: Path | None, query: LoadQuery) -> Load:
+    """`file` is the one that the project's spare is on."""
+    live = [session.life.now for session in pool.sessions.values() if session.has_agent]
+    full = 0 < settings.max_concurrent_agents <= sum(not now.at_rest for now in live)
+    if file is None:
         return Load(len(live), full, None)
     return Load(len(live), full, "session" if file == Path(query.file) else "project")
 
 
 def measure(pool: Pool) -> None:
     def agents() -> dict[str, int]:
-        now = [session.activity for session in pool.sessions.values() if session.agent]
+        now = [session.life.now.activity for session in pool.sessions.values() if session.agent]
         return {activity: now.count(activity) for activity in get_args(Activity)}
 
     def lag() -> int:
@@ -30,12 +33,12 @@ def measure(pool: Pool) -> None:
     Gauge("pibus_log_lag_events", "Events read from pi and not yet stored.", lag)
 
 
-def agent_list(pool: Pool, runner: str) -> AgentList:
+def agent_list(pool: Pool, settings: Settings, runner: str) -> AgentList:
     agents = []
     for session in pool.sessions.values():
         if (agent := session.agent) is None:
             continue
-        ref, tabs = session.ref, pool.tabs.count(session.ref.key)
+        ref, now, tabs = session.ref, session.life.now, pool.tabs.count(session.ref.key)
         agents.append(
             AgentInfo(
                 key=ref.key,
@@ -44,14 +47,14 @@ def agent_list(pool: Pool, runner: str) -> AgentList:
                 file=ref.file,
                 cwd=ref.cwd,
                 session_key=f"{ref.cwd}:{ref.file}",
-                pid=agent.pi.pid,
+                pid=agent.pid,
                 alive=True,
-                state="streaming" if agent.running else "idle",
-                activity=session.activity,
-                busy=session.busy,
+                state="streaming" if now.run is RunIs.RUNNING else "idle",
+                activity=now.activity,
+                busy=not now.at_rest,
                 has_clients=tabs > 0,
                 client_count=tabs,
-                pending_requests=session.users,
+                pending_requests=now.holds.count(Hold.REQUEST),
                 started_at=agent.started_at,
                 last_activity_at=agent.active_at,
                 uptime_ms=now_ms() - agent.started_at,
@@ -59,5 +62,4 @@ def agent_list(pool: Pool, runner: str) -> AgentList:
                 last_user_prompt=agent.last_prompt,
             )
         )
-    settings = pool.settings
     return AgentList(len(agents), settings.idle_timeout_ms, settings.max_agent_lifetime_ms, agents)

@@ -4,8 +4,6 @@ import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
-import structlog
-
 from pibus_proto.api import runner_api
 from pibus_proto.api.methods import Empty
 from pibus_proto.api.site_api import SessionRef
@@ -17,9 +15,8 @@ from pibus_runner.session.log_writer import LogWriter
 from pibus_runtime.bus.client import BUS_ERRORS, Bus, NoResponder
 from pibus_runtime.bus.streams import Conflict
 from pibus_runtime.log.store import Log
+from pibus_runtime.service.process_log import log
 from pibus_runtime.site.store import SessionStore
-
-log = structlog.get_logger()
 
 
 class OwnedElsewhere(Refusal):
@@ -33,9 +30,11 @@ class Ownership:
     ref: SessionRef
     lock: Lock
     writer: LogWriter
+    tag: str = ""
 
-    def note_pi(self, mark: str) -> None:
-        self.lock.record(Holder(self.ref.file, mark))
+    def note_pi(self, tag: str) -> None:
+        self.tag = tag
+        self.lock.record(Holder(self.ref.file, tag))
 
 
 class Registry:
@@ -56,14 +55,14 @@ class Registry:
         if lock is None:
             raise OwnedElsewhere
         try:
-            if lock.previous.mark:
-                await strays.end_marked(lock.previous.mark)
+            if lock.previous.tag:
+                await strays.end_tagged(lock.previous.tag)
             await self._take_lease(ref)
-            present, sequence = await self.log.load(ref.key)
+            folded, sequence = await self.log.load(ref.key)
         except BaseException:
             lock.release(ended_well=not lock.previous.file)
             raise
-        ownership = Ownership(ref, lock, LogWriter(self.log, ref.key, present, sequence))
+        ownership = Ownership(ref, lock, LogWriter(self.log, ref.key, folded, sequence))
         ownership.note_pi("")
         return ownership
 

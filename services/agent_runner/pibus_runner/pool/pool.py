@@ -6,27 +6,24 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-import structlog
 from nats.aio.subscription import Subscription
 
 from pibus_proto.api.site_api import FileQuery, SessionRef
 from pibus_proto.errors import Refusal
-from pibus_proto.notices import AgentChanged
 from pibus_proto.records import ExitReason
 from pibus_proto.wire import now_ms
-from pibus_runner.pi.bridging import Bridge, Place
-from pibus_runner.pi.launcher import Launcher, stopped_on_error
-from pibus_runner.pi.process import Pi
+from pibus_runner.pi.bridging import PiLocation
+from pibus_runner.pi.process import Pi, stopped_on_error
 from pibus_runner.pi.spares import Spares
 from pibus_runner.pool.ownership import OwnedElsewhere, Registry
 from pibus_runner.pool.presence import Tabs
+from pibus_runner.session.life_cycle import Hold, Signal
 from pibus_runner.session.log_writer import Fenced
-from pibus_runner.session.session import Session, Surroundings
+from pibus_runner.session.session import Session
 from pibus_runtime.service.process import Service
-from pibus_runtime.site.service import Reservation, Site
+from pibus_runtime.service.process_log import log
+from pibus_runtime.site.service import Site
 from pibus_runtime.tasks import Tasks
-
-log = structlog.get_logger()
 
 
 def folder_of(ref: SessionRef) -> Path:
@@ -36,27 +33,28 @@ def folder_of(ref: SessionRef) -> Path:
     return cwd
 
 
+async def at_rest(sessions: list[Session]) -> None:
+    await asyncio.gather(*(session.life.until(lambda now: now.at_rest) for session in sessions))
+
+
 class Pool:
+    """It is also the `PiSupply` of its sessions."""
+
     def __init__(
         self,
         service: Service,
         site: Site,
-        launcher: Launcher,
+        spares: Spares,
         serve: Callable[[Session], Awaitable[list[Subscription]]],
     ) -> None:
         """`serve` subscribes to the requests that only a session's owner answers."""
-        self.settings = settings = service.settings
-        self.site = site
-        self.launcher = launcher
         self.sessions: dict[str, Session] = {}
         self.registry = Registry(service.bus, site.store, service.id)
-        self.spares = Spares(launcher, settings.pibus_spare_agents, settings.idle_timeout_ms / 1000)
-        self.tabs = Tabs(settings.pibus_lease_ms / 1000)
-        self.draining = False
-        self._bus = service.bus
+        self.tabs = Tabs(service.settings.pibus_lease_ms / 1000)
+        self._service = service
+        self._site = site
+        self._spares = spares
         self._serve = serve
-        self.listeners: list[Callable[[AgentChanged], None]] = []
-        self._around = Surroundings(service.bus, self._obtain_pi, self.adopt, self.listeners)
         self._tasks = Tasks()
         self._changing: dict[str, asyncio.Task[None]] = {}
         """Sessions that are being opened or closed."""
@@ -64,37 +62,42 @@ class Pool:
         self._room = asyncio.Lock()
         self._idle_since: dict[str, float] = {}
 
+    @property
+    def draining(self) -> bool:
+        return self._service.stopping.is_set()
+
     @asynccontextmanager
     async def use(self, ref: SessionRef) -> AsyncIterator[Session]:
         """Own the session for a request. Raises `OwnedElsewhere`."""
         while ref.key in self._changing or ref.key not in self.sessions:
             await asyncio.shield(self._changing.get(ref.key) or self._change(ref, self._open(ref)))
         session = self.sessions[ref.key]
-        session.users += 1
         self._idle_since.pop(ref.key, None)
         try:
-            yield session
+            with session.life.holding(Hold.REQUEST):
+                yield session
         except Fenced:
             raise OwnedElsewhere from None
-        finally:
-            session.users -= 1
 
     def is_owned_elsewhere(self, ref: SessionRef) -> bool:
         is_ours = ref.key in self.sessions or ref.key in self._changing
         return not is_ours and self.registry.is_owned(ref)
 
-    async def reserve(self, cwd: Path, file: Path) -> SessionRef:
-        ref = self.site.store.ref(file, cwd)
-        if not file.exists():
-            await self.site.reservations.put(ref.key, Reservation(ref.cwd))
-        return ref
+    async def admit(self, session: Session) -> None:
+        folder_of(session.ref)
+        if not Path(session.ref.file).exists():
+            await self._site.locate(FileQuery(session.ref.file))  # refuses one that was deleted
+        await self._make_room(session)
+        if self.draining or session.ref.key in self._changing:
+            raise Refusal("unavailable", "The session's runner is stopping.", "shutting_down")
+
+    async def obtain(self, ref: SessionRef) -> Pi:
+        return await self._spares.take(Path(ref.cwd), Path(ref.file))
 
     async def adopt(self, pi: Pi) -> SessionRef:
-        """Make a pi the agent of the file that it has moved to."""
         async with stopped_on_error(pi):
-            place = await Bridge(pi).call("place", Place)
-            store = self.site.store
-            ref = await self.reserve(store.project(place.cwd), store.session_file(place.file))
+            at, store = await pi.connection.call("place", PiLocation), self._site.store
+            ref = await self._site.reserve(store.project(at.cwd), store.session_file(at.file))
             async with self.use(ref) as session:
                 try:
                     await self._make_room(session)
@@ -103,6 +106,14 @@ class Pool:
                 else:
                     await session.adopt(pi)
         return ref
+
+    async def retire(self, folder: Path) -> None:
+        """Replace the agents in or below a folder: those at rest now, the others once they are."""
+        inside = [s for s in self.sessions.values() if Path(s.ref.cwd).is_relative_to(folder)]
+        resting = [session for session in inside if session.life.now.at_rest]
+        for session in inside:
+            session.life.apply(Signal.CONFIG_CHANGED)
+        await at_rest(resting)
 
     async def close(self, session: Session, reason: ExitReason, purge: bool = False) -> None:
         """End the session's agent and give the session up."""
@@ -114,25 +125,26 @@ class Pool:
 
     def tend(self) -> None:
         """Apply the limits of time. Called several times a second."""
-        self.spares.trim()
+        self._spares.trim()
         for key, session in self.sessions.items():
             if key not in self._changing and (reason := self._reason_to_close(session)):
                 self._change(session.ref, self._close(session, reason))
 
     async def shut_down(self) -> None:
         sessions = list(self.sessions.values())
-        await asyncio.gather(self.spares.close(), *(self.close(s, "shutdown") for s in sessions))
+        await asyncio.gather(self._spares.close(), *(self.close(s, "shutdown") for s in sessions))
 
     def _reason_to_close(self, session: Session) -> ExitReason | None:
-        lifetime, idle = self.settings.max_agent_lifetime_ms, self.settings.idle_timeout_ms
-        key, agent = session.ref.key, session.agent
+        settings = self._service.settings
+        lifetime, idle = settings.max_agent_lifetime_ms, settings.idle_timeout_ms
+        key, agent, rests = session.ref.key, session.agent, session.life.now.at_rest
         if agent is None:
-            return None if session.busy else "idle"
-        if self.draining and not session.busy:
+            return "idle" if rests else None
+        if self.draining and rests:
             return "shutdown"  # so that another runner can have it while other runs settle
         if lifetime and now_ms() >= agent.started_at + lifetime:
             return "lifetime"
-        if session.busy or self.tabs.count(key):
+        if not rests or self.tabs.count(key):
             self._idle_since.pop(key, None)
             return None
         since = self._idle_since.setdefault(key, time.monotonic())
@@ -151,7 +163,7 @@ class Pool:
     async def _open(self, ref: SessionRef) -> None:
         if self.draining:
             raise OwnedElsewhere
-        session = Session(await self.registry.take(ref), self._around)
+        session = Session(await self.registry.take(ref), self)
         session.tasks.spawn(self._write(session))
         self._subscriptions[ref.key] = await self._serve(session)
         self.sessions[ref.key] = session
@@ -171,7 +183,7 @@ class Pool:
         try:
             await session.end_agent(reason)
             if purge:
-                session.end_interruption()
+                session.life.apply(Signal.USER_MOVED_ON)
             await writer.stored()
             await (self.registry.log.purge(key) if purge else writer.snapshot())
         except Fenced:
@@ -179,36 +191,19 @@ class Pool:
         finally:
             del self.sessions[key]
             self._idle_since.pop(key, None)
-            await self._bus.unsubscribe(*self._subscriptions.pop(key))
+            await self._service.bus.unsubscribe(*self._subscriptions.pop(key))
             fenced = writer.fenced
             await session.tasks.close()
             await self.registry.give_up(session.ownership, fenced)
 
-    async def _obtain_pi(self, session: Session, saving: bool) -> Pi:
-        if self.draining or session.ref.key in self._changing:
-            raise Refusal("unavailable", "The session's runner is stopping.")
-        cwd, file = folder_of(session.ref), Path(session.ref.file)
-        if not file.exists():
-            await self.site.locate(FileQuery(session.ref.file))  # refuses one that was deleted
-        await self._make_room(session)
-        session.starting = True
-        if saving and session.is_new:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.touch()  # pi writes to an empty file at once
-        return await self.spares.take(cwd, file)
-
     async def _make_room(self, newcomer: Session) -> None:
-        limit = self.settings.max_concurrent_agents
+        limit = self._service.settings.max_concurrent_agents
         async with self._room:
             while limit:
-                live = [
-                    session
-                    for session in self.sessions.values()
-                    if session is not newcomer and (session.agent or session.starting)
-                ]
+                live = [s for s in self.sessions.values() if s is not newcomer and s.has_agent]
                 if len(live) < limit:
                     return
-                idle = [session for session in live if not session.busy]
+                idle = [session for session in live if session.life.now.at_rest]
                 if not idle:
                     cause = f"All {limit} agents that MAX_CONCURRENT_AGENTS allows are busy."
                     raise Refusal("capacity", cause)

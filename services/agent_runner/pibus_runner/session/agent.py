@@ -1,33 +1,30 @@
-"""A pi process serving a session: what its events mean, on their way to the log."""
+"""A pi serving a session: what its events mean, on their way to the log."""
 
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
 
 import msgspec
-import structlog
 
 from pibus_proto.api.runner_api import LastPrompt
 from pibus_proto.log.events import Event, peek
 from pibus_proto.log.saved import Saved
-from pibus_proto.records import Notice, Record, SessionState, StateUpdate
+from pibus_proto.records import Record, SessionState, StateUpdate
 from pibus_proto.wire import encode, now_ms, with_field
 from pibus_runner.pi import responses
-from pibus_runner.pi.bridging import Bridge, Place, report_in
-from pibus_runner.pi.process import Pi, PiGone
-from pibus_runner.pi.stream import AnchoredStream
+from pibus_runner.pi.bridging import PiLocation, report_in
+from pibus_runner.pi.connection import PiGone
+from pibus_runner.pi.entry_ids import AnchoredStream
+from pibus_runner.pi.process import Pi
+from pibus_runner.session.delivery import Delivery
 from pibus_runner.session.dialogs import Dialogs
-from pibus_runner.session.inbox import Inbox, Item
+from pibus_runner.session.inbox import Inbox
+from pibus_runner.session.life import Life
+from pibus_runner.session.life_cycle import RunEnd, RunSettled, Signal, Stop
 from pibus_runner.session.log_writer import LogWriter
 from pibus_runner.session.other_writers import FileWatch
 from pibus_runner.session.shells import Shells
-
-log = structlog.get_logger()
-
-RunEnd = Literal["done", "failed", "aborted"]
 
 _TIMED = frozenset(
     {"agent_start", "turn_start", "tool_execution_start", "compaction_start", "auto_retry_start"}
@@ -35,62 +32,39 @@ _TIMED = frozenset(
 _RUN_ENDS: dict[str, RunEnd] = {"error": "failed", "aborted": "aborted"}
 _SHELL_SECONDS = 1.0
 _MAY_HOLD_SECRETS = ("baseUrl", "headers")
-_UNREADABLE = Notice("warning", "unreadable", "pi wrote an event that could not be read.")
-
-
-@dataclass
-class Hooks:
-    changed: Callable[[RunEnd | None], None]
-    """The agent's activity may have changed; with an argument, a run has ended."""
-    moved: Callable[[Place], None]
-    """An extension has moved pi to another file."""
-    broken: Callable[[str], None]
 
 
 class Agent:
     def __init__(
-        self, pi: Pi, place: Place, writer: LogWriter, inbox: Inbox, dialogs: Dialogs, hooks: Hooks
+        self, pi: Pi, at: PiLocation, life: Life, writer: LogWriter, inbox: Inbox, dialogs: Dialogs
     ) -> None:
-        self.pi = pi
-        self.bridge = Bridge(pi)
-        self.shells = Shells(self.emit)
-        self.running = False
-        self.not_compacting = asyncio.Event()
-        self.not_compacting.set()
-        self.holds: set[str] = set()
-        """Names of other work, such as a summary, that keeps the agent from being idle."""
-        self.queue: tuple[tuple[Any, ...], tuple[Any, ...]] = (), ()
-        """pi's steering and follow-up messages."""
-        self.sending: Item | None = None
-        self.lost_model = place.lost_model
+        self.pid, self.connection = pi.pid, pi.connection
+        self.delivery = Delivery(pi.connection, inbox, life, writer)
+        self.shells = Shells(self.emit, life)
         self.started_at = self.active_at = now_ms()
         self.last_prompt: LastPrompt | None = None
-        self.file_watch = FileWatch(Path(place.file))
+        self.listeners: dict[str, Callable[[msgspec.Raw], object]] = {
+            "session_start": self._session_started,
+            "approval": lambda on: self.emit(StateUpdate("approval", on)),
+            "state": lambda update: self.emit(msgspec.json.decode(update, type=StateUpdate)),
+        }
+        """For the bridge's reports, by their event."""
         self.stream = AnchoredStream(
-            pi, Path(place.file), place.leaf, self._event, self._entry, hooks.broken
+            pi.connection, at, self._event, self._entry, lambda why: life.apply(Stop("crash", why))
         )
-        self._file = place.file
+        self._pi = pi
+        self._location = at
+        self._life = life
         self._writer = writer
         self._inbox = inbox
         self._dialogs = dialogs
-        self._hooks = hooks
+        self._file_watch = FileWatch(Path(at.file))
         self._run_end: RunEnd = "done"
         self._state: SessionState | None = None
-        self.bridge.listeners["session_start"] = self._session_started
-        self.bridge.listeners["approval"] = lambda on: self.emit(StateUpdate("approval", on))
 
     @property
-    def compacting(self) -> bool:
-        return not self.not_compacting.is_set()
-
-    @property
-    def engaged(self) -> bool:
-        """At work that someone waits for."""
-        return bool(self.running or self.compacting or self._dialogs or self.shells.any_running)
-
-    @property
-    def working(self) -> bool:
-        return self.engaged or bool(self.holds)
+    def exit_code(self) -> int | None:
+        return self._pi.code
 
     def emit(self, record: Record) -> None:
         self._writer.append(encode(record))
@@ -102,20 +76,36 @@ class Agent:
         try:
             yield
         finally:
-            if self.pi.code is None:
+            if self.exit_code is None:
                 self._event(encode({"type": "compaction_end", "reason": "branch"}))
 
     async def stop(self) -> None:
         """pi writes a shell command and its output only when it ends, so that is aborted first."""
         with suppress(PiGone, TimeoutError):
             async with asyncio.timeout(_SHELL_SECONDS):
-                while self.shells.any_running and self.pi.code is None:
+                while self.shells.any_running and self.exit_code is None:
                     self.shells.answered.clear()
-                    await self.pi.ask(responses.command("abort_bash"))
+                    await self.connection.ask(responses.command("abort_bash"))
                     await self.shells.answered.wait()
                     await self.stream.catch_up()
-        await self.pi.stop()
+        await self._pi.stop()
         self.stream.finish()
+
+    def release(self) -> Pi:
+        """For the session that an extension has moved pi to."""
+        return self._pi
+
+    async def lost_model(self) -> str:
+        """The session's model, if pi has put another provider's in its place."""
+        if self._location.lost_model:
+            self._location = await self.connection.call("place", PiLocation)
+        return self._location.lost_model
+
+    async def has_old_file(self) -> bool:
+        """Whether another program has written to the file since the last call."""
+        with suppress(PiGone):
+            return await self._file_watch.others_wrote(self.stream.catch_up)
+        return False
 
     def refresh_state(self) -> asyncio.Future[bytes]:
         """Log the model and the other settings, if they have changed."""
@@ -128,54 +118,43 @@ class Agent:
                 self._state = state
                 self.emit(state)
 
-        return self.pi.ask(responses.command("get_state"), compare)
+        return self.connection.ask(responses.command("get_state"), compare)
 
     def _event(self, line: bytes) -> None:
-        try:
-            event = peek(line)
-        except msgspec.DecodeError as error:
-            log.warning("pi wrote an unreadable line", error=str(error))
-            self.emit(_UNREADABLE)
-            return
+        event = peek(line)
         if event.type == "message_update":
             self._writer.append(line)
         elif event.type == "bash_execution_update":
             if self.shells.admits(event.id, len(line)):
                 self._writer.append(line)
         elif report := report_in(line):
-            self.bridge.receive(report)
+            if listener := self.listeners.get(report.event):
+                listener(report.data)
         elif event.is_dialog:
-            self._dialogs.open(self.pi, event, line)
+            self._dialogs.open(self.connection, event, line)
         else:
             self._writer.append(with_field(line, "at", now_ms()) if event.type in _TIMED else line)
             self._follow(event)
 
     def _follow(self, event: Event) -> None:
         self.active_at = now_ms()
-        ended = None
         match event.type:
             case "agent_start":
-                self.running, self._run_end = True, "done"
+                self._run_end = "done"
+                self._life.apply(Signal.RUN_STARTED)
             case "agent_settled":
-                self.running, ended = False, self._run_end
-                self._inbox.run_settled(not any(self.queue))
+                self.delivery.run_settled()
+                self._life.apply(RunSettled("aborted" if event.aborted else self._run_end))
             case "compaction_start":
-                self.not_compacting.clear()
+                self._life.apply(Signal.COMPACTION_STARTED)
             case "compaction_end":
-                self.not_compacting.set()
+                self._life.apply(Signal.COMPACTION_ENDED)
             case "queue_update":
-                self._queue_changed(event)
-        self._hooks.changed(ended)
-
-    def _queue_changed(self, event: Event) -> None:
-        before, self.queue = self.queue, (event.steering, event.follow_up)
-        for old, new in zip(before, self.queue, strict=True):
-            if self.sending is not None and len(new) > len(old):
-                self.sending.queued_as = new[-1]
+                self.delivery.queue_changed(event)
 
     def _entry(self, entry: Saved) -> None:
         self._writer.append(entry.record, entry.id)
-        self.file_watch.ours.add(entry.id)
+        self._file_watch.ours.add(entry.id)
         match entry.head.role:
             case "user":
                 self._inbox.delivered(entry.text())
@@ -187,7 +166,7 @@ class Agent:
             self.refresh_state()
 
     def _session_started(self, data: msgspec.Raw) -> None:
-        place = msgspec.json.decode(data, type=Place)
-        if place.file != self._file:
+        file = msgspec.json.decode(data, type=PiLocation).file
+        if file != self._location.file:
             self.stream.detach()
-            self._hooks.moved(place)
+            self._life.apply(Stop("moved", moved_to=file))

@@ -1,6 +1,6 @@
 """What the log is told when a session's pi has ended."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Self
 
 from pibus_proto.api.site_api import SessionRef
@@ -9,8 +9,8 @@ from pibus_proto.wire import encode, now_ms
 from pibus_runner.session import file_end
 from pibus_runner.session.agent import Agent
 from pibus_runner.session.inbox import Inbox
+from pibus_runner.session.life_cycle import RunIs, State, Stop
 from pibus_runner.session.log_writer import LogWriter
-from pibus_runtime.bus.client import Bus
 
 _CAUSES: dict[ExitReason, str] = {
     "runner_lost": "pibus ended unexpectedly while pi was running.",
@@ -25,25 +25,25 @@ _SUMMARY_LOST = Notice("error", "summary_failed", "pi ended before the summary w
 
 @dataclass
 class Ending:
-    reason: ExitReason
+    stop: Stop
     interrupted: bool
     """It was in the middle of a run."""
-    shells: list[str] = field(default_factory=list)
+    shells: list[str]
     """The shell commands whose entries the log has not seen."""
-    summarizing: bool = False
     code: int | None = None
-    error: str | None = None
 
     @classmethod
-    def of(cls, agent: Agent, reason: ExitReason, error: str | None) -> Self:
-        error = error or (None if reason in _CAUSES else agent.pi.cause())
-        shells = agent.shells.commands
-        return cls(reason, agent.running, shells, agent.compacting, agent.pi.code, error)
+    def of(cls, agent: Agent, stop: Stop, state: State) -> Self:
+        if stop.reason not in _CAUSES:
+            stop = replace(stop, error=stop.error or agent.connection.cause)
+        is_running = state.run is RunIs.RUNNING
+        return cls(stop, is_running, agent.shells.commands, agent.exit_code)
 
-    async def record(self, bus: Bus, ref: SessionRef, writer: LogWriter, inbox: Inbox) -> None:
-        cause, lost = self.error or _CAUSES[self.reason], list(self.shells)
+    async def record(self, ref: SessionRef, writer: LogWriter, inbox: Inbox) -> None:
+        reason, lost = self.stop.reason, list(self.shells)
+        cause = self.stop.error or _CAUSES[reason]
         if self.interrupted or lost or inbox.having("accepted", "queued"):
-            entries = await file_end.entries_after(bus, ref, writer.leaf)
+            entries = await file_end.entries_after(ref.file, writer.leaf)
             for entry in entries or ():
                 writer.append(entry.record, entry.id)
                 if entry.head.command in lost:
@@ -55,9 +55,9 @@ class Ending:
         for command in lost:
             text = f"pi ended before it had saved this shell command and its output: {command}"
             writer.append(encode(Notice("error", "shell_failed", text)))
-        if self.summarizing and not self.interrupted:
+        if writer.folded.compacting and not self.interrupted:
             writer.append(encode(_SUMMARY_LOST))
-        is_error = self.interrupted or self.reason in ("crash", "runner_lost", "lifetime")
+        is_error = self.interrupted or reason in ("crash", "runner_lost", "lifetime")
         error = cause if is_error else None
-        end = PiExit(self.code, error, self.reason, self.interrupted, writer.leaf, now_ms())
+        end = PiExit(self.code, error, reason, self.interrupted, writer.leaf, now_ms())
         writer.append(encode(end))

@@ -1,40 +1,64 @@
-"""What a session's file has beyond its log: pi's last words, or the work of a terminal."""
+"""What a session's file has beyond its log: pi's last words, or the work of a terminal.
 
+The runner reads this itself, because it is needed when the other services are gone too.
+"""
+
+import asyncio
+import os
 from pathlib import Path
 
 import msgspec
-import structlog
 
-from pibus_proto.api import site_api
-from pibus_proto.api.site_api import BranchQuery, SessionRef
-from pibus_proto.errors import Refusal
 from pibus_proto.log.saved import Saved
 from pibus_proto.records import PiExit
-from pibus_runtime.bus.client import Bus
 from pibus_runtime.site.store import written_since
 
-log = structlog.get_logger()
-
-_MOST_BYTES = 32 * 2**20
-_INDEXER_SECONDS = 3.0
+_FIRST_BYTES = 2**18
+_MOST_BYTES = 2**28
 
 
-async def entries_after(bus: Bus, ref: SessionRef, leaf: str) -> list[Saved] | None:
-    """None if that cannot be known."""
-    if not Path(ref.file).exists():
-        return []
-    query = BranchQuery(ref.file, leaf, max_bytes=_MOST_BYTES)
-    try:
-        branch = await bus.call(site_api.BRANCH, ref.site, query, patience=_INDEXER_SECONDS)
-        return None if branch.entries is None else [*map(Saved.parse, branch.entries)]
-    except (Refusal, msgspec.DecodeError) as error:
-        log.warning("the file's end is unknown", session=ref.key, cause=str(error))
-        return None
+async def entries_after(file: str, leaf: str) -> list[Saved] | None:
+    """Those on the branch of the file's last entry. None if `leaf` is not on that branch."""
+    return await asyncio.to_thread(_entries_after, Path(file), leaf)
 
 
-async def has_prompt_after(bus: Bus, ref: SessionRef, end: PiExit) -> bool:
-    if not written_since(ref.file, end.at):
+async def has_prompt_after(file: str, end: PiExit) -> bool:
+    if not written_since(file, end.at):
         return False
-    heads = [entry.head for entry in await entries_after(bus, ref, end.leaf_id) or ()]
+    heads = [entry.head for entry in await entries_after(file, end.leaf_id) or ()]
     times = [head.timestamp for head in heads if head.role == "user"]
     return any(isinstance(time, int | float) and time > end.at for time in times)
+
+
+def _entries_after(path: Path, leaf: str) -> list[Saved] | None:
+    size = _FIRST_BYTES
+    try:
+        with path.open("rb") as file:
+            while size <= _MOST_BYTES:
+                start = file.seek(max(os.fstat(file.fileno()).st_size - size, 0))
+                branch = _branch(file.read().split(b"\n")[bool(start) :], leaf)
+                if branch and (branch[0].id == leaf or not branch[0].parent_id):
+                    return branch[1:] if branch[0].id == leaf else None if leaf else branch
+                if not start:
+                    return None if branch or leaf else []
+                size *= 4
+    except FileNotFoundError:
+        return []
+    except OSError:
+        pass
+    return None
+
+
+def _branch(lines: list[bytes], leaf: str) -> list[Saved]:
+    """From the last entry back to `leaf`, or as far as the lines go. Oldest first."""
+    branch: list[Saved] = []
+    for line in reversed(lines):
+        try:
+            entry = Saved.parse(line.strip())
+        except msgspec.DecodeError:
+            continue  # not an entry to pi either
+        if entry.type != "session" and (not branch or entry.id == branch[-1].parent_id):
+            branch.append(entry)
+            if entry.id == leaf:
+                break
+    return branch[::-1]

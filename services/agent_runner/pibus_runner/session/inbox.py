@@ -13,8 +13,8 @@ from dataclasses import dataclass
 import msgspec
 
 from pibus_proto.errors import Refusal
-from pibus_proto.log.fold import INBOX, Present
-from pibus_proto.records import InboxItem, InboxState, InboxUpdate, Record, UserPrompt
+from pibus_proto.log.fold import INBOX, FoldedLog
+from pibus_proto.records import InboxItem, InboxState, InboxUpdate, PiExit, Record, UserPrompt
 
 MAX_MESSAGES = 500
 
@@ -24,6 +24,8 @@ class Item:
     prompt: UserPrompt
     state: InboxState = "accepted"
     reason: str | None = None
+    waits: bool = False
+    """It is accepted, and pi gets it as soon as the life cycle allows."""
     starts_run: bool = False
     queued_as: str | None = None
     """Its text in pi's queue, after templates and extensions have had their say."""
@@ -34,11 +36,11 @@ class Item:
 
 
 class Inbox:
-    def __init__(self, present: Present, emit: Callable[[Record], None]) -> None:
+    def __init__(self, folded: FoldedLog, emit: Callable[[Record], None]) -> None:
         self._emit = emit
-        stored = {prompt.message_id: Item(prompt) for prompt in present.prompts()}
+        stored = {prompt.message_id: Item(prompt) for prompt in folded.prompts()}
         self.items: dict[str, Item] = {}
-        if update := present.slots.get(INBOX):
+        if update := folded.slots.get(INBOX):
             for known in msgspec.json.decode(update.line, type=InboxUpdate).messages:
                 if known.id in stored:
                     self.items[known.id] = Item(stored[known.id].prompt, known.state, known.reason)
@@ -54,15 +56,40 @@ class Inbox:
         self._emit(prompt)
         return item
 
-    def reword(self, item: Item, message: str) -> None:
-        item.prompt = msgspec.structs.replace(item.prompt, message=message)
-        self._emit(item.prompt)
-        self._publish()
+    def returned_by(self, end: PiExit) -> list[Item]:
+        return [item for item in self.having("returned") if item.reason == end.error]
 
-    def mark(self, items: Iterable[Item], state: InboxState, reason: str | None = None) -> None:
+    def change(self, ids: list[str], message: str | None) -> None:
+        """Reword a message, or with None remove messages."""
+        items = [self.items[id_] for id_ in ids if id_ in self.items]
+        if message is None:
+            self.remove(items)
+        elif not items:
+            cause = "That message is not waiting: it was delivered or removed."
+            raise Refusal("conflict", cause, "not_waiting")
+        else:
+            items[0].prompt = msgspec.structs.replace(items[0].prompt, message=message)
+            self._emit(items[0].prompt)
+            self._publish()
+
+    def send_again(self, items: list[Item]) -> None:
+        self.move(items, "accepted")
+        for item in items:
+            item.waits = True
+
+    def taken(self, item: Item, disposition: str) -> None:
+        """pi has accepted a message."""
+        if disposition == "queued":
+            self.move([item], "queued")
+        elif disposition == "started":
+            item.starts_run = True
+        else:
+            self.remove([item])
+
+    def move(self, items: Iterable[Item], state: InboxState, reason: str | None = None) -> None:
         changed = [item for item in items if self.items.get(item.id) is item]
         for item in changed:
-            item.state, item.reason, item.starts_run = state, reason, False
+            item.state, item.reason, item.starts_run, item.waits = state, reason, False, False
         if changed:
             self._publish()
 
@@ -83,14 +110,14 @@ class Inbox:
 
     def run_settled(self, queue_is_empty: bool) -> None:
         unstarted = [item for item in self.items.values() if item.starts_run]
-        self.mark(unstarted, "returned", "The run ended before it began.")
+        self.move(unstarted, "returned", "The run ended before it began.")
         if queue_is_empty:
-            self.mark(self.having("queued"), "uncertain", "It has left pi's queue.")
+            self.move(self.having("queued"), "uncertain", "It has left pi's queue.")
 
     def set_aside(self, cause: str) -> None:
-        """`resume` knows an interruption's messages by its cause, which earlier ones can share."""
+        """An interruption knows its messages by its cause, which earlier ones can share."""
         earlier = [item for item in self.having("returned") if item.reason == cause]
-        self.mark(earlier, "returned", "An earlier run was interrupted.")
+        self.move(earlier, "returned", "An earlier run was interrupted.")
 
     def pi_ended(self, cause: str, unannounced: list[str] | None) -> None:
         """Hand back what was on its way.
@@ -107,7 +134,7 @@ class Inbox:
             # An extension's command leaves no entry to go by.
             is_command = item.state == "accepted" and item.prompt.message.startswith("/")
             item.queued_as = None
-            self.mark([item], "returned" if certain and not is_command else "uncertain", cause)
+            self.move([item], "returned" if certain and not is_command else "uncertain", cause)
 
     def _publish(self) -> None:
         self._emit(InboxUpdate([InboxItem(i.id, i.state, i.reason) for i in self.items.values()]))

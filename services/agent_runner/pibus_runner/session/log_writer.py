@@ -10,18 +10,16 @@ import time
 from collections.abc import Callable
 from typing import NoReturn
 
-import structlog
-
 from pibus_proto import subjects
 from pibus_proto.log.cursor import Cursor
-from pibus_proto.log.fold import Present
+from pibus_proto.log.fold import FoldedLog
 from pibus_proto.wire import encode
 from pibus_runtime.bus.client import BUS_ERRORS
 from pibus_runtime.bus.streams import Conflict
 from pibus_runtime.log.store import COVERS, Log, Part, split
+from pibus_runtime.retry import retry
 from pibus_runtime.service.metrics import Histogram
-
-log = structlog.get_logger()
+from pibus_runtime.service.process_log import log
 
 BUFFER_BYTES = 32 * 2**20
 """Past this much unstored output, the writer asks its source to pause."""
@@ -50,20 +48,20 @@ class LogWriter:
     _streaming = 0
     """How many of this process's writers are appending or keeping the pace."""
 
-    def __init__(self, store: Log, key: str, present: Present, sequence: int) -> None:
-        self.present = present
+    def __init__(self, store: Log, key: str, folded: FoldedLog, sequence: int) -> None:
+        self.folded = folded
         """The fold of what is stored, never of what is only buffered."""
         self.trouble: str | None = None
         self.fenced = False
         """Whether `run` has ended, so that nothing more will be stored."""
         self.pause: Callable[[bool], object] = lambda _: None
-        self.leaf = present.leaf
+        self.leaf = folded.leaf
         self._stream = store.stream
         self._key = key
         self._sequence = sequence
         self._epoch = secrets.token_hex(4)
-        self._position = present.position
-        self._after = present.cursor
+        self._position = folded.position
+        self._after = folded.cursor
         self._suffix = b""
         self._lines: list[bytes] = []
         self._buffered = 0
@@ -72,11 +70,11 @@ class LogWriter:
         self._work = asyncio.Event()
         self._urgent: asyncio.Future[None] | None = None
         self._waiting: list[tuple[int, asyncio.Future[None]]] = []
-        self._move_to(present.leaf)
+        self._move_to(folded.leaf)
 
     @property
     def unstored(self) -> int:
-        return self._position - self.present.position
+        return self._position - self.folded.position
 
     def append(self, record: bytes, leaf: str | None = None) -> None:
         """Queue a JSON object. `leaf` is the id of the entry that it announces."""
@@ -125,13 +123,13 @@ class LogWriter:
 
     async def snapshot(self) -> None:
         """Store the fold, so that the next reader starts here. The log is whole without it."""
-        if not self.present.position:
+        if not self.folded.position:
             return
-        data = encode(self.present.snapshot())
+        data = encode(self.folded.snapshot())
         covers = {COVERS: str(self._sequence)}
         self._unsnapped, self._snapshot_bytes = 0, len(data)
         try:
-            for part, piece in split(self._epoch, self.present.cursor, data):
+            for part, piece in split(self._epoch, self.folded.cursor, data):
                 await self._stream.append(
                     subjects.snapshot(self._key), piece, part.headers() | covers
                 )
@@ -176,35 +174,32 @@ class LogWriter:
                 log.warning("the log lost records; going on from a snapshot", session=self._key)
                 await self.snapshot()
         _PUBLISHING.observe(time.perf_counter() - began)
-        self.present.apply(lines)
+        self.folded.apply(lines)
         self._unsnapped += len(lines)
         self._buffered -= taken
         if self._buffered <= BUFFER_BYTES:
             self.pause(False)
-        while self._waiting and self._waiting[0][0] <= self.present.position:
+        while self._waiting and self._waiting[0][0] <= self.folded.position:
             if not (done := self._waiting.pop(0)[1]).done():
                 done.set_result(None)
 
     async def _store(self, part: Part, piece: bytes) -> None:
-        subject = subjects.append(self._key)
-        while True:
+        async def append() -> int:
+            subject = subjects.append(self._key)
             try:
-                try:
-                    sequence = await self._stream.append(
-                        subject, piece, part.headers(), self._sequence
-                    )
-                except Conflict:
-                    sequence = await self._explain_conflict(part)
-            except BUS_ERRORS as error:
-                if self.trouble is None:
-                    log.warning("the log cannot be written", session=self._key, error=str(error))
-                cause = getattr(error, "description", None) or "the NATS server does not store it"
-                hint = "a node down" if self._stream.bus.is_clustered else "the disk full"
-                self.trouble = f"The log cannot be written: {cause}. Is {hint}?"
-                await asyncio.sleep(_RETRY_SECONDS)
-            else:
-                self._sequence, self.trouble = sequence, None
-                return
+                return await self._stream.append(subject, piece, part.headers(), self._sequence)
+            except Conflict:
+                return await self._explain_conflict(part)
+
+        self._sequence = await retry(append, BUS_ERRORS, pause=_RETRY_SECONDS, failed=self._failed)
+        self.trouble = None
+
+    def _failed(self, error: Exception) -> None:
+        if self.trouble is None:
+            log.warning("the log cannot be written", session=self._key, error=str(error))
+        cause = getattr(error, "description", None) or "the NATS server does not store it"
+        hint = "a node down" if self._stream.bus.is_clustered else "the disk full"
+        self.trouble = f"The log cannot be written: {cause}. Is {hint}?"
 
     async def _explain_conflict(self, part: Part) -> int:
         last = await self._stream.last(subjects.append(self._key))
@@ -213,7 +208,7 @@ class LogWriter:
             if stored == part:
                 return last.seq or 0
             # An owner that died in the middle of its first batch is in no fold, but is behind us.
-            known = stored.epoch in (self._epoch, self.present.epoch, *self.present.epochs)
+            known = stored.epoch in (self._epoch, self.folded.epoch, *self.folded.epochs)
             if not known and stored.index + 1 == stored.count:
                 raise Fenced
         self._sequence = last.seq or 0 if last else 0

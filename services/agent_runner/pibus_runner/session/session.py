@@ -1,4 +1,4 @@
-"""A session that this runner owns, and the lives of the agents that serve it.
+"""A session that this runner owns: it carries out the effects of its life cycle.
 
 A session has at most one agent. However that ends, the same steps follow: its tools are ended, the
 log is brought up to the file, messages on their way are handed back, and `pi_exit` is recorded.
@@ -7,12 +7,11 @@ log is brought up to the file, messages on their way are handed back, and `pi_ex
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Protocol
 
-import structlog
-
+from pibus_proto.api.site_api import SessionRef
 from pibus_proto.errors import Refusal
 from pibus_proto.notices import Activity, AgentChanged
 from pibus_proto.records import (
@@ -22,25 +21,39 @@ from pibus_proto.records import (
     PiStart,
     Record,
     SessionSwitched,
+    StateUpdate,
 )
 from pibus_proto.wire import encode, now_ms
 from pibus_runner.pi import strays
-from pibus_runner.pi.bridging import Bridge, Place
-from pibus_runner.pi.launcher import stopped_on_error
-from pibus_runner.pi.process import Pi, PiGone
+from pibus_runner.pi.bridging import PiLocation
+from pibus_runner.pi.connection import PiGone
+from pibus_runner.pi.process import Pi, stopped_on_error
 from pibus_runner.pool.ownership import Ownership
 from pibus_runner.session import file_end
-from pibus_runner.session.agent import Agent, Hooks, RunEnd
-from pibus_runner.session.compaction import Relay
+from pibus_runner.session.agent import Agent
 from pibus_runner.session.dialogs import Dialogs
 from pibus_runner.session.ending import Ending
 from pibus_runner.session.inbox import Inbox
-from pibus_runner.session.unsaved_settings import Choices
-from pibus_runtime.bus.client import Bus
-from pibus_runtime.tasks import Tasks
+from pibus_runner.session.life import Life
+from pibus_runner.session.life_cycle import (
+    OUTDATED,
+    AgentIs,
+    Effect,
+    Hold,
+    Input,
+    RunEnd,
+    RunIs,
+    RunSettled,
+    Signal,
+    State,
+    Stop,
+    Stopped,
+)
+from pibus_runner.session.unsaved_settings import UnsavedSettings
+from pibus_runtime.service.process_log import log
+from pibus_runtime.tasks import Tasks, cancel_all
 
-log = structlog.get_logger()
-
+_SLOW_START_SECONDS = 1.0
 _BOTH_WRITE = Notice(
     "warning",
     "write_conflict",
@@ -49,42 +62,37 @@ _BOTH_WRITE = Notice(
 )
 
 
-@dataclass
-class Surroundings:
-    """What a session needs from its runner."""
+class PiSupply(Protocol):
+    async def admit(self, session: "Session") -> None:
+        """Make room for an agent, or refuse."""
 
-    bus: Bus
-    obtain_pi: Callable[["Session", bool], Awaitable[Pi]]
-    """The flag asks that a new session be saved from its start."""
-    adopt: Callable[[Pi], Awaitable[object]]
-    """Give a pi that serves another file to that file's session."""
-    listeners: list[Callable[[AgentChanged], None]]
+    async def obtain(self, ref: SessionRef) -> Pi:
+        """A pi that serves the session's file."""
+
+    async def adopt(self, pi: Pi) -> SessionRef:
+        """Give a pi that serves another file to that file's session."""
 
 
 class Session:
-    def __init__(self, ownership: Ownership, around: Surroundings) -> None:
-        self.ownership = ownership
-        self.ref = ownership.ref
-        self.writer = ownership.writer
-        self.inbox = Inbox(self.writer.present, self.emit)
-        self.dialogs = Dialogs(self.writer.append, lambda: self._changed(None))
+    def __init__(self, ownership: Ownership, supply: PiSupply) -> None:
+        self.ownership, self.ref, self.writer = ownership, ownership.ref, ownership.writer
+        folded = self.writer.folded
+        run = RunIs.INTERRUPTED if folded.interruption() else RunIs.OVER
+        self.life = Life(State(run=RunIs.RUNNING if folded.running else run), self._perform)
+        self.inbox = Inbox(folded, self.emit)
+        self.dialogs = Dialogs(self.writer.append, self.life)
         self.agent: Agent | None = None
         self.tasks = Tasks()
-        self.users = 0
-        """Requests under way."""
-        self.starting = False
-        """Whether the pool has given it a place for an agent that is not there yet."""
-        self.interrupted = self.writer.present.interruption() is not None
-        self.delivery_turn = asyncio.Lock()
-        self._around = around
-        self._changing = asyncio.Lock()
-        self._checking = asyncio.Lock()
-        self._stale = False
-        self._announced: Activity | None = None
+        self.on_change: list[Callable[[AgentChanged], object]] = []
+        self.on_agent: list[Callable[[Agent], object]] = []
+        """Called for each new agent, before its first event."""
+        self._supply = supply
+        self._starting: asyncio.Task[None] | None = None
+        self._announced: Activity | None = "stopped" if run is RunIs.OVER else None
 
     @property
-    def busy(self) -> bool:
-        return bool(self.users or self._changing.locked() or (self.agent and self.agent.working))
+    def has_agent(self) -> bool:
+        return self.agent is not None or self.life.now.agent is AgentIs.STARTING
 
     @property
     def is_new(self) -> bool:
@@ -92,39 +100,31 @@ class Session:
         file = Path(self.ref.file)
         return not file.exists() or not file.stat().st_size
 
-    @property
-    def activity(self) -> Activity:
-        if (agent := self.agent) is None or (self.interrupted and not agent.working):
-            return "interrupted" if self.interrupted else "stopped"
-        if self.dialogs:
-            return "waiting"
-        return "compacting" if agent.compacting else "working" if agent.running else "idle"
-
     def emit(self, record: Record) -> None:
         self.writer.append(encode(record))
 
     async def recover(self) -> None:
         """Record the end of the last owner's pi, if that owner could not."""
-        present = self.writer.present
-        if present.alive or self.inbox.having("accepted", "queued"):
-            await self._record_exit(
-                Ending("runner_lost", present.running, present.shell_commands())
-            )
+        folded = self.writer.folded
+        if folded.value("starting"):
+            self.emit(StateUpdate("starting", False))
+        if folded.alive or self.inbox.having("accepted", "queued"):
+            ending = Ending(Stop("runner_lost"), folded.running, folded.shell_commands())
+            await ending.record(self.ref, self.writer, self.inbox)
+            self.life.apply(Stopped("interrupted"))
         await self.review_interruption()
 
     async def review_interruption(self) -> None:
         """A run is no longer interrupted once the user has gone on in a terminal."""
-        present = self.writer.present
-        if self.interrupted and (end := present.interruption()):
-            is_over = await file_end.has_prompt_after(self._around.bus, self.ref, end)
-            if is_over and present.interruption() == end:
-                self.end_interruption()
+        folded = self.writer.folded
+        if self.life.now.run is RunIs.INTERRUPTED and (end := folded.interruption()):
+            is_over = await file_end.has_prompt_after(self.ref.file, end)
+            if is_over and folded.interruption() == end:
+                self.life.apply(Signal.USER_MOVED_ON)
 
-    def end_interruption(self) -> None:
-        if self.interrupted:
-            self.interrupted = False
-            self.emit(InterruptionEnd())
-            self._changed(None)
+    async def check_file(self) -> None:
+        if (agent := self.agent) and await agent.has_old_file() and agent is self.agent:
+            self.life.apply(Signal.FILE_CHANGED)
 
     async def ensure_agent(self, saving: bool = False) -> Agent:
         """Return an agent that continues the file as it is now.
@@ -133,159 +133,170 @@ class Session:
         does so until the first answer's end, where it would lose an interrupted one again.
         """
         await self.check_file()
-        async with self._changing:
-            if self.agent is not None and self.agent.pi.code is not None:
-                await self._end(self.agent, "crash", None)
-            is_new, saving = self.is_new, saving or self.interrupted
-            if saving and is_new and self.agent is not None and not self.agent.engaged:
-                await self._end(self.agent, "idle", None)
-            if self.agent is None:
-                await self.writer.stored()
-                choices = Choices.of(self.writer.present)
-                try:
-                    agent = await self._attach(await self._around.obtain_pi(self, saving))
-                finally:
-                    self.starting = False
-                if is_new:
-                    await choices.give_to(agent)
-                return agent
-            return self.agent
-
-    async def require_model(self, agent: Agent) -> None:
-        """Before a request to the model: a conversation changes provider only by a choice."""
-        if agent.lost_model:
-            agent.lost_model = (await agent.bridge.call("place", Place)).lost_model
-        if lost := agent.lost_model:
-            if not agent.working:
-                await self.end_agent("idle", agent)  # the next pi sees a provider that is back
-            raise Refusal("conflict", f"The model {lost} is not available. Choose one to go on.")
-
-    async def started(self, seconds: float) -> None:
-        """Wait out a start: pi rewrites an old file as it loads it, so that is no time to read."""
-        with suppress(TimeoutError):
-            if self.starting:
-                async with asyncio.timeout(seconds), self._changing:
-                    return
-
-    async def adopt(self, pi: Pi) -> None:
-        async with self._changing:
-            if self.agent is not None:
-                await pi.stop()
+        saving |= self.life.now.run is RunIs.INTERRUPTED
+        while True:
+            now, agent = self.life.now, self.agent
+            if now.agent is AgentIs.ABSENT:
+                await self._supply.admit(self)
+                if self._begin(partial(self._obtain, saving)):
+                    saving = False
+            elif now.agent is AgentIs.STARTING:
+                await self._started()
+            elif agent is None or not now.serving or agent.exit_code is not None:
+                await self.end_agent("crash")  # or wait for the stop that is under way
+            elif saving and self.is_new and not now.engaged:
+                await self.end_agent("idle")
             else:
-                await self._attach(pi)
+                return agent
 
-    async def end_agent(
-        self, reason: ExitReason, only: Agent | None = None, error: str | None = None
-    ) -> None:
-        async with self._changing:
-            if self.agent is not None and only in (None, self.agent):
-                await self._end(self.agent, reason, error)
-
-    async def check_file(self) -> None:
-        """If another program has written to the file, retire the agent, whose copy is stale."""
-        async with self._checking:
-            if (agent := self.agent) is None:
-                return
-            appended = await asyncio.to_thread(agent.file_watch.read_new)
-            ours = agent.file_watch.ours
-            if appended and appended - ours:
-                try:
-                    await agent.stream.catch_up()
-                except PiGone:
-                    return
-            if agent is self.agent and (appended is None or appended - ours):
-                if agent.engaged and not self._stale:
-                    self.emit(_BOTH_WRITE)
-                self._stale = True
-            ours -= appended or set()
-            if self._stale and not agent.engaged:
-                await self.end_agent("moved", agent)
-
-    async def _attach(self, pi: Pi) -> Agent:
-        async with stopped_on_error(pi):
-            self.ownership.note_pi(pi.mark)
-            place = await Bridge(pi).call("place", Place)
-            if not Path(place.file).exists():
-                place.leaf = ""
-            await self.writer.skip_to(place.leaf)
-            self.emit(PiStart(self.ref.file, self.ref.cwd, now_ms()))
-            hooks = Hooks(self._changed, self._moved, self._broken)
-            agent = self.agent = Agent(pi, place, self.writer, self.inbox, self.dialogs, hooks)
-        self._stale = False
-        self.writer.pause = pi.pause
-        Relay(agent, self._around.bus, self.tasks)
-        agent.refresh_state()
-        agent.stream.start()
-        self.tasks.spawn(self._await_crash(agent))
-        log.info("agent started", session=self.ref.key, pid=pi.pid)
-        self._changed(None)
+    async def agent_with_model(self) -> Agent:
+        """For a request to the model: a conversation changes provider only by a choice."""
+        agent = await self.ensure_agent()
+        if lost := await agent.lost_model():
+            await self.end_idle_agent()  # the next pi sees a provider that is back
+            cause = f"The model {lost} is not available. Choose one to go on."
+            raise Refusal("conflict", cause, "model_unavailable", lost)
         return agent
 
-    async def _await_crash(self, agent: Agent) -> None:
-        await agent.pi.ended.wait()
-        await self.end_agent("crash", agent)
+    async def adopt(self, pi: Pi) -> None:
+        async def given() -> Pi:
+            return pi
 
-    async def _end(self, agent: Agent, reason: ExitReason, error: str | None) -> None:
-        pi = agent.pi
-        self.writer.pause = lambda _: None
-        pi.pause(False)
-        had_work = agent.working
-        await agent.stop()
-        ending = Ending.of(agent, reason, error)
-        self._let_go(agent)
-        if had_work or reason == "crash":
-            await strays.end_marked(pi.mark)
-        log.info("agent ended", session=self.ref.key, reason=reason, code=pi.code)
-        await self._record_exit(ending)
+        await self.life.until(lambda now: now.agent is not AgentIs.STOPPING)
+        await (self._started() if self._begin(given) else pi.stop())
 
-    def _let_go(self, agent: Agent) -> None:
-        self.agent = None
-        self.dialogs.cancel_all()
-        agent.not_compacting.set()
-        self.ownership.note_pi("")
+    async def end_agent(self, reason: ExitReason) -> None:
+        self.life.apply(Stop(reason))
+        await self.life.until(lambda now: now.agent is not AgentIs.STOPPING)
 
-    async def _record_exit(self, ending: Ending) -> None:
-        await ending.record(self._around.bus, self.ref, self.writer, self.inbox)
-        self.interrupted |= ending.interrupted
-        # To have ended the agent oneself is as little news as to have aborted its run.
-        if not ending.interrupted:
-            self._changed(None)
-        else:
-            self._changed("aborted" if ending.reason == "stopped" else "interrupted")
+    async def end_idle_agent(self) -> None:
+        if not self.life.now.engaged and Hold.SUMMARY not in self.life.now.holds:
+            await self.end_agent("idle")
 
-    def _changed(self, ended: RunEnd | Literal["interrupted"] | None) -> None:
-        if self.agent is not None and self.agent.running:
-            self.interrupted = False
-        if ended and self._stale:
-            self.tasks.spawn(self.check_file())
-        if ended or self.activity != self._announced:
-            self._announced, ref, bus = self.activity, self.ref, self._around.bus
-            at = now_ms()
-            notice = AgentChanged(ref.site, ref.key, ref.file, ref.cwd, self.activity, ended, at)
-            bus.tasks.spawn(bus.announce(notice))
-            for listener in self._around.listeners:
+    def _perform(self, event: Input, effects: list[Effect]) -> None:
+        ended = None
+        for effect in effects:
+            match effect, event:
+                case Effect.STOP_PI, Stop() as stop:
+                    self.tasks.spawn(self._stop(stop))
+                case Effect.DELIVER, _ if self.agent and self.inbox.having("accepted"):
+                    self.tasks.spawn(self._deliver(self.agent))
+                case Effect.ANNOUNCE_END, RunSettled(end) | Stopped(end):
+                    ended = end
+                case Effect.END_INTERRUPTION, _:
+                    self.emit(InterruptionEnd())
+                case Effect.WARN_OF_WRITER, _ if self.life.now.engaged:
+                    self.emit(_BOTH_WRITE)
+        self._announce(ended)
+
+    def _announce(self, ended: RunEnd | None) -> None:
+        activity, ref = self.life.now.activity, self.ref
+        if ended or activity != self._announced:
+            self._announced = activity
+            notice = AgentChanged(ref.site, ref.key, ref.file, ref.cwd, activity, ended, now_ms())
+            for listener in self.on_change:
                 listener(notice)
 
-    def _broken(self, cause: str) -> None:
-        self.tasks.spawn(self.end_agent("crash", self.agent, cause))
+    async def _deliver(self, agent: Agent) -> None:
+        with self.life.holding(Hold.REQUEST), suppress(PiGone):  # then the inbox hands them back
+            await agent.delivery.flush()
 
-    def _moved(self, place: Place) -> None:
-        if (agent := self.agent) is not None:
-            self.tasks.spawn(self._hand_over(agent, place))
+    def _begin(self, obtain: Callable[[], Awaitable[Pi]]) -> bool:
+        if may := self.life.now.agent is AgentIs.ABSENT:
+            self._starting = asyncio.create_task(self._start(obtain))
+            self.life.apply(Signal.START)
+            self.tasks.spawn(self._show_slow_start(self._starting))
+        return may
 
-    async def _hand_over(self, agent: Agent, place: Place) -> None:
-        async with self._changing:
-            if self.agent is not agent:
-                return
-            self.writer.pause = lambda _: None
-            self._let_go(agent)
+    async def _show_slow_start(self, start: asyncio.Task[None]) -> None:
+        if (await asyncio.wait([start], timeout=_SLOW_START_SECONDS))[1]:
+            self.emit(StateUpdate("starting", True))
+            await asyncio.wait([start])
+            self.emit(StateUpdate("starting", False))
+
+    async def _started(self) -> None:
+        """Everyone who waits for a start shares its failure."""
+        if start := self._starting:
+            await asyncio.wait([start])
+            if start.cancelled():
+                raise Refusal("conflict", "pi was stopped while it was starting.")
+            start.result()
+
+    async def _obtain(self, saving: bool) -> Pi:
+        if saving and self.is_new:
+            Path(self.ref.file).parent.mkdir(parents=True, exist_ok=True)
+            Path(self.ref.file).touch()  # pi writes to an empty file at once
+        return await self._supply.obtain(self.ref)
+
+    async def _start(self, obtain: Callable[[], Awaitable[Pi]]) -> None:
+        try:
+            is_new, pi = self.is_new, await obtain()
+            async with stopped_on_error(pi):
+                self.ownership.note_pi(pi.tag)
+                at = await pi.connection.call("place", PiLocation)
+                at.leaf = at.leaf if Path(at.file).exists() else ""
+                await self.writer.skip_to(at.leaf)
+            unsaved = UnsavedSettings.of(self.writer.folded)
+            self.emit(PiStart(self.ref.file, self.ref.cwd, now_ms()))
+            agent = self.agent = Agent(pi, at, self.life, self.writer, self.inbox, self.dialogs)
+            self.writer.pause = pi.connection.pause
+            for listener in self.on_agent:
+                listener(agent)
+            agent.refresh_state()
+            agent.stream.start()
+            if is_new:
+                await unsaved.give_to(agent)
+        except Exception:
+            self.life.apply(Stop("crash"))
+            raise
+        log.info("agent started", session=self.ref.key, pid=pi.pid)
+        self.tasks.spawn(self._await_crash(agent))
+        self.life.apply(Signal.STARTED)
+
+    async def _await_crash(self, agent: Agent) -> None:
+        await agent.connection.closed.wait()
+        if agent is self.agent:
+            self.life.apply(Stop("crash"))
+
+    async def _stop(self, stop: Stop) -> None:
+        with self.life.holding(Hold.REQUEST):
             try:
-                await self._around.adopt(agent.pi)
-                self.emit(SessionSwitched(place.file))
-            except Refusal as refusal:
-                text = f"An extension moved pi to a session that cannot be served: {refusal}"
-                self.emit(Notice("error", "switch_failed", text))
-            # The extension's own command is what moved pi, so it has been delivered.
-            waiting = self.inbox.having("accepted")
-            self.inbox.remove([item for item in waiting if item.prompt.message.startswith("/")])
-            await self._record_exit(Ending("moved", agent.running))
+                await cancel_all([self._starting] if self._starting else [])
+                if self.agent is not None:
+                    await self._see_off(self.agent, stop)
+            finally:
+                self.agent = None
+                self.ownership.note_pi("")
+                # To have ended the agent oneself is as little news as to have aborted its run.
+                self.life.apply(Stopped("aborted" if stop.reason == "stopped" else "interrupted"))
+            if stop is OUTDATED and not Path(self.ref.file).exists():
+                with suppress(Refusal):  # a new chat has only its pi to say which model it has
+                    await self.ensure_agent()
+
+    async def _see_off(self, agent: Agent, stop: Stop) -> None:
+        self.writer.pause = lambda _: None
+        agent.connection.pause(False)
+        had_work = self.life.now.engaged
+        if stop.moved_to is None:
+            await agent.stop()
+        ending = Ending.of(agent, stop, self.life.now)
+        self.agent = None
+        self.dialogs.cancel_all()
+        if stop.moved_to is not None:
+            await self._hand_over(agent.release(), stop.moved_to)
+        elif had_work or stop.reason == "crash":
+            await strays.end_tagged(self.ownership.tag)
+        log.info("agent ended", session=self.ref.key, reason=stop.reason, code=agent.exit_code)
+        await ending.record(self.ref, self.writer, self.inbox)
+
+    async def _hand_over(self, pi: Pi, file: str) -> None:
+        self.ownership.note_pi("")
+        try:
+            await self._supply.adopt(pi)
+            self.emit(SessionSwitched(file))
+        except Refusal as refusal:
+            text = f"An extension moved pi to a session that cannot be served: {refusal}"
+            self.emit(Notice("error", "switch_failed", text))
+        # The extension's own command is what moved pi, so it has been delivered.
+        waiting = self.inbox.having("accepted")
+        self.inbox.remove([item for item in waiting if item.prompt.message.startswith("/")])

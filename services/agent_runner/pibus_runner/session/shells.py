@@ -13,6 +13,8 @@ import msgspec
 from pibus_proto.records import Notice, Record, ShellEnd, ShellStart, ShellsUpdate
 from pibus_proto.wire import now_ms
 from pibus_runner.pi import responses
+from pibus_runner.session.life import Life
+from pibus_runner.session.life_cycle import Hold, Release, Take
 
 LIVE_OUTPUT_BYTES = 16 * 2**20
 """Catch-up holds a command's live output in memory, and `yes` has no end."""
@@ -26,7 +28,8 @@ class _Shell:
 
 
 class Shells:
-    def __init__(self, emit: Callable[[Record], None]) -> None:
+    def __init__(self, emit: Callable[[Record], None], life: Life) -> None:
+        self._life = life
         self._emit = emit
         self._open: dict[str, _Shell] = {}
         self.answered = asyncio.Event()
@@ -43,6 +46,7 @@ class Shells:
     def start(self, id_: str, command: str, exclude_from_context: bool) -> None:
         self._open[id_] = _Shell(command)
         self._emit(ShellStart(id_, command, exclude_from_context, now_ms()))
+        self._life.apply(Take(Hold.SHELL))
 
     def admits(self, id_: str, size: int) -> bool:
         """Whether this much more output of the command goes to the log."""
@@ -75,3 +79,4 @@ class Shells:
     def _close(self, id_: str) -> None:
         del self._open[id_]
         self._emit(ShellsUpdate(list(self._open)))
+        self._life.apply(Release(Hold.SHELL))

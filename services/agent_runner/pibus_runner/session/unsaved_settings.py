@@ -9,29 +9,28 @@ from typing import Self
 
 import msgspec
 
-from pibus_proto.log.fold import SESSION_STATE, Present, named_value
-from pibus_proto.records import SessionState, StateUpdate
+from pibus_proto.log.fold import SESSION_STATE, FoldedLog
+from pibus_proto.records import SessionState
 from pibus_runner.pi.responses import command
 from pibus_runner.session.agent import Agent
 
 
 @dataclass
-class Choices:
+class UnsavedSettings:
     state: SessionState | None
     approval: bool
 
     @classmethod
-    def of(cls, present: Present) -> Self:
-        state = present.slots.get(SESSION_STATE)
-        approval = present.slots.get(named_value("approval"))
+    def of(cls, folded: FoldedLog) -> Self:
+        state = folded.slots.get(SESSION_STATE)
         return cls(
             msgspec.json.decode(state.line, type=SessionState) if state else None,
-            bool(approval and msgspec.json.decode(approval.line, type=StateUpdate).value),
+            bool(folded.value("approval")),
         )
 
     async def give_to(self, agent: Agent) -> None:
         if self.approval:
-            await agent.bridge.call("set_approval", object, {"enabled": True})
+            await agent.connection.call("set_approval", object, {"enabled": True})
         if (state := self.state) is None:
             return
         commands = []
@@ -42,5 +41,5 @@ class Choices:
         if state.session_name:
             commands.append(command("set_session_name", name=state.session_name))
         for each in commands:
-            await agent.pi.ask(each)
+            await agent.connection.ask(each)
         await agent.refresh_state()

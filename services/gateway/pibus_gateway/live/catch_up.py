@@ -4,11 +4,11 @@ import asyncio
 from dataclasses import dataclass
 
 from pibus_proto.api import runner_api, site_api
-from pibus_proto.api.runner_api import PresentQuery
+from pibus_proto.api.runner_api import SnapshotQuery
 from pibus_proto.api.site_api import BranchQuery, FileQuery, SessionRef
 from pibus_proto.errors import Refusal
 from pibus_proto.log.cursor import Cursor
-from pibus_proto.log.fold import Present
+from pibus_proto.log.fold import FoldedLog
 from pibus_proto.log.replay import replay
 from pibus_proto.log.saved import Saved
 from pibus_proto.wire import Message
@@ -29,14 +29,14 @@ class Departure(Message):
 
 @dataclass
 class Reading:
-    """A session's present, and whether a pi that we can reach is writing its file."""
+    """A session's folded log, and whether a pi that we can reach is writing its file."""
 
-    present: Present
+    folded: FoldedLog
     served: bool
 
     @property
     def orphaned(self) -> bool:
-        return self.present.alive and not self.served
+        return self.folded.alive and not self.served
 
 
 @dataclass
@@ -59,7 +59,7 @@ class SessionReader:
     async def since(self, cursor: Cursor | None) -> Replay:
         """None stands for a cursor that is malformed."""
         reading = await self.read()
-        if cursor is None or not reading.present.continues(cursor):
+        if cursor is None or not reading.folded.continues(cursor):
             return await self._reset(reading)
         entries = await self._entries_after(reading, cursor.leaf)
         if entries is None and reading.served:
@@ -68,24 +68,24 @@ class SessionReader:
             entries = await self._entries_after(reading, cursor.leaf)
         if entries is None:
             return await self._reset(reading)
-        return Replay(*replay(reading.present, cursor, entries), reading)
+        return Replay(*replay(reading.folded, cursor, entries), reading)
 
     async def for_new_tab(self, left: Departure | None) -> Replay:
         """What came after the last tab left, or the unfinished run if that began earlier."""
         reading = await self.read()
-        present = reading.present
+        folded = reading.folded
         starts = []
-        if left is not None and present.epoch:
-            starts.append(present.run_leaf if left.leaf is None else left.leaf)
-        if present.running or present.interruption():
-            starts.append(present.run_leaf)
-        start, entries = present.leaf, list[Saved]()
+        if left is not None and folded.epoch:
+            starts.append(folded.run_leaf if left.leaf is None else left.leaf)
+        if folded.running or folded.interruption():
+            starts.append(folded.run_leaf)
+        start, entries = folded.leaf, list[Saved]()
         for leaf in starts:
-            if len(found := await self.between(leaf, present.leaf) or []) > len(entries):
+            if len(found := await self.between(leaf, folded.leaf) or []) > len(entries):
                 start, entries = leaf, found
         if not entries:
             start = await self._last_entry(reading)
-        records, cursor = replay(present, Cursor(leaf=start), entries, spelled_out=True)
+        records, cursor = replay(folded, Cursor(leaf=start), entries, spelled_out=True)
         return Replay(records, cursor, reading)
 
     async def between(self, after: str, leaf: str | None) -> list[Saved] | None:
@@ -123,17 +123,17 @@ class SessionReader:
     async def _read_now(self, sync: bool) -> Reading:
         try:
             snapshot = await self._bus.call(
-                runner_api.PRESENT, self.session.key, PresentQuery(sync), _OWNER_SECONDS
+                runner_api.SNAPSHOT, self.session.key, SnapshotQuery(sync), _OWNER_SECONDS
             )
-            return Reading(Present.restore(snapshot), served=snapshot.alive)
+            return Reading(FoldedLog.restore(snapshot), served=snapshot.alive)
         except Refusal:
-            present = await self._from_log()
-        if present.group("block") or present.group("tool"):
-            for entry in await self.between(present.leaf, None) or ():
-                present.supersede(entry.head)
-        return Reading(present, served=False)
+            folded = await self._from_log()
+        if folded.group("block") or folded.group("tool"):
+            for entry in await self.between(folded.leaf, None) or ():
+                folded.supersede(entry.head)
+        return Reading(folded, served=False)
 
-    async def _from_log(self) -> Present:
+    async def _from_log(self) -> FoldedLog:
         try:
             if not self._bus.nats.is_connected:
                 raise ConnectionError
@@ -142,15 +142,15 @@ class SessionReader:
             raise Refusal("unavailable", "The NATS server does not serve the log.") from None
 
     async def _entries_after(self, reading: Reading, leaf: str) -> list[Saved] | None:
-        return await self.between(leaf, reading.present.leaf if reading.served else None)
+        return await self.between(leaf, reading.folded.leaf if reading.served else None)
 
     async def _reset(self, reading: Reading) -> Replay:
         start = Cursor(leaf=await self._last_entry(reading))
-        return Replay(*replay(reading.present, start, []), reading, reset=True)
+        return Replay(*replay(reading.folded, start, []), reading, reset=True)
 
     async def _last_entry(self, reading: Reading) -> str:
         if reading.served:
-            return reading.present.leaf
+            return reading.folded.leaf
         query = FileQuery(self.session.file)
         try:
             state = await self._bus.call(

@@ -123,7 +123,7 @@ class Feed:
 
     def _caught_up(self, reading: Reading | None) -> None:
         if reading is not None:
-            self._pi_is_alive = reading.present.alive
+            self._pi_is_alive = reading.folded.alive
             if reading.orphaned:
                 self._ask_now.set()
         self.flush()

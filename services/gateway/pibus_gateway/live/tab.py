@@ -10,7 +10,7 @@ from pibus_gateway.live.wire import Wire, frames
 from pibus_proto.api.runner_api import shell_id
 from pibus_proto.errors import Refusal
 from pibus_proto.log.cursor import Cursor
-from pibus_proto.log.fold import Present
+from pibus_proto.log.fold import FoldedLog
 from pibus_proto.log.replay import replay
 from pibus_proto.records import BackfillEnd, BackfillStart, Record, RunnerStatus
 from pibus_proto.wire import encode
@@ -155,7 +155,7 @@ class Tab:
         if entries is None:
             self.refresh()
             return
-        nothing_else = Present()
+        nothing_else = FoldedLog()
         nothing_else.epoch = cursor.epoch
         self.client.send(*replay(nothing_else, cursor, entries)[0], *batch.lines.split(b"\n"))
         self.cursor = batch.last
@@ -163,7 +163,7 @@ class Tab:
     def _apply(self, found: Replay, bracket: bool = False) -> None:
         records, self.cursor = found.records, found.cursor
         if bracket or found.reset:
-            session, streaming = self._reader.session, found.reading.present.running
+            session, streaming = self._reader.session, found.reading.folded.running
             start = BackfillStart(
                 count=len(records),
                 reset=found.reset,

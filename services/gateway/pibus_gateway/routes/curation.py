@@ -57,8 +57,8 @@ async def discard(
     query = FileQuery(session.file)
     # Nothing is stopped unless the indexer is there to do the rest.
     await ask(gateway.bus, index_api.ROW, session.site, query)
-    present, _ = await Log(gateway.bus).load(session.key)
-    await gateway.drafts.take_back(session.site, session.file, present.prompts())
+    folded, _ = await Log(gateway.bus).load(session.key)
+    await gateway.drafts.take_back(session.site, session.file, folded.prompts())
     stop = runner_api.StopRequest(session.file, purge=True)
     await gateway.bus.call(runner_api.STOP, session.site, stop, _STOP_SECONDS)
     return passed_on(await ask(gateway.bus, api.DISCARD, session.site, query, repeatable=False))

@@ -1,6 +1,7 @@
 """A client's command while it is being carried out."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -21,6 +22,7 @@ class Call:
     envelope: Envelope
     dispatched: asyncio.Event = field(default_factory=asyncio.Event)
     """Set once the socket's next command can no longer overtake this one."""
+    on_stored: Callable[[Outcome], Awaitable[None]] | None = None
 
     @property
     def name(self) -> str:
@@ -32,6 +34,12 @@ class Call:
 
     def fields(self, kind: type[T]) -> T:
         return parse(self.body, kind)
+
+    async def acknowledge(self, outcome: Outcome) -> None:
+        """A message is stored. This is the answer to a repeat, whatever happens next."""
+        if self.on_stored:
+            await self.on_stored(outcome)
+        self.dispatched.set()
 
     def done(self, data: object = None) -> Outcome:
         return outcome(responses.success(self.name, data))

@@ -6,7 +6,6 @@ from collections import deque
 from pathlib import Path
 
 import msgspec
-import structlog
 
 from pibus_proto import compaction as api
 from pibus_proto.compaction import CompactionStatus, Config, Decision, Event, Failures, Outline
@@ -15,12 +14,12 @@ from pibus_proto.errors import Refusal
 from pibus_proto.records import Notice, StateUpdate
 from pibus_proto.wire import Message, now_ms
 from pibus_runner.session.agent import Agent
+from pibus_runner.session.life_cycle import Hold, Release, RunIs, Take
+from pibus_runner.session.session import Session
 from pibus_runtime.bus.client import Bus
-from pibus_runtime.tasks import Tasks, wait_for
+from pibus_runtime.service.process_log import log
+from pibus_runtime.tasks import wait_for
 
-log = structlog.get_logger()
-
-_HOLD = "summary"
 _CONFIG_BYTES = 2**16
 _DECISION_SECONDS = 2.0
 _RETRY_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 16, 32)
@@ -35,11 +34,12 @@ class _Hello(Message):
     rival: bool = False
 
 
-class Relay:
-    def __init__(self, agent: Agent, bus: Bus, tasks: Tasks) -> None:
+class CompactionRelay:
+    def __init__(self, session: Session, bus: Bus, agent: Agent) -> None:
+        self._life = session.life
         self._agent = agent
         self._bus = bus
-        self._tasks = tasks
+        self._tasks = tasks = session.tasks
         self._hello = _Hello()
         self._files: dict[str, str] | None = None
         self._config = Config()
@@ -53,7 +53,7 @@ class Relay:
         self._why: Event | None = None
         self._newer = asyncio.Event()
         self._consulting: asyncio.Task[None] | None = None
-        agent.bridge.listeners |= {
+        agent.listeners |= {
             "compaction_hello": self._greeted,
             "compaction_outline": self._outlined,
             "compaction_event": self._happened,
@@ -101,12 +101,12 @@ class Relay:
         match event.kind:
             case "started":
                 self._summary_model = model
-                self._agent.holds.add(_HOLD)
+                self._life.apply(Take(Hold.SUMMARY))
                 if self._why is not None:
                     self._keep(self._why, model)
             case "ready" | "failed":
                 model = self._summary_model
-                self._agent.holds.discard(_HOLD)
+                self._life.apply(Release(Hold.SUMMARY))
         if event.kind in ("ready", "native"):
             self._failures = Failures()
         elif event.kind == "failed" and event.reason not in ("cancelled", "void"):
@@ -121,9 +121,9 @@ class Relay:
     async def _consult(self) -> None:
         """Get a decision on the newest outline, and outlast a restart of the compactor."""
         pauses = iter(_RETRY_SECONDS)
-        while (outline := self._outline) and not self._agent.pi.ended.is_set():
+        while (outline := self._outline) and not self._agent.connection.closed.is_set():
             self._newer.clear()
-            outline.summarizing |= _HOLD in self._agent.holds  # it may be older than the start
+            outline.summarizing |= Hold.SUMMARY in self._life.now.holds  # it may be older
             decision = await self._ask(outline)
             self._why = decision.why if decision else None
             threshold = outline.window - outline.reserve_tokens
@@ -163,17 +163,17 @@ class Relay:
 
     async def _tell(self, operation: str, args: object) -> None:
         try:
-            await self._agent.bridge.call(operation, object, args)
+            await self._agent.connection.call(operation, object, args)
         except Refusal as refusal:
             log.info("the bridge was not told", operation=operation, cause=refusal.message)
 
     def _show(self, status: CompactionStatus) -> None:
-        if status != self._status and not self._agent.pi.ended.is_set():
+        if status != self._status and not self._agent.connection.closed.is_set():
             self._status = status
             self._agent.emit(StateUpdate("compaction", status))
 
     def _warn(self, text: str) -> None:
         """The start of a run clears notices, so what was said before one is said again in it."""
-        if not self._told & {(text, True), (text, self._agent.running)}:
-            self._told.add((text, self._agent.running))
+        if not self._told & {(text, True), (text, self._life.now.run is RunIs.RUNNING)}:
+            self._told.add((text, self._life.now.run is RunIs.RUNNING))
             self._agent.emit(Notice("warning", "compaction_settings", text))

@@ -8,8 +8,9 @@ import msgspec
 from pibus_proto.errors import Refusal
 from pibus_proto.log.saved import Saved
 from pibus_proto.wire import Message
-from pibus_runner.pi import anchors, responses
-from pibus_runner.pi.process import RESPONSE_PREFIX, Pi, response_id
+from pibus_runner.pi import responses, weave
+from pibus_runner.pi.bridging import PiLocation
+from pibus_runner.pi.connection import RESPONSE_PREFIX, Connection, response_id
 
 _QUERY = b'"type":"response","command":"get_'
 
@@ -23,16 +24,15 @@ class AnchoredStream:
 
     def __init__(
         self,
-        pi: Pi,
-        file: Path,
-        last_entry: str,
+        pi: Connection,
+        at: PiLocation,
         on_event: Callable[[bytes], None],
         on_entry: Callable[[Saved], None],
         on_broken: Callable[[str], None],
     ) -> None:
         self._pi = pi
-        self._file = file
-        self._since = last_entry
+        self._file = Path(at.file)
+        self._since = at.leaf
         self._on_event = on_event
         self._on_entry = on_entry
         self._on_broken = on_broken
@@ -42,10 +42,7 @@ class AnchoredStream:
         self._attached = True
 
     def start(self) -> None:
-        early, self._pi.early = self._pi.early, []
-        self._pi.on_line = self._receive
-        for line in early:
-            self._pi.on_line(line)
+        self._pi.attach(self._receive)
 
     def detach(self) -> None:
         """Leave pi's further lines, the held ones included, to its next reader."""
@@ -69,7 +66,7 @@ class AnchoredStream:
                 self._pi.answer(line)
             else:
                 self._held.append(line)
-        elif line.find(_QUERY, 0, 100) < 0 if is_response else line.startswith(anchors.WRITES):
+        elif line.find(_QUERY, 0, 100) < 0 if is_response else line.startswith(weave.WRITES):
             self._held = [line]
             id_ = self._pi.new_id()
             self._asked = id_.encode()
@@ -97,7 +94,7 @@ class AnchoredStream:
 
     def _release(self, entries: list[Saved]) -> None:
         held, self._held = self._held or [], None
-        for item in anchors.weave(held, entries):
+        for item in weave.weave(held, entries):
             if not isinstance(item, Saved):
                 self._pass_on(item)
             elif self._attached:
@@ -105,7 +102,7 @@ class AnchoredStream:
 
     def _pass_on(self, line: bytes) -> None:
         if not self._attached:
-            self._pi.on_line(line)
+            self._pi.reader(line)
         elif line.startswith(RESPONSE_PREFIX):
             self._pi.answer(line)
         else:

@@ -1,0 +1,105 @@
+"""A whole session, driven through an in-memory connection."""
+
+import asyncio
+
+import pytest
+
+from pibus_proto.errors import Refusal
+from pibus_runner.session.life_cycle import Signal
+from tests.runner.in_memory import Bench, running
+from tests.support.waiting import until
+
+
+@pytest.fixture
+async def bench(tmp_path):
+    async with running(Bench(tmp_path)) as bench:
+        yield bench
+
+
+def news(bench):
+    return [(change.activity, change.ended) for change in bench.changes]
+
+
+async def crash(bench):
+    bench.pi.exit(1)
+    await until(lambda: bench.screen.interruption)
+
+
+async def test_a_prompt_starts_an_agent_and_its_run_is_announced(bench):
+    assert (await bench.ask("prompt", message="hello"))["success"]
+    bench.pi.finish("hi")
+    await until(lambda: bench.screen.texts("assistant") == ["hi"] and not bench.screen.running)
+    assert (bench.screen.texts("user"), bench.screen.inbox) == (["hello"], [])
+    assert news(bench) == [("starting", None), ("idle", None), ("working", None), ("idle", "done")]
+
+
+async def test_a_crash_hands_the_queue_back_and_continuing_sends_it_in_order(bench):
+    await bench.ask("prompt", message="work")
+    bench.pi.say("Half")
+    for text in ("first", "second"):
+        await bench.ask("follow_up", message=text)
+    await crash(bench)
+    assert bench.screen.waiting == [("first", "returned"), ("second", "returned")]
+    assert news(bench)[-1] == ("interrupted", "interrupted")
+
+    await bench.ask("resume")
+    assert [c["args"]["text"] for c in bench.pi.calls if c["name"] == "keep_partial"] == ["Half"]
+    assert bench.pi.queue["followUp"] == ["first", "second"]
+
+
+async def test_messages_wait_out_a_compaction_in_their_order(bench):
+    await bench.ask("set_session_name", name="x")
+    bench.pi.compacting = True
+    bench.pi.emit("compaction_start")
+    for text in ("one", "two"):
+        assert (await bench.ask("prompt", message=text))["data"] == {"disposition": "queued"}
+    assert bench.pi.entries == []
+
+    bench.pi.compacting = False
+    bench.pi.emit("compaction_end")
+    await until(lambda: bench.screen.waiting == [("two", "queued")])
+    assert bench.screen.texts("user") == ["one"]
+
+
+async def test_a_follow_up_waits_for_a_shell_command_and_a_steer_does_not(bench):
+    shell = asyncio.create_task(bench.ask("bash", command="make"))
+    await until(lambda: bench.pis and bench.pi.shell)
+    await bench.ask("prompt", message="after it", streamingBehavior="followUp")
+    await bench.ask("steer", message="now")
+    assert bench.screen.waiting == [("after it", "accepted"), ("now", "queued")]
+    assert news(bench)[-1] == ("working", None)
+
+    bench.pi.end_shell()
+    await shell
+    await until(lambda: bench.screen.texts("user") == ["after it"])
+    assert [entry["message"]["role"] for entry in bench.pi.entries] == ["bashExecution", "user"]
+
+
+async def test_an_agent_with_an_old_configuration_is_replaced_once_its_run_is_over(bench):
+    await bench.ask("prompt", message="work")
+    bench.session.life.apply(Signal.CONFIG_CHANGED)
+    assert bench.pi.code is None
+    bench.pi.finish()
+    await until(lambda: bench.pi.code == 0)
+    await bench.ask("prompt", message="more")
+    assert len(bench.pis) == 2
+    assert bench.screen.interruption is None
+
+
+async def test_everyone_who_waits_for_a_start_is_told_when_it_is_stopped(bench):
+    bench.may_start.clear()
+    asked = [asyncio.create_task(bench.ask("prompt", message=text)) for text in "ab"]
+    await until(lambda: bench.changes)
+    await bench.session.end_agent("stopped")
+    for task in asked:
+        with pytest.raises(Refusal, match="stopped while it was starting"):
+            await task
+    assert (bench.pis, bench.screen.inbox) == ([], [])
+    assert news(bench)[-1] == ("stopped", None)
+
+
+async def test_a_stop_during_a_retry_is_no_failure(bench):
+    await bench.ask("prompt", message="work")
+    bench.pi._message("assistant", "", stopReason="error")
+    bench.pi.emit("agent_settled", aborted=True)
+    await until(lambda: news(bench)[-1] == ("idle", "aborted"))
