@@ -28,7 +28,8 @@ async def commands_in(pi: Connection) -> object:
 
 
 async def models_in(pi: Connection) -> object:
-    return await pi.request("get_available_models", dict[str, Any])
+    models = await pi.request("get_available_models", dict[str, Any])
+    return models | {"enabledModels": await pi.call("enabled_models", object)}
 
 
 class Queries:

@@ -6,7 +6,7 @@ export interface AgentChanged {
   key: string;
   file: string;
   cwd: string;
-  activity: "compacting" | "idle" | "interrupted" | "stopped" | "waiting" | "working";
+  activity: "compacting" | "idle" | "interrupted" | "starting" | "stopped" | "waiting" | "working";
   ended: "aborted" | "done" | "failed" | "interrupted" | null;
   at: number;
 }
@@ -21,7 +21,7 @@ export interface AgentInfo {
   pid: number;
   alive: boolean;
   state: "idle" | "streaming";
-  activity: "compacting" | "idle" | "interrupted" | "stopped" | "waiting" | "working";
+  activity: "compacting" | "idle" | "interrupted" | "starting" | "stopped" | "waiting" | "working";
   busy: boolean;
   hasClients: boolean;
   clientCount: number;
@@ -562,7 +562,7 @@ export interface SessionRow {
   counted: boolean;
   pinned: boolean;
   archived: boolean;
-  state: "compacting" | "idle" | "interrupted" | "stopped" | "waiting" | "working";
+  state: "compacting" | "idle" | "interrupted" | "starting" | "stopped" | "waiting" | "working";
 }
 
 export interface SessionState {
