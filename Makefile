@@ -17,7 +17,7 @@ NPM = node=$$($(BIN)/pibus install --node) && PATH="$${node%/*}:$$PATH" npm --pr
 LAUNCH := exec env -u MAKEFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u MFLAGS -u ARGS
 
 .PHONY: run demo install dev chromium test test-installs faults lint format lock types screenshots
-.PHONY: tools asyncapi
+.PHONY: tools asyncapi check-wheels
 .PHONY: test-outside test-pi bench
 .DELETE_ON_ERROR:
 
@@ -96,6 +96,17 @@ LOCK = $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generat
 lock: $(BIN)/uv
 	$(LOCK) --extra dev -o requirements-dev.txt
 	$(LOCK) --constraints requirements-dev.txt --no-annotate -o requirements.txt
+	@$(MAKE) --no-print-directory check-wheels
+
+# Nobody needs a compiler. The two exceptions are plain Python, and published only as source.
+PLATFORMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 x86_64-apple-darwin aarch64-apple-darwin
+check-wheels: $(BIN)/uv
+	@set -e; for platform in $(PLATFORMS); do for python in 3.11 3.12 3.13 3.14; do \
+		echo "Wheels for Python $$python on $$platform"; \
+		$(BIN)/uv pip install --quiet --dry-run --target .venv/no-packages -r requirements.txt \
+			--python-version $$python --python-platform $$platform \
+			--only-binary :all: --no-binary http-ece --no-binary nkeys; \
+	done; done
 
 $(BIN)/uv: | $(BIN)/pip
 	$(PIP) install --quiet uv
