@@ -2,7 +2,7 @@
 
 import type { Attention, SessionRow } from "../protocol/generated.ts";
 
-type Activity = SessionRow["state"] | "starting";
+type Activity = SessionRow["state"];
 
 /** The most urgent first. */
 export const STANDINGS = [

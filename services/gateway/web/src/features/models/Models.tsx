@@ -9,9 +9,9 @@ import type { Provider, Providers } from "../../protocol/generated.ts";
 import { configuration } from "../../session/configuration.ts";
 import { lastProject } from "../../session/current.ts";
 import { onlineSites, refreshes, siteName, siteParam } from "../../session/server.ts";
-import { Button, IconButton, Spinner } from "../../ui/Button.tsx";
+import { IconButton, Spinner } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
-import { closeDialog, Dialog, openDialog } from "../../ui/Dialog.tsx";
+import { askFirst } from "../../ui/Dialog.tsx";
 import { useLoad } from "../../ui/loading.tsx";
 import { Page, Section, Segments } from "../../ui/Page.tsx";
 import { EndpointForm, KeyForm } from "./Forms.tsx";
@@ -53,25 +53,14 @@ interface Props {
   site?: string;
 }
 
-function Removal({ provider, site }: Props) {
-  const remove = async () => {
+function askToRemove({ provider, site }: Props) {
+  const title = t("remove", { name: plain(provider.name) });
+  const text = t(provider.declared ? "removeEndpoint" : "removeKey");
+  const run = async () => {
     await send("DELETE", address("api/providers", { provider: provider.id, site }));
     configuration.value++;
-    closeDialog();
   };
-  return (
-    <Dialog title={t("remove", { name: plain(provider.name) })}>
-      <div class="stack">
-        <p>{t(provider.declared ? "removeEndpoint" : "removeKey")}</p>
-        <div class="buttons">
-          <Button onClick={closeDialog}>{t("cancel")}</Button>
-          <Button kind="danger" onClick={remove}>
-            {t("confirm")}
-          </Button>
-        </div>
-      </div>
-    </Dialog>
-  );
+  askFirst({ title, text, label: t("confirm"), danger: true, run });
 }
 
 function Row(props: Props) {
@@ -92,7 +81,7 @@ function Row(props: Props) {
         <IconButton
           icon={Trash2}
           label={t("remove", { name })}
-          onClick={() => openDialog(Removal, props)}
+          onClick={() => askToRemove(props)}
         />
       )}
     </li>
