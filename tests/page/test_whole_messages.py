@@ -117,7 +117,9 @@ def test_a_queued_message_is_edited_stopped_and_deleted_whole(user, visit, pibus
     attach(user, image=True)
     user.composer.fill("Then this")
     queue(user)
-    other = visit(pibus).open(user.file)
+    other, frames = visit(pibus), []
+    other.page.on("websocket", lambda link: link.on("framesent", lambda sent: frames.append(sent)))
+    other.open(user.file)
     other.button("Edit this message").click()
     field = other.page.get_by_role("dialog").get_by_role("textbox")
     expect(field).to_have_value("Then this")
@@ -141,3 +143,5 @@ def test_a_queued_message_is_edited_stopped_and_deleted_whole(user, visit, pibus
     other.composer.press("Enter")
     other.sees("Echo: Then that")
     assert_sent_whole(model, "Then that")
+    prompts = [sent for sent in map(json.loads, frames) if sent["type"] == "prompt"]
+    assert [sent["duringRun"] for sent in prompts] == [True, False]

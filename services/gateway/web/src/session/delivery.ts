@@ -37,7 +37,8 @@ export const unsent = (session: Session) =>
   outboxOf(session).filter(({ key }) => progress.value.get(key) !== "stored");
 
 async function deliver(session: Session, item: Outgoing) {
-  const { key, message, images, behavior: streamingBehavior } = item;
+  const { key, message, images, duringRun, behavior: streamingBehavior } = item;
+  const prompt = { message, images, streamingBehavior, duringRun };
   const inInbox = () => session.state.peek().inbox.has(key);
   if (inInbox()) advance(key, "stored");
   const stop = session.listen((record) => {
@@ -47,7 +48,7 @@ async function deliver(session: Session, item: Outgoing) {
   });
   if (!item.tried) markTried(key).catch(report);
   try {
-    await session.ask({ type: "prompt", message, images, streamingBehavior, idempotencyKey: key });
+    await session.ask({ type: "prompt", ...prompt, idempotencyKey: key });
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     if (error.code === "unavailable") {

@@ -19,6 +19,8 @@ export interface Outgoing extends Written {
   cwd?: string;
   behavior: "steer" | "followUp";
   at: number;
+  /** It was written while the page showed a run, and waits with that run if it is interrupted. */
+  duringRun?: boolean;
   /** It has been on a socket, so the server may have it. */
   tried?: boolean;
   /** Why the server refused it. It then waits for the user. */

@@ -87,7 +87,9 @@ function fromOutbox(session: Session, item: Outgoing): Item {
   }
   // Under its old key it would only get the same refusal again.
   const again = () =>
-    keep({ ...item, key: randomId(), refusal: undefined, tried: false }).then(remove);
+    keep({ ...item, key: randomId(), refusal: undefined, tried: false, duringRun: false }).then(
+      remove,
+    );
   return { ...shared, tag: t("refused"), tone: "error", reason: refusal.message, again };
 }
 

@@ -44,7 +44,8 @@ export function sendMessage(
   const isFirst = session.openedUnused && detailsOf(session).empty.value;
   const cwd = isFirst ? session.project.cwd : undefined;
   const place = file ? { file, cwd, site } : { cwd: session.startedIn ?? "", site };
-  return keep({ ...content, ...place, key: randomId(), at: serverNow() });
+  const duringRun = session.state.value.running;
+  return keep({ ...content, ...place, duringRun, key: randomId(), at: serverNow() });
 }
 
 function showEnd(session: Session) {
