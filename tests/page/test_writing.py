@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.page.saved import IMAGE, PNG, Saved
+from tests.support.extension import install_extension
 from tests.support.model import PLAIN_MODEL, Gate, Turn
 
 _HAND_OVER = """(target, [type, name, kind, bytes]) => {
@@ -114,6 +115,15 @@ def test_the_chosen_model_and_thinking_level_are_used_and_their_cost_shown(user,
     expect(user.button("Model: Scripted plain")).to_be_visible()
     user.chat("Plainly")
     assert model.requests[-1].body["model"] == PLAIN_MODEL
+
+
+def test_the_picker_shows_enabled_models_first(pibus, project, visit):
+    install_extension(pibus, project)
+    (project / ".pi" / "settings.json").write_text(json.dumps({"enabledModels": ["*-plain"]}))
+    user = visit(pibus).start(project)
+    user.send("/model ")
+    expect(user.page.get_by_role("option")).to_contain_text(["Scripted plain", "Scripted thinker"])
+    expect(user.page.locator(".choices-group")).to_have_text(["Enabled models", "Other models"])
 
 
 def test_an_image_for_a_model_that_cannot_see_it_is_pointed_out(user):
