@@ -10,6 +10,13 @@ const mode = globalThis as { pibusApproval?: boolean };
 
 export function approval(pi: ExtensionAPI, channel: Channel): void {
   let enabled = false;
+  const questions = new Set<object>();
+  /** Calls that got a no, and whose result pi has not saved yet. */
+  const declined = new Set<string>();
+
+  /** A dialog has only texts, so this tells clients which ones are about which call. */
+  const announce = (ctx: ExtensionContext) =>
+    channel.report(ctx, "state", { name: "approval_questions", value: [...questions] });
 
   function set(wanted: boolean, ctx: ExtensionContext) {
     if (wanted !== enabled) pi.appendEntry(ENTRY, { version: 1, enabled: wanted });
@@ -33,10 +40,28 @@ export function approval(pi: ExtensionAPI, channel: Channel): void {
   pi.on("tool_call", async (event, ctx) => {
     if (!enabled || READS.has(event.toolName)) return undefined;
     const input: Record<string, unknown> = event.input;
-    const what = typeof input.command === "string" ? input.command : JSON.stringify(input, null, 2);
+    // Another tool's `command` may be only a part of what it does.
+    const { command, timeout: _, ...rest } = input;
+    const isCommand = typeof command === "string" && !Object.keys(rest).length;
+    const what = isCommand ? command : JSON.stringify(input, null, 2);
+    const { toolCallId, toolName: tool } = event;
+    const title = `Allow ${tool}?`;
+    const question = { toolCallId, tool, title, form: isCommand ? "command" : "arguments" };
     // Without the signal, an abort would wait for the answer.
     const options = ctx.signal ? { signal: ctx.signal } : {};
-    if (await ctx.ui.confirm(`Allow ${event.toolName}?`, what, options)) return undefined;
+    questions.add(question);
+    announce(ctx);
+    const allowed = await ctx.ui.confirm(title, what, options);
+    questions.delete(question);
+    announce(ctx);
+    if (allowed) return undefined;
+    declined.add(toolCallId);
+    channel.report(ctx, "state", { name: "approval_declined", value: [...declined] });
     return { block: true, reason: "The user did not allow this call." };
+  });
+
+  pi.on("message_end", ({ message }) => {
+    if (message.role !== "toolResult" || !declined.delete(message.toolCallId)) return undefined;
+    return { message: { ...message, details: { pibus: { version: 1, declined: true } } } };
   });
 }

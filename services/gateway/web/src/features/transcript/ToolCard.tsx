@@ -16,7 +16,7 @@ import {
   type ToolOutput,
   textOf,
 } from "../../protocol/pi.ts";
-import { wasDeclined } from "../../session/approval.ts";
+import { isDeclined, wasDeclined } from "../../session/approval.ts";
 import { useView } from "../../session/view.ts";
 import { type Icon, Spinner } from "../../ui/Button.tsx";
 import { report } from "../../ui/toast.tsx";
@@ -133,7 +133,7 @@ export function ToolCard({ id, call, outcome, live, cutOff, outputSoFar }: Props
   const signs = (sign: string) => diff.filter((line) => line.sign === sign).length;
   const ending = failed ? textOf(output?.content).slice(-200) : "";
   const code = /Command exited with code (\d+)$/.exec(ending)?.[1];
-  const declined = failed && wasDeclined(output);
+  const declined = failed && (wasDeclined(output) || !!isDeclined(session, call));
   const ms = declined ? undefined : (progress?.end?.durationMs ?? outcome?.ms);
   const head = (
     <Head
