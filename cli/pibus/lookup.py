@@ -90,7 +90,7 @@ async def _on_disk(settings: Settings, search: bool) -> AsyncIterator[Index]:
     Home(settings).create()
     try:
         async with open_index(settings, search) as queries:
-            await queries.follower.scan()
+            await queries.watcher.scan()
             yield queries
     except InUse:
         raise Failure("Another process has the index. If it is an indexer, set NATS_URL.") from None

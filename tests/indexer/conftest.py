@@ -54,10 +54,10 @@ class OwnIndex:
             yield index
 
     async def catch_up(self, index):
-        await index.follower.scan()
-        await index.follower.glance()
+        await index.watcher.scan()
+        await index.watcher.glance()
         await index.progress.counts.emptied.wait()
-        await index.extractor.catch_up(None)
+        await index.search_updater.catch_up(None)
         await index.progress.search.emptied.wait()
 
 

@@ -46,7 +46,7 @@ async def entries(index, session):
     async def read(view):
         return [json.loads(line) for _, line in view.lines(view.branch(None))]
 
-    return await index.library.read(session.file, read)
+    return await index.session_files.read(session.file, read)
 
 
 async def test_when_one_of_2000_files_grows_only_its_new_bytes_are_read(own, bytes_read):
@@ -86,8 +86,8 @@ async def test_a_first_scan_gives_titles_then_counts_then_search_newest_first(ow
             assert titles == [f"name {number}" for number in reversed(range(40))]
             steps.append((path, index.progress.scan().stage, len(index.words.sources)))
 
-        index.library.listeners.append(counted)
-        await index.follower.scan()
+        index.session_files.listeners.append(counted)
+        await index.watcher.scan()
         assert index.progress.scan().stage == "titles"
         await until(lambda: index.progress.scan().stage == "done")
         assert steps == [(session.file, "counts", 0) for session in reversed(sessions)]
@@ -160,7 +160,7 @@ async def test_a_line_past_the_limit_is_skipped_with_a_note(own, monkeypatch):
     session = own.session().chat("before", "x" * 400_000, "y" * 200_000)
     async with own.open() as index:
         assert await entries(index, session) == session.entries[::2]
-        [note] = index.library.records[session.file].summary.notes()
+        [note] = index.session_files.indexed_files[session.file].summary.notes()
         assert (note.line, "longer than" in note.reason) == (3, True)
 
 
@@ -183,7 +183,7 @@ async def test_following_a_branch_reads_only_the_entries_that_it_returns(own, by
 
         async def after(name, **more):
             query = BranchQuery(session.file, name, **more)
-            reply = await index.library.read(session.file, lambda v: entries_after(v, query))
+            reply = await index.session_files.read(session.file, lambda v: entries_after(v, query))
             return (found := json.loads(reply)["entries"]) and ids(found)
 
         bytes_read.clear()

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from pibus_indexer.search import search
+from pibus_indexer.search import hit_finder
 from pibus_indexer.search.words import fold, tidy
 from pibus_proto.api.index_api import SearchQuery
 from tests.indexer.files import START, Session, found, get, text
@@ -93,8 +93,8 @@ def test_a_search_narrows_and_pages_newest_first(pibus, project, new_session):
 
 
 async def test_the_index_finds_exactly_what_reading_everything_finds(own, monkeypatch):
-    monkeypatch.setattr(search, "_SECONDS", 600)
-    monkeypatch.setattr(search, "_FIRST_TRY", 20)
+    monkeypatch.setattr(hit_finder, "_SECONDS", 600)
+    monkeypatch.setattr(hit_finder, "_FIRST_TRY", 20)
     rng = random.Random(4)
     alphabet = [*"aabbc_1 .(\"'\\/\n\t\x1b", *"éÉß登录の한→😀ａ²½\u0301\u00a0", "q" * 40, "=" * 70]
     session = own.session()
@@ -117,7 +117,7 @@ async def test_the_index_finds_exactly_what_reading_everything_finds(own, monkey
 
 
 async def test_a_search_that_runs_out_of_time_goes_on_from_its_cursor(own, monkeypatch):
-    monkeypatch.setattr(search, "_SECONDS", -1)
+    monkeypatch.setattr(hit_finder, "_SECONDS", -1)
     session = own.session().chat("a b", "b a", "b a", "a b", "b a")
     pages, cursor = [], None
     async with own.open() as index:

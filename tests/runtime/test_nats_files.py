@@ -10,7 +10,7 @@ from pibus_indexer.curation import bus_traces
 from pibus_runtime.bus.buckets import Bucket
 from pibus_runtime.bus.client import Bus
 from pibus_runtime.bus.streams import Stream
-from pibus_runtime.nats_files.blocks import Block, stream_folders
+from pibus_runtime.nats_files.blocks import BlockFile, stream_folders
 from pibus_runtime.service.settings import load
 from tests.support.damage import zero_tail
 
@@ -89,7 +89,7 @@ async def test_the_checksum_is_the_servers_for_every_length(nats_server):
             await bucket.put(f"k{size}", "é"[: size % 2] + "x" * size, 0 if size % 3 else None)
     nats_server.kill(signal.SIGINT)
     [path] = nats_server.store.rglob("*.blk")
-    block = Block(path, path.read_bytes())
+    block = BlockFile(path, path.read_bytes())
     assert [block.is_sound(message) for message in block.messages()] == [True] * 70
 
 

@@ -15,7 +15,7 @@ from pibus_runner.notify.push_sender import contacts
 from pibus_runtime.bus.buckets import Bucket
 from pibus_runtime.bus.client import Bus
 from pibus_runtime.service.settings import Settings
-from pibus_runtime.site.attention import AttentionMarks, after_seeing
+from pibus_runtime.site.attention import AttentionStore, after_seeing
 from tests.support.waiting import until
 from tests.workspace.helpers import Device, Listener
 
@@ -46,7 +46,7 @@ async def test_what_was_seen_or_aborted_is_not_pushed_and_a_device_that_is_gone_
 ):
     time_is_up = asyncio.Event()
     monkeypatch.setattr(notifier, "_time_to_see", time_is_up.wait)
-    push, marks = Push(bus), AttentionMarks(bus)
+    push, marks = Push(bus), AttentionStore(bus)
     teller = notifier.Notifier(bus, "site", push)
     await teller.start()
     with Listener(status=410) as service:

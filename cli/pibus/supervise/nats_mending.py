@@ -7,7 +7,7 @@ a stream that refuses every write.
 from pathlib import Path
 
 from pibus.files import write_private
-from pibus_runtime.nats_files.blocks import Block, stream_folders
+from pibus_runtime.nats_files.blocks import BlockFile, stream_folders
 from pibus_runtime.nats_files.checksum import checksum
 from pibus_runtime.service.process_log import log
 
@@ -39,7 +39,7 @@ def _mend_description(stream: Path) -> None:
 
 
 def _mend_block(path: Path) -> None:
-    block = Block(path, path.read_bytes())
+    block = BlockFile(path, path.read_bytes())
     messages = list(block.messages())
     lost = len(block.data) - sum(each.stop - each.start for each in messages)
     if not lost and (messages or not _is_counted(path)):

@@ -140,7 +140,7 @@ class Turn(Message):
     at: int
 
 
-class Outline(Message):
+class BranchOutline(Message):
     site: str
     key: str
     leaf_id: str
@@ -149,7 +149,7 @@ class Outline(Message):
 
 
 TREE = Method("site", "tree", TreeQuery, SessionTree, "indexer")
-OUTLINE = Method("site", "outline", OutlineQuery, Outline, "indexer")
+OUTLINE = Method("site", "outline", OutlineQuery, BranchOutline, "indexer")
 ENTRY = Method("site", "entry", EntryQuery, msgspec.Raw, "indexer")
 PICTURE = Method("site", "picture", EntryQuery, Picture, "indexer")
 

@@ -35,7 +35,7 @@ class StoredMessage(NamedTuple):
     """Where the headers or the data begin."""
 
 
-class Block:
+class BlockFile:
     def __init__(self, path: Path, data: bytes) -> None:
         self.data = data
         self._name = f"{path.parent.parent.name}-{path.stem}"

@@ -1,4 +1,4 @@
-"""Which sessions want the user. A session's runner sets the mark, and any device takes it off."""
+"""Which sessions want the user. A session's runner notes that, and any device clears it."""
 
 from collections.abc import Callable
 
@@ -22,7 +22,7 @@ def news_in(notice: AgentChanged) -> Reason | None:
     return None if notice.ended == "aborted" else notice.ended
 
 
-def after_change(mark: Attention | None, notice: AgentChanged, title: str) -> Attention | None:
+def after_change(attention: Attention | None, notice: AgentChanged, title: str) -> Attention | None:
     def new(reason: Reason, unread: bool) -> Attention:
         session = notice.site, notice.key, notice.file, notice.cwd
         return Attention(*session, title, reason, notice.at, unread)
@@ -30,22 +30,28 @@ def after_change(mark: Attention | None, notice: AgentChanged, title: str) -> At
     if reason := news_in(notice):
         return new(reason, unread=True)
     if notice.activity == "starting":
-        return mark
+        return attention
     if notice.activity == "interrupted":
-        return mark if mark and mark.reason == "interrupted" else new("interrupted", unread=False)
+        return (
+            attention
+            if attention and attention.reason == "interrupted"
+            else new("interrupted", unread=False)
+        )
     # An answer stays unread when its agent goes. A question and an interruption are states.
-    stays = mark and mark.reason in ("done", "failed") and notice.activity != "working"
-    return mark if stays else None
+    stays = attention and attention.reason in ("done", "failed") and notice.activity != "working"
+    return attention if stays else None
 
 
-def after_seeing(mark: Attention | None, at: int) -> Attention | None:
-    if mark is None or mark.at > at:
-        return mark
-    return replace(mark, unread=False) if mark.reason in ("waiting", "interrupted") else None
+def after_seeing(attention: Attention | None, at: int) -> Attention | None:
+    if attention is None or attention.at > at:
+        return attention
+    return (
+        replace(attention, unread=False) if attention.reason in ("waiting", "interrupted") else None
+    )
 
 
-class AttentionMarks:
-    """The marks of all sites, by session key."""
+class AttentionStore:
+    """Of all sites, by session key."""
 
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
@@ -58,14 +64,14 @@ class AttentionMarks:
 
     async def of_site(self, site: str | None) -> list[Attention]:
         """None is every site."""
-        marks = (await self._bucket.items()).values()
-        return [mark for mark in marks if mark and site in (None, mark.site)]
+        stored = (await self._bucket.items()).values()
+        return [attention for attention in stored if attention and site in (None, attention.site)]
 
     async def get(self, key: str) -> Attention | None:
         return await self._bucket.get(key)
 
     async def update(self, key: str, change: Change) -> Attention | None:
-        """Store and announce the change. No mark is stored as null: a purge has no condition."""
+        """Store and announce the change. None is stored as null: a purge has no condition."""
         while True:
             old, revision = await self._bucket.get_revision(key)
             if (new := change(old)) == old:

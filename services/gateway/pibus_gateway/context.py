@@ -9,7 +9,7 @@ from pibus_gateway.routing.last_projects import LastProjects
 from pibus_gateway.routing.placement import Placement
 from pibus_gateway.routing.sites import Sites
 from pibus_runtime.service.process import Service
-from pibus_runtime.site.attention import AttentionMarks
+from pibus_runtime.site.attention import AttentionStore
 
 
 class Gateway:
@@ -25,4 +25,4 @@ class Gateway:
         self.commands = Commands(service.bus, self.placement)
         self.feeds = Feeds(service.bus, service.id)
         self.drafts = Drafts(service.bus)
-        self.attention = AttentionMarks(service.bus)
+        self.attention = AttentionStore(service.bus)

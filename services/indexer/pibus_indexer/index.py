@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from pibus_indexer.follow.catalog import Catalog
-from pibus_indexer.follow.follower import Follower
 from pibus_indexer.follow.progress import Progress
-from pibus_indexer.follow.session_files import Library
+from pibus_indexer.follow.session_files import SessionFiles
+from pibus_indexer.follow.watcher import StoreWatcher
+from pibus_indexer.queries.handlers import QueryHandlers
 from pibus_indexer.queries.listing import Listing
-from pibus_indexer.queries.queries import Queries
-from pibus_indexer.search.extractor import Extractor
+from pibus_indexer.search.updater import SearchUpdater
 from pibus_indexer.search.word_index import WordIndex
 from pibus_runtime.service.settings import Settings
 from pibus_runtime.site.identity import index_folder
@@ -38,7 +38,7 @@ async def running(*jobs: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
 
 
 @asynccontextmanager
-async def open_index(settings: Settings, search: bool = True) -> AsyncIterator[Queries]:
+async def open_index(settings: Settings, search: bool = True) -> AsyncIterator[QueryHandlers]:
     """Without `search`, words and usage are not brought up to date."""
     logging.getLogger("aiosqlite").setLevel(logging.WARNING)  # it would log every value
     store = SessionStore(settings)
@@ -52,19 +52,21 @@ async def open_index(settings: Settings, search: bool = True) -> AsyncIterator[Q
         catalog, words = Catalog(folder / "catalog.sqlite"), WordIndex(folder / "search.sqlite")
         stack.push_async_callback(catalog.close)
         stack.push_async_callback(words.database.close)
-        library = Library(store.site, catalog, await catalog.open())
+        session_files = SessionFiles(store.site, catalog, await catalog.open())
         listing = Listing(store)
-        for path, record in library.records.items():
-            listing.update(path, record)
+        for path, indexed in session_files.indexed_files.items():
+            listing.update(path, indexed)
         progress = Progress(listing.rows)
-        extractor = Extractor(words, library, listing, progress)
-        await extractor.open()
-        library.listeners += listing.update, extractor.changed
-        follower = Follower(store, library, listing, progress)
-        stack.push_async_callback(follower.tasks.close)
-        jobs = [follower.work_off(catalog), _keep_saving(catalog, follower)]
-        async with running(*jobs, *([extractor.work_off()] if search else [])):
-            yield Queries(store, library, listing, follower, extractor, words, progress)
+        search_updater = SearchUpdater(words, session_files, listing, progress)
+        await search_updater.open()
+        session_files.listeners += listing.update, search_updater.changed
+        watcher = StoreWatcher(store, session_files, listing, progress)
+        stack.push_async_callback(watcher.tasks.close)
+        jobs = [watcher.work_off(catalog), _keep_saving(catalog, watcher)]
+        async with running(*jobs, *([search_updater.work_off()] if search else [])):
+            yield QueryHandlers(
+                store, session_files, listing, watcher, search_updater, words, progress
+            )
 
 
 def _folder(home: Path, store: SessionStore) -> Path:
@@ -74,10 +76,10 @@ def _folder(home: Path, store: SessionStore) -> Path:
     return folder
 
 
-async def _keep_saving(catalog: Catalog, follower: Follower) -> None:
+async def _keep_saving(catalog: Catalog, watcher: StoreWatcher) -> None:
     while await catalog.unsaved.wait():
         await asyncio.sleep(_SAVE_SECONDS)
         await catalog.flush()
         if catalog.replaced:
             catalog.replaced = False
-            follower.read_all_anew()
+            watcher.read_all_anew()

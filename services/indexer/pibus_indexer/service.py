@@ -3,11 +3,11 @@
 import asyncio
 from contextlib import suppress
 
-from pibus_indexer.follow.catalog import Record
+from pibus_indexer.curation.handlers import CurationHandlers
+from pibus_indexer.follow.catalog import IndexedFile
 from pibus_indexer.index import InUse, open_index, running
-from pibus_indexer.queries.curation import Curation
+from pibus_indexer.queries.handlers import QueryHandlers
 from pibus_indexer.queries.listing import Listing
-from pibus_indexer.queries.queries import Queries
 from pibus_proto import subjects
 from pibus_proto.api import runner_api
 from pibus_proto.api.methods import Empty
@@ -16,10 +16,11 @@ from pibus_proto.errors import Refusal
 from pibus_proto.notices import Activity, AgentChanged, FileChanged
 from pibus_proto.wire import encode
 from pibus_runtime.bus.client import BUS_ERRORS, RESTART_SECONDS, Bus
+from pibus_runtime.retry import retry
 from pibus_runtime.service.members import members
 from pibus_runtime.service.process import Service
 from pibus_runtime.service.process_log import log
-from pibus_runtime.site.attention import AttentionMarks
+from pibus_runtime.site.attention import AttentionStore
 from pibus_runtime.site.service import Site, refuse_another_disk
 from pibus_runtime.site.store import SessionStore, written_since
 from pibus_runtime.tasks import wait_for
@@ -38,32 +39,32 @@ async def serve(service: Service) -> None:
             await wait_for(service.stopping, _RETRY_SECONDS)
 
 
-async def _serve(service: Service, queries: Queries) -> None:
+async def _serve(service: Service, queries: QueryHandlers) -> None:
     bus, site = service.bus, Site(service.bus, queries.store)
-    name, listing, follower = queries.store.site, queries.listing, queries.follower
-    curation = Curation(bus, site, queries)
+    name, listing, watcher = queries.store.site, queries.listing, queries.watcher
+    curation = CurationHandlers(bus, site, queries)
 
-    def file_changed(path: str, record: Record | None) -> None:
-        subject = subjects.file_changed(queries.library.key(path))
-        follower.tasks.spawn(bus.publish(subject, encode(FileChanged(path))))
-        if record and (row := listing.rows.get(path)) and row.state == "interrupted":
+    def file_changed(path: str, indexed: IndexedFile | None) -> None:
+        subject = subjects.file_changed(queries.session_files.key(path))
+        watcher.tasks.spawn(bus.publish(subject, encode(FileChanged(path))))
+        if indexed and (row := listing.rows.get(path)) and row.state == "interrupted":
             bus.tasks.spawn(_review(bus, name, path))
 
     def agent_changed(notice: AgentChanged) -> None:
         if notice.site == name:
             listing.set_state(notice.file, notice.activity)
 
-    queries.library.listeners.append(file_changed)
+    queries.session_files.listeners.append(file_changed)
     await bus.listen(subjects.notice("agent_changed"), AgentChanged, agent_changed)
     marks_known = asyncio.Event()
     async with running(
-        follower.watch(),
-        follower.keep_scanning(service.settings.pibus_scan_ms / 1000),
+        watcher.watch(),
+        watcher.keep_scanning(service.settings.pibus_scan_ms / 1000),
         listing.announce(bus),
         queries.progress.announce(bus, name),
         _keep_informed(bus, name, listing, curation, marks_known),
     ):
-        await follower.scan()
+        await watcher.scan()
         while not await wait_for(marks_known, _RETRY_SECONDS):
             if service.stopping.is_set():
                 return
@@ -86,28 +87,27 @@ async def _review(bus: Bus, site: str, file: str) -> None:
 
 async def _review_all(bus: Bus, site: str) -> None:
     with suppress(*BUS_ERRORS):  # then each is reviewed when its file changes or it is used
-        for mark in await AttentionMarks(bus).of_site(site):
-            if mark.reason == "interrupted" and written_since(mark.file, mark.at):
-                await _review(bus, site, mark.file)
+        for attention in await AttentionStore(bus).of_site(site):
+            if attention.reason == "interrupted" and written_since(attention.file, attention.at):
+                await _review(bus, site, attention.file)
 
 
 async def _keep_informed(
-    bus: Bus, site: str, listing: Listing, curation: Curation, marks_known: asyncio.Event
+    bus: Bus, site: str, listing: Listing, curation: CurationHandlers, marks_known: asyncio.Event
 ) -> None:
     """Read the marks and the agents' states at the start, and again after each outage."""
+
+    async def read() -> None:
+        reconnected.clear()
+        await curation.load_marks()
+        marks_known.set()
+        listing.set_states(await _states(bus, site))
+
     reconnected = asyncio.Event()
     bus.on_reconnect.add(reconnected.set)
     while True:
-        reconnected.clear()
-        try:
-            await curation.load_marks()
-            marks_known.set()
-            listing.set_states(await _states(bus, site))
-        except BUS_ERRORS as error:
-            log.debug("marks and states were not read", error=repr(error))
-            await asyncio.sleep(_RETRY_SECONDS)
-        else:
-            await reconnected.wait()
+        await retry(read, BUS_ERRORS, pause=_RETRY_SECONDS)
+        await reconnected.wait()
 
 
 async def _states(bus: Bus, site: str) -> dict[str, Activity]:
@@ -120,7 +120,7 @@ async def _states(bus: Bus, site: str) -> dict[str, Activity]:
                 continue  # It died, and its agents with it.
             states |= {agent.file: agent.activity for agent in found.agents}
     # Read last: a runner that starts meanwhile records the runs of the one that died.
-    for mark in await AttentionMarks(bus).of_site(site):
-        if mark.reason == "interrupted":
-            states.setdefault(mark.file, "interrupted")
+    for attention in await AttentionStore(bus).of_site(site):
+        if attention.reason == "interrupted":
+            states.setdefault(attention.file, "interrupted")
     return states

@@ -19,7 +19,7 @@ from pibus_runner.notify.push import Push
 from pibus_runtime.bus.client import BUS_ERRORS, Bus
 from pibus_runtime.retry import retry
 from pibus_runtime.service.process_log import log
-from pibus_runtime.site.attention import AttentionMarks, after_change, news_in
+from pibus_runtime.site.attention import AttentionStore, after_change, news_in
 
 _SEEN_WITHIN_SECONDS = 2.0
 _RETRY_SECONDS = 0.5
@@ -45,7 +45,7 @@ class Notifier:
         self._bus = bus
         self._site = site
         self._push = push
-        self._marks = AttentionMarks(bus)
+        self._marks = AttentionStore(bus)
         self._jobs: asyncio.Queue[Callable[[], Awaitable[object]]] = asyncio.Queue()
 
     async def start(self) -> None:

@@ -110,7 +110,7 @@ async def tree(
 @get("/outline")
 async def outline(
     gateway: NamedDependency[Gateway], file: Text, leaf: MaybeText = None, site: MaybeText = None
-) -> Response[api.Outline]:
+) -> Response[api.BranchOutline]:
     """The prompts and compactions of a branch."""
     site = await gateway.sites.of_file(file, site)
     return passed_on(await ask(gateway.bus, api.OUTLINE, site, api.OutlineQuery(file, leaf)))

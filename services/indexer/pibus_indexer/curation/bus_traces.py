@@ -17,7 +17,7 @@ from nats.js.errors import NotFoundError
 
 from pibus_runtime.bus.client import Bus
 from pibus_runtime.bus.streams import existing_streams
-from pibus_runtime.nats_files.blocks import Block, stream_folders
+from pibus_runtime.nats_files.blocks import BlockFile, stream_folders
 
 
 async def purge(bus: Bus, key: str) -> None:
@@ -50,13 +50,13 @@ async def overwrite_removed(bus: Bus, key: str) -> None:
         await asyncio.to_thread(_overwrite, stream, first_kept)
 
 
-def _blocks(stream: Path, having: Collection[bytes]) -> Iterator[tuple[Path, BinaryIO, Block]]:
+def _blocks(stream: Path, having: Collection[bytes]) -> Iterator[tuple[Path, BinaryIO, BlockFile]]:
     for path in stream.glob("msgs/*.blk"):
         # The server deletes or replaces a block at any time, and then without removed messages.
         with suppress(FileNotFoundError), path.open("r+b") as file:
             data = file.read()
             if any(text in data for text in having):
-                yield path, file, Block(path, data)
+                yield path, file, BlockFile(path, data)
 
 
 def _suspects(stream: Path, key: bytes) -> list[bytes]:

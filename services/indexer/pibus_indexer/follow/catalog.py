@@ -33,7 +33,7 @@ CREATE TABLE blocks (
 """
 
 
-class Record(msgspec.Struct, array_like=True, frozen=True, gc=False):
+class IndexedFile(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """A file as it was at `stamp`."""
 
     generation: str
@@ -63,15 +63,15 @@ class Catalog:
         """Set when damage cost everything stored."""
         self._database = Database(path, _SCHEMA, _VERSION)
         self._lock = asyncio.Lock()
-        self._records: dict[str, bytes | None] = {}
+        self._unsaved_files: dict[str, bytes | None] = {}
         self._blocks: dict[tuple[str, int], bytes] = {}
         self._dropped: set[str] = set()
 
-    async def open(self) -> dict[str, Record]:
+    async def open(self) -> dict[str, IndexedFile]:
         await self._database.open()
         try:
             rows = await self._database.select("SELECT file, record FROM files")
-            return {file: _unpack(blob, Record) for file, blob in rows}
+            return {file: _unpack(blob, IndexedFile) for file, blob in rows}
         except sqlite3.DatabaseError as error:
             await self._failed(error)
             self.replaced = False  # nothing has been read yet
@@ -84,34 +84,34 @@ class Catalog:
     @property
     def is_due(self) -> bool:
         """Enough is queued for a transaction of its own."""
-        return len(self._records) >= _FILES_AT_ONCE
+        return len(self._unsaved_files) >= _FILES_AT_ONCE
 
-    def save(self, file: str, record: Record, tree: Tree, old: Record | None) -> None:
+    def save(self, file: str, indexed: IndexedFile, tree: Tree, old: IndexedFile | None) -> None:
         """Queue what was added since `old`."""
-        known = old.count if old and old.generation == record.generation else 0
-        if old and old.generation != record.generation:
+        known = old.count if old and old.generation == indexed.generation else 0
+        if old and old.generation != indexed.generation:
             self._dropped.add(old.generation)
-        self._records[file] = _pack(record)
-        self._blocks[record.generation, _LINKS] = _pack(tree.links)
-        for first in range(known - known % _BLOCK_ENTRIES, record.count, _BLOCK_ENTRIES):
+        self._unsaved_files[file] = _pack(indexed)
+        self._blocks[indexed.generation, _LINKS] = _pack(tree.links)
+        for first in range(known - known % _BLOCK_ENTRIES, indexed.count, _BLOCK_ENTRIES):
             columns = tree.columns(first, first + _BLOCK_ENTRIES)
-            self._blocks[record.generation, first] = _pack(columns)
+            self._blocks[indexed.generation, first] = _pack(columns)
         self.unsaved.set()
 
-    def forget(self, file: str, record: Record) -> None:
-        self._records[file] = None
-        self._dropped.add(record.generation)
+    def forget(self, file: str, indexed: IndexedFile) -> None:
+        self._unsaved_files[file] = None
+        self._dropped.add(indexed.generation)
         self.unsaved.set()
 
-    async def tree(self, file: str, record: Record) -> Tree | None:
+    async def tree(self, file: str, indexed: IndexedFile) -> Tree | None:
         """None if it is not all there, and then the file has to be read anew."""
-        if file in self._records:
+        if file in self._unsaved_files:
             await self.flush()
         async with self._lock:
             try:
                 rows = await self._database.select(
                     "SELECT data FROM blocks WHERE generation = :name ORDER BY first",
-                    name=record.generation,
+                    name=indexed.generation,
                 )
                 if not rows:
                     return None
@@ -121,23 +121,24 @@ class Catalog:
             except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
                 await self._failed(error)
                 return None
-        return tree if len(tree) == record.count else None
+        return tree if len(tree) == indexed.count else None
 
     async def flush(self) -> None:
         async with self._lock:
-            records, blocks, dropped = self._records, self._blocks, self._dropped
-            self._records, self._blocks, self._dropped = {}, {}, set()
+            indexed_files, blocks, dropped = self._unsaved_files, self._blocks, self._dropped
+            self._unsaved_files, self._blocks, self._dropped = {}, {}, set()
             self.unsaved.clear()
-            if not records:
+            if not indexed_files:
                 return
             try:
                 async with self._database.transaction() as db:
                     await db.executemany(
-                        "REPLACE INTO files VALUES (?, ?)", [r for r in records.items() if r[1]]
+                        "REPLACE INTO files VALUES (?, ?)",
+                        [r for r in indexed_files.items() if r[1]],
                     )
                     await db.executemany(
                         "DELETE FROM files WHERE file = ?",
-                        [(file,) for file, record in records.items() if not record],
+                        [(file,) for file, indexed in indexed_files.items() if not indexed],
                     )
                     await db.executemany(
                         "REPLACE INTO blocks VALUES (?, ?, ?)",

@@ -11,12 +11,12 @@ from weakref import WeakValueDictionary
 
 import msgspec
 
-from pibus_indexer.follow.catalog import Catalog, Record
+from pibus_indexer.follow.catalog import Catalog, IndexedFile
 from pibus_indexer.follow.disk import GONE, LongLine, OpenFile, Stamp
+from pibus_indexer.follow.open_session import OpenSession
 from pibus_indexer.format.reader import Reader, Summary
 from pibus_indexer.format.tree import Tree
 from pibus_indexer.pace import Pace
-from pibus_indexer.queries.view import View
 from pibus_proto import subjects
 from pibus_proto.errors import Refusal
 from pibus_proto.wire import MAX_RECORD_BYTES
@@ -38,10 +38,10 @@ class NoSession(Refusal):
         super().__init__("not_found", f"There is no saved session at {path}.")
 
 
-class Library:
-    def __init__(self, site: str, catalog: Catalog, records: dict[str, Record]) -> None:
-        self.records = records
-        self.listeners: list[Callable[[str, Record | None], object]] = []
+class SessionFiles:
+    def __init__(self, site: str, catalog: Catalog, indexed_files: dict[str, IndexedFile]) -> None:
+        self.indexed_files = indexed_files
+        self.listeners: list[Callable[[str, IndexedFile | None], object]] = []
         """Told of each change that was read, and with None of each file that is gone."""
         self._site = site
         self.catalog = catalog
@@ -55,29 +55,31 @@ class Library:
         """The files most recently read."""
         return list(self._trees)
 
-    async def read(self, path: str, work: Callable[[View], Awaitable[T]], keep: bool = True) -> T:
+    async def read(
+        self, path: str, work: Callable[[OpenSession], Awaitable[T]], keep: bool = True
+    ) -> T:
         """Read what is new in the file, then do `work`; again, if it was rewritten meanwhile.
 
         Without `keep`, the file does not push those that people have open out of the cache.
         """
         for attempt in range(_ATTEMPTS):
             with self._open(path) as file:
-                record, tree = await self._catch_up(path, file, keep, anew=attempt > 0)
-                if record.summary.header is None:
+                indexed, tree = await self._catch_up(path, file, keep, anew=attempt > 0)
+                if indexed.summary.header is None:
                     raise NoSession(path)
                 try:
-                    result = await work(View(path, self.key(path), record, tree, file))
+                    result = await work(OpenSession(path, self.key(path), indexed, tree, file))
                 except msgspec.DecodeError:
                     continue  # what was an entry is none now
-                if _still_holds(file, record):
+                if _still_holds(file, indexed):
                     return result
         raise Refusal("unavailable", f"{path} is being rewritten.")
 
     async def refresh(self, path: str, keep: bool = True, anew: bool = False) -> None:
         try:
             with self._open(path, listed=True) as file:
-                record = self.records.get(path)
-                if anew or not record or record.stamp != file.stamp():
+                indexed = self.indexed_files.get(path)
+                if anew or not indexed or indexed.stamp != file.stamp():
                     await self._catch_up(path, file, keep, anew)
         except NoSession:
             return  # the listeners have been told
@@ -112,42 +114,42 @@ class Library:
             if error.errno not in GONE:
                 raise
         self._trees.pop(path, None)
-        if record := self.records.pop(path, None):
-            self.catalog.forget(path, record)
-        if record or listed:
+        if indexed := self.indexed_files.pop(path, None):
+            self.catalog.forget(path, indexed)
+        if indexed or listed:
             for listener in self.listeners:
                 listener(path, None)
         raise NoSession(path)
 
     async def _catch_up(
         self, path: str, file: OpenFile, keep: bool, anew: bool
-    ) -> tuple[Record, Tree]:
+    ) -> tuple[IndexedFile, Tree]:
         async with self._locks.setdefault(path, asyncio.Lock()):
             # Out of the cache while it grows, so that a reading that fails leaves no half behind.
             tree = self._trees.pop(path, None)
             keep |= tree is not None
-            record = None if anew else self.records.get(path)
-            if record and tree is None:
-                tree = await self.catalog.tree(path, record)
+            indexed = None if anew else self.indexed_files.get(path)
+            if indexed and tree is None:
+                tree = await self.catalog.tree(path, indexed)
             stamp = file.stamp()
             # Taken before all else, so that a rewrite from now on shows as one afterwards.
             fingerprint = file.fingerprint(stamp.size)
-            if record is None or tree is None or not _resumable(file, record):
-                record, tree = None, Tree()
-            if record is None or record.stamp != stamp:
-                summary = copy(record.summary) if record else Summary()
+            if indexed is None or tree is None or not _resumable(file, indexed):
+                indexed, tree = None, Tree()
+            if indexed is None or indexed.stamp != stamp:
+                summary = copy(indexed.summary) if indexed else Summary()
                 await _read_on(file, stamp.size, Reader(summary, tree))
-                generation = record.generation if record else secrets.token_hex(8)
-                record = Record(generation, stamp, fingerprint, len(tree), summary)
+                generation = indexed.generation if indexed else secrets.token_hex(8)
+                indexed = IndexedFile(generation, stamp, fingerprint, len(tree), summary)
                 if not file.is_at(path):
-                    return record, tree  # deleted or replaced while we read
-                self.catalog.save(path, record, tree, self.records.get(path))
-                self.records[path] = record
+                    return indexed, tree  # deleted or replaced while we read
+                self.catalog.save(path, indexed, tree, self.indexed_files.get(path))
+                self.indexed_files[path] = indexed
                 for listener in self.listeners:
-                    listener(path, record)
+                    listener(path, indexed)
             if keep:
                 self._keep(path, tree)
-            return record, tree
+            return indexed, tree
 
     def _keep(self, path: str, tree: Tree) -> None:
         self._trees[path] = tree
@@ -169,14 +171,14 @@ async def _read_on(file: OpenFile, size: int, reader: Reader) -> None:
     reader.tree.rest()
 
 
-def _still_holds(file: OpenFile, record: Record) -> bool:
+def _still_holds(file: OpenFile, indexed: IndexedFile) -> bool:
     """Whether the file is as it was read, or has only grown."""
-    old, new = record.stamp, file.stamp()
+    old, new = indexed.stamp, file.stamp()
     grew = new.inode == old.inode and new.size > old.size
-    return (new == old or grew) and file.fingerprint(old.size) == record.fingerprint
+    return (new == old or grew) and file.fingerprint(old.size) == indexed.fingerprint
 
 
-def _resumable(file: OpenFile, record: Record) -> bool:
-    summary = record.summary
+def _resumable(file: OpenFile, indexed: IndexedFile) -> bool:
+    summary = indexed.summary
     line_went_on = summary.open_line and file.read(summary.position, 1) not in (b"", b"\n")
-    return _still_holds(file, record) and not line_went_on
+    return _still_holds(file, indexed) and not line_went_on

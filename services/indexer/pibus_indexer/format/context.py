@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from pibus_indexer.format.entries import NULL, Entry, model_of
-from pibus_indexer.format.tree import NONE, Branch, Kind, Tree
+from pibus_indexer.format.tree import NONE, BranchRanges, Kind, Tree
 
 Read = Callable[[int], Entry]
 """Gives the entry with this number."""
@@ -11,17 +11,17 @@ Read = Callable[[int], Entry]
 _SPOKEN = (Kind.USER, Kind.ASSISTANT, Kind.MESSAGE)
 
 
-def model(tree: Tree, branch: Branch, read: Read) -> tuple[str, str] | None:
+def model(tree: Tree, branch: BranchRanges, read: Read) -> tuple[str, str] | None:
     number = tree.last(branch, Kind.MODEL, Kind.ASSISTANT)
     return None if number == NONE else model_of(read(number))
 
 
-def thinking_level(tree: Tree, branch: Branch, read: Read) -> str:
+def thinking_level(tree: Tree, branch: BranchRanges, read: Read) -> str:
     number = tree.last(branch, Kind.THINKING)
     return "off" if number == NONE else read(number).thinking_level
 
 
-def message_count(tree: Tree, branch: Branch, read: Read) -> int:
+def message_count(tree: Tree, branch: BranchRanges, read: Read) -> int:
     """How many messages the model is given: what follows the latest compaction's cut."""
     number = tree.last(branch, Kind.COMPACTION)
     count = 0

@@ -30,7 +30,7 @@ class Charge(Message, gc=False):
     cost: Cost | None = None
 
 
-class Said(Message, gc=False):
+class EntryMessage(Message, gc=False):
     """The message in a `message` entry."""
 
     role: str = ""
@@ -55,7 +55,7 @@ class Entry(Message, gc=False):
     id: str = ""
     parent_id: str | None = None
     timestamp: str = ""
-    message: Said | None = None
+    message: EntryMessage | None = None
     usage: Charge | None = None
     provider: str = ""
     model: str = ""
@@ -121,7 +121,7 @@ def _salvage(kind: type[S], data: bytes) -> S:
             values[field.name] = msgspec.json.decode(raw, type=field.type, strict=False)
         except msgspec.ValidationError:
             inner = next(iter(get_args(field.type)), None)
-            if inner in (Said, Charge, Cost) and bytes(raw).startswith(b"{"):
+            if inner in (EntryMessage, Charge, Cost) and bytes(raw).startswith(b"{"):
                 values[field.name] = _salvage(inner, bytes(raw))
     return kind(**values)
 

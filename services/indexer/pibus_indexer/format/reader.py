@@ -9,7 +9,7 @@ import msgspec
 
 from pibus_indexer.format.entries import (
     Entry,
-    Said,
+    EntryMessage,
     charge_of,
     clean,
     fields,
@@ -211,7 +211,7 @@ class Reader:
             summary.tokens += charge.input + charge.output + charge.cache_read + charge.cache_write
             summary.cost += charge.cost.total if charge.cost else 0
 
-    def _take_title(self, prompt: Said, timestamp: str) -> None:
+    def _take_title(self, prompt: EntryMessage, timestamp: str) -> None:
         summary, header = self.summary, self.summary.header
         assert header
         is_own = not header.parent or milliseconds(timestamp) > milliseconds(header.timestamp)

@@ -53,7 +53,7 @@ class Links(msgspec.Struct, array_like=True):
     """The entry that each of those ids means so far."""
 
 
-class Branch:
+class BranchRanges:
     """The entries from a root to a leaf."""
 
     def __init__(self, runs: list[range]) -> None:
@@ -70,10 +70,10 @@ class Branch:
                 return start + entry - run.start
         return None
 
-    def part(self, start: int, stop: int) -> "Branch":
+    def part(self, start: int, stop: int) -> "BranchRanges":
         pairs = zip(self.runs, self._starts, strict=False)
         runs = (run[max(start - at, 0) : max(stop - at, 0)] for run, at in pairs)
-        return Branch([run for run in runs if run])
+        return BranchRanges([run for run in runs if run])
 
     def __iter__(self) -> Iterator[int]:
         for run in self.runs:
@@ -177,10 +177,10 @@ class Tree:
             yield range(start, number + 1)
             number = self.parent(start)
 
-    def branch(self, leaf: int) -> Branch:
-        return Branch(list(self.climb(leaf))[::-1])
+    def branch(self, leaf: int) -> BranchRanges:
+        return BranchRanges(list(self.climb(leaf))[::-1])
 
-    def between(self, after: int, leaf: int) -> Branch | None:
+    def between(self, after: int, leaf: int) -> BranchRanges | None:
         """The entries that follow `after` up to `leaf`, or None if it is not on that branch."""
         runs: list[range] = []
         for run in self.climb(leaf):
@@ -191,7 +191,7 @@ class Tree:
         else:
             if after != NONE:
                 return None
-        return Branch([run for run in reversed(runs) if run])
+        return BranchRanges([run for run in reversed(runs) if run])
 
     def newest_leaf(self, number: int) -> int:
         """The last entry in the file that descends from this one."""
@@ -204,24 +204,24 @@ class Tree:
                 below[start:stop] = b"\1" * (stop - start)
         return below.rfind(1)
 
-    def last(self, branch: Branch, *kinds: Kind) -> int:
+    def last(self, branch: BranchRanges, *kinds: Kind) -> int:
         for run in reversed(branch.runs):
             found = max(self.kinds.rfind(kind, run.start, run.stop) for kind in kinds)
             if found != NONE:
                 return found
         return NONE
 
-    def count(self, branch: Branch, *kinds: Kind) -> int:
+    def count(self, branch: BranchRanges, *kinds: Kind) -> int:
         return sum(self.kinds.count(k, run.start, run.stop) for run in branch.runs for k in kinds)
 
-    def select(self, branch: Branch, *kinds: Kind) -> Iterator[tuple[int, int]]:
+    def select(self, branch: BranchRanges, *kinds: Kind) -> Iterator[tuple[int, int]]:
         """Yield the index in the branch and the number of each entry of these kinds."""
         wanted = bytes(kind in kinds for kind in range(256))
         index = 0
         for run in branch.runs:
-            marks = self.kinds[run.start : run.stop].translate(wanted)
+            matches = self.kinds[run.start : run.stop].translate(wanted)
             at = NONE
-            while (at := marks.find(1, at + 1)) != NONE:
+            while (at := matches.find(1, at + 1)) != NONE:
                 yield index + at, run.start + at
             index += len(run)
 

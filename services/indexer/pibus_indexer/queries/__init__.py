@@ -1,1 +1,1 @@
-"""What is asked of the index: lists, history, usage and the trash."""
+"""What is asked of the index: lists, history and usage."""

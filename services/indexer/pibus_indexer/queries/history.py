@@ -2,13 +2,13 @@
 
 import msgspec
 
+from pibus_indexer.follow.open_session import OpenSession
 from pibus_indexer.format import context
 from pibus_indexer.format.entries import clean, parse
-from pibus_indexer.format.tree import NONE, Branch
+from pibus_indexer.format.tree import NONE, BranchRanges
 from pibus_indexer.pace import Pace
-from pibus_indexer.queries import light, markdown
+from pibus_indexer.queries import light_entries, markdown
 from pibus_indexer.queries.listing import model_name
-from pibus_indexer.queries.view import View
 from pibus_proto.api import site_api
 from pibus_proto.api.history_api import ExportQuery, HistoryHead, HistoryQuery, Rest
 from pibus_proto.api.index_api import SessionRow
@@ -42,19 +42,19 @@ def unsaved(ref: site_api.SessionRef) -> bytes:
     return b"null\n" + _opening(head) + b"]}"
 
 
-def page(view: View, row: SessionRow, query: HistoryQuery) -> bytes:
-    tree, summary = view.tree, view.record.summary
-    branch, start, stop = _window(view, query)
+def page(session: OpenSession, row: SessionRow, query: HistoryQuery) -> bytes:
+    tree, summary = session.tree, session.indexed.summary
+    branch, start, stop = _window(session, query)
     assert summary.header
-    header = mend(clean(view.file.read(summary.header.start, summary.header.size))).strip()
+    header = mend(clean(session.file.read(summary.header.start, summary.header.size))).strip()
     head = HistoryHead(
         *(row.site, row.key, row.file, row.cwd),
         header=msgspec.Raw(header),  # type: ignore[arg-type]  # encoded as the object that it is
         session=row,
-        model=model_name(context.model(tree, branch, view.entry)),
-        thinking_level=context.thinking_level(tree, branch, view.entry),
+        model=model_name(context.model(tree, branch, session.entry)),
+        thinking_level=context.thinking_level(tree, branch, session.entry),
         leaf_id=tree.id(branch.leaf),
-        active=branch.leaf == view.leaf,
+        active=branch.leaf == session.leaf,
         total=len(branch),
         start=start,
         has_before=start > 0,
@@ -63,31 +63,33 @@ def page(view: View, row: SessionRow, query: HistoryQuery) -> bytes:
         skipped=summary.notes(),
         skipped_count=summary.skipped_count + summary.torn,
     )
-    generation = view.record.generation
-    rest = Rest(view.path, generation, "light" if query.light else "full", branch.leaf, start, stop)
-    return piece(view, row.site, rest, _opening(head))
+    generation = session.indexed.generation
+    rest = Rest(
+        session.path, generation, "light" if query.light else "full", branch.leaf, start, stop
+    )
+    return piece(session, row.site, rest, _opening(head))
 
 
-def export(view: View, row: SessionRow, query: ExportQuery) -> bytes:
-    generation = view.record.generation
+def export(session: OpenSession, row: SessionRow, query: ExportQuery) -> bytes:
+    generation = session.indexed.generation
     if query.format == "jsonl":
-        rest = Rest(view.path, generation, "jsonl", NONE, 0, view.record.stamp.size)
-        return piece(view, row.site, rest)
-    branch = view.branch(query.leaf)
-    rest = Rest(view.path, generation, "markdown", branch.leaf, 0, len(branch))
-    return piece(view, row.site, rest, markdown.heading(row).encode())
+        rest = Rest(session.path, generation, "jsonl", NONE, 0, session.indexed.stamp.size)
+        return piece(session, row.site, rest)
+    branch = session.branch(query.leaf)
+    rest = Rest(session.path, generation, "markdown", branch.leaf, 0, len(branch))
+    return piece(session, row.site, rest, markdown.heading(row).encode())
 
 
-def piece(view: View, site: str, rest: Rest, opening: bytes = b"") -> bytes:
+def piece(session: OpenSession, site: str, rest: Rest, opening: bytes = b"") -> bytes:
     """A line that says what is left after this piece, then the piece."""
-    if rest.generation != view.record.generation:
+    if rest.generation != session.indexed.generation:
         raise Refusal(
             "conflict", "The session's file was rewritten while it was being sent.", "rewritten"
         )
     if rest.form == "jsonl":
-        body = view.file.read(rest.start, done := min(_PIECE_BYTES, rest.stop - rest.start))
+        body = session.file.read(rest.start, done := min(_PIECE_BYTES, rest.stop - rest.start))
     else:
-        parts = _entries(view, site, rest)
+        parts = _entries(session, site, rest)
         done = len(parts)
         body = b"".join(parts) if rest.form == "markdown" else clean(b",".join(parts))
     left = msgspec.structs.replace(rest, start=rest.start + done)
@@ -96,14 +98,14 @@ def piece(view: View, site: str, rest: Rest, opening: bytes = b"") -> bytes:
     return b"".join((encode(left if more else None), b"\n", opening, body, closing))
 
 
-def _entries(view: View, site: str, rest: Rest) -> list[bytes]:
+def _entries(session: OpenSession, site: str, rest: Rest) -> list[bytes]:
     parts: list[bytes] = []
     size = 0
-    for _, line in view.lines(view.tree.branch(rest.leaf).part(rest.start, rest.stop)):
+    for _, line in session.lines(session.tree.branch(rest.leaf).part(rest.start, rest.stop)):
         # What was read counts, not what is left of it, so that a piece takes bounded time.
         size += len(line) + 1
         if rest.form == "light":
-            line = light.lighten(line, site, view.path)
+            line = light_entries.lighten(line, site, session.path)
         elif rest.form == "markdown":
             line = markdown.section(parse(line)).encode()
         parts.append(line)
@@ -112,11 +114,11 @@ def _entries(view: View, site: str, rest: Rest) -> list[bytes]:
     return parts
 
 
-async def entries_after(view: View, query: site_api.BranchQuery) -> bytes:
+async def entries_after(session: OpenSession, query: site_api.BranchQuery) -> bytes:
     """Answer `BRANCH`."""
-    tree = view.tree
+    tree = session.tree
     after = tree.search(query.after) if query.after else NONE
-    leaf = view.leaf if query.leaf is None else tree.search(query.leaf) if query.leaf else NONE
+    leaf = session.leaf if query.leaf is None else tree.search(query.leaf) if query.leaf else NONE
     unknown = (query.after and after == NONE) or (query.leaf and leaf == NONE)
     branch = None if unknown else tree.between(after, leaf)
     if branch is None:
@@ -125,23 +127,23 @@ async def entries_after(view: View, query: site_api.BranchQuery) -> bytes:
         return encode(site_api.Branch(None))
     entries: list[msgspec.Raw] = []
     pace = Pace()
-    for _, line in view.lines(branch):
+    for _, line in session.lines(branch):
         entries.append(msgspec.Raw(clean(line)))
         await pace.step()
     return encode(site_api.Branch(entries))
 
 
-def saved_state(view: View) -> site_api.SavedState:
-    tree, summary, branch = view.tree, view.record.summary, view.branch(None)
+def saved_state(session: OpenSession) -> site_api.SavedState:
+    tree, summary, branch = session.tree, session.indexed.summary, session.branch(None)
     assert summary.header
-    model = model_name(context.model(tree, branch, view.entry))
+    model = model_name(context.model(tree, branch, session.entry))
     return site_api.SavedState(
         session_id=summary.header.id,
         session_name=summary.name or None,
         model=msgspec.to_builtins(model),
-        thinking_level=context.thinking_level(tree, branch, view.entry),
-        message_count=context.message_count(tree, branch, view.entry),
-        leaf_id=tree.id(view.leaf),
+        thinking_level=context.thinking_level(tree, branch, session.entry),
+        message_count=context.message_count(tree, branch, session.entry),
+        leaf_id=tree.id(session.leaf),
     )
 
 
@@ -149,16 +151,16 @@ def _opening(head: HistoryHead) -> bytes:
     return encode(head)[:-1] + b',"entries":['
 
 
-def _window(view: View, query: HistoryQuery) -> tuple[Branch, int, int]:
+def _window(session: OpenSession, query: HistoryQuery) -> tuple[BranchRanges, int, int]:
     anchors = [name for name in (query.before, query.after, query.around) if name]
     if len(anchors) > 1:
         raise Refusal("bad_request", "Give only one of before, after and around.")
-    branch = view.branch(query.leaf)
+    branch = session.branch(query.leaf)
     if not anchors:
         return branch, max(len(branch) - (query.limit or len(branch)), 0), len(branch)
-    number = view.number(anchors[0])
+    number = session.number(anchors[0])
     if branch.index(number) is None and not query.leaf:
-        branch = view.tree.branch(view.tree.newest_leaf(number))
+        branch = session.tree.branch(session.tree.newest_leaf(number))
     if (index := branch.index(number)) is None:
         raise Refusal(
             "not_found", f"Entry {anchors[0]!r} is not on the branch to {query.leaf!r}.", "no_entry"

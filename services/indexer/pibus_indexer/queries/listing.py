@@ -7,11 +7,11 @@ from bisect import bisect_left, insort
 from functools import lru_cache
 from pathlib import Path
 
-from pibus_indexer.follow.catalog import Record
+from pibus_indexer.curation.marks import Mark
+from pibus_indexer.follow.catalog import IndexedFile
 from pibus_indexer.follow.session_files import NoSession
 from pibus_indexer.format.entries import milliseconds
 from pibus_indexer.format.reader import Summary
-from pibus_indexer.queries.marks import Mark
 from pibus_proto import subjects
 from pibus_proto.api.index_api import (
     ListQuery,
@@ -61,9 +61,9 @@ class Listing:
     def newest(self, count: int) -> list[str]:
         return [row.file for row in self._order[-count:]]
 
-    def update(self, path: str, record: Record | None) -> None:
-        if record:
-            self.put(path, record.summary, record.stamp.modified_ns, counted=True)
+    def update(self, path: str, indexed: IndexedFile | None) -> None:
+        if indexed:
+            self.put(path, indexed.summary, indexed.stamp.modified_ns, counted=True)
         else:
             self._remove(path)
 

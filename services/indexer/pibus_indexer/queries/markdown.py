@@ -4,7 +4,7 @@ import re
 
 import msgspec
 
-from pibus_indexer.format.entries import Block, Entry, Said, blocks, text_of
+from pibus_indexer.format.entries import Block, Entry, EntryMessage, blocks, text_of
 from pibus_proto.api.index_api import SessionRow
 from pibus_proto.wire import encode
 
@@ -37,12 +37,14 @@ def _parts(entry: Entry) -> list[str]:
             return [f"*Model: {_plain(entry.provider)}/{_plain(entry.model_id)}*"]
         case Entry(type="custom_message", display=True):
             return [f"## {_plain(entry.custom_type)}", *map(_block, blocks(entry.content))]
-        case Entry(type="message", message=Said(display=True) as said) if said.role != "system":
+        case Entry(type="message", message=EntryMessage(display=True) as said) if (
+            said.role != "system"
+        ):
             return _message(said)
     return []
 
 
-def _message(said: Said) -> list[str]:
+def _message(said: EntryMessage) -> list[str]:
     if said.role == "toolResult":
         return [f"**Result of {_plain(said.tool_name)}**", _fenced(text_of(said.content))]
     if said.role == "bashExecution":
@@ -52,7 +54,7 @@ def _message(said: Said) -> list[str]:
     return [f"## {_plain(said.role.capitalize())}", *map(_block, blocks(said.content)), error]
 
 
-def _shell_end(said: Said) -> str:
+def _shell_end(said: EntryMessage) -> str:
     if said.cancelled:
         return "*Stopped*"
     return f"*Exit code {said.exit_code}*" if said.exit_code else ""

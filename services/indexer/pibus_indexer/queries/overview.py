@@ -3,11 +3,11 @@
 from collections import Counter
 from typing import Literal
 
+from pibus_indexer.follow.open_session import OpenSession
 from pibus_indexer.format.entries import Entry, blocks, milliseconds, preview, text_of
-from pibus_indexer.format.tree import NONE, Branch, Kind
+from pibus_indexer.format.tree import NONE, BranchRanges, Kind
 from pibus_indexer.pace import Pace
-from pibus_indexer.queries.view import View
-from pibus_proto.api.history_api import Outline, SessionTree, TreeNode, TreeQuery, Turn
+from pibus_proto.api.history_api import BranchOutline, SessionTree, TreeNode, TreeQuery, Turn
 
 _CHARACTERS = 120
 _TURNS: dict[Kind, Literal["prompt", "compaction"]] = {
@@ -18,28 +18,28 @@ _LANDMARKS = (*_TURNS, Kind.BRANCH_SUMMARY)
 _SAID = frozenset({*_LANDMARKS, Kind.ASSISTANT, Kind.MESSAGE})
 
 
-async def outline(view: View, site: str, leaf_id: str | None) -> Outline:
-    tree, branch = view.tree, view.branch(leaf_id)
+async def outline(session: OpenSession, site: str, leaf_id: str | None) -> BranchOutline:
+    tree, branch = session.tree, session.branch(leaf_id)
     turns: list[Turn] = []
     pace = Pace()
     for index, number in tree.select(branch, *_TURNS):
-        entry = view.entry(number)
+        entry = session.entry(number)
         kind, at = _TURNS[Kind(tree.kinds[number])], milliseconds(entry.timestamp)
         turns.append(Turn(entry.id, kind, index, _text(entry), at))
         await pace.step()
-    return Outline(site, view.key, tree.id(branch.leaf), len(branch), turns)
+    return BranchOutline(site, session.key, tree.id(branch.leaf), len(branch), turns)
 
 
-async def session_tree(view: View, site: str, query: TreeQuery) -> SessionTree:
-    tree, count = view.tree, view.record.count
-    active = view.branch(None)
+async def session_tree(session: OpenSession, site: str, query: TreeQuery) -> SessionTree:
+    tree, count = session.tree, session.indexed.count
+    active = session.branch(None)
     parents = [tree.parent(number) for number in range(count)]
     order = _parents_first(parents, active)
     on_branch = set(active)
     pace = Pace()
     labels: dict[str, str] = {}
-    for _, number in tree.select(Branch([range(count)] if count else []), Kind.LABEL):
-        entry = view.entry(number)
+    for _, number in tree.select(BranchRanges([range(count)] if count else []), Kind.LABEL):
+        entry = session.entry(number)
         labels[entry.target_id] = entry.label
         await pace.step()
 
@@ -56,12 +56,12 @@ async def session_tree(view: View, site: str, query: TreeQuery) -> SessionTree:
         shown, hidden = above[parents[number]]
         label = labels.get(tree.id(number)) if labels else None
         plain = children[number] == 1 and tree.kinds[number] not in _LANDMARKS
-        passed = plain and not label and number != nearest[view.leaf]
+        passed = plain and not label and number != nearest[session.leaf]
         if (query.brief and passed) or nearest[number] != number:
             above[number] = shown, hidden + 1
             continue
         above[number] = number, 0
-        entry = view.entry(number)
+        entry = session.entry(number)
         nodes[number] = TreeNode(
             id=entry.id,
             parent_id=tree.id(shown) or None,
@@ -74,10 +74,10 @@ async def session_tree(view: View, site: str, query: TreeQuery) -> SessionTree:
             hidden=hidden,
         )
         await pace.step()
-    return SessionTree(site, view.key, tree.id(view.leaf), [nodes[n] for n in sorted(nodes)])
+    return SessionTree(site, session.key, tree.id(session.leaf), [nodes[n] for n in sorted(nodes)])
 
 
-def _parents_first(parents: list[int], active: Branch) -> list[int]:
+def _parents_first(parents: list[int], active: BranchRanges) -> list[int]:
     """Order the entries so. A cycle is cut in `parents`, where the transcript cuts it."""
     order = list(active)
     if order:

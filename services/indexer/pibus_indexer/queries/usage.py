@@ -23,7 +23,7 @@ _EPOCH = date(1970, 1, 1)
 
 def _booking(row: str, sign: int) -> str:
     """If `row` is the first of its copies, it counts in place of the second, or the reverse."""
-    copies = f"payments WHERE at = {row}.at AND mark = {row}.mark"
+    copies = f"payments WHERE at = {row}.at AND digest = {row}.digest"
     this = f"({row}.born, {row}.source, {row}.number)"
     return f"""
     INSERT INTO spend
@@ -41,8 +41,8 @@ def _booking(row: str, sign: int) -> str:
 _COLUMNS = ", ".join(f"{amount} INTEGER" for amount in _AMOUNTS)
 SCHEMA = f"""
 CREATE TABLE payments (
-    born INTEGER, source INTEGER, at INTEGER, mark INTEGER, number INTEGER, model TEXT, {_COLUMNS},
-    PRIMARY KEY (at, mark, born, source, number)
+    born INTEGER, source INTEGER, at INTEGER, digest INTEGER, number INTEGER, model TEXT,
+    {_COLUMNS}, PRIMARY KEY (at, digest, born, source, number)
 ) WITHOUT ROWID;
 CREATE INDEX payments_by_source ON payments (source);
 CREATE TABLE spend (
@@ -57,7 +57,7 @@ INSERT = f"INSERT INTO payments VALUES ({', '.join('?' * 11)})"
 
 class Payment(NamedTuple):
     at: int
-    mark: int
+    digest: int
     """With `at`, what all copies of it share."""
     number: int
     model: str

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pibus_indexer.follow.open_session import OpenSession
 from pibus_indexer.format.entries import milliseconds, parse
-from pibus_indexer.format.tree import Branch
+from pibus_indexer.format.tree import BranchRanges
 from pibus_indexer.pace import Pace
 from pibus_indexer.queries.usage import Payment, payment
-from pibus_indexer.queries.view import View
 from pibus_indexer.search.passages import ON_REQUEST, passages
 from pibus_indexer.search.words import words_of
 
@@ -35,12 +35,12 @@ class Extract:
     payments: list[Payment] = field(default_factory=list)
 
 
-async def extract(view: View, first: int, most_bytes: int, pace: Pace) -> Extract:
-    tree, record = view.tree, view.record
-    assert record.summary.header
-    found = Extract(record.generation, milliseconds(record.summary.header.timestamp), first)
-    unread = Branch([range(first, record.count)] if first < record.count else [])
-    for number, line in view.lines(unread):
+async def extract(session: OpenSession, first: int, most_bytes: int, pace: Pace) -> Extract:
+    tree, indexed = session.tree, session.indexed
+    assert indexed.summary.header
+    found = Extract(indexed.generation, milliseconds(indexed.summary.header.timestamp), first)
+    unread = BranchRanges([range(first, indexed.count)] if first < indexed.count else [])
+    for number, line in session.lines(unread):
         entry = parse(line)
         at = milliseconds(entry.timestamp) or found.born
         texts: dict[bool, list[str]] = {}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from pibus_indexer.format.entries import Entry, Said, blocks, text_of
+from pibus_indexer.format.entries import Entry, EntryMessage, blocks, text_of
 from pibus_indexer.format.prompts import take_apart
 from pibus_proto.api.index_api import HitKind
 
@@ -37,7 +37,7 @@ def passages(entry: Entry) -> list[Passage]:
     return [(kind, text) for kind, text in found if text and isinstance(text, str)]
 
 
-def _of_message(said: Said) -> Iterator[Passage]:
+def _of_message(said: EntryMessage) -> Iterator[Passage]:
     if said.role == "assistant":
         content = blocks(said.content)
         yield from (("answer", block.text) for block in content)

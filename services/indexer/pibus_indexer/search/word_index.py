@@ -31,7 +31,7 @@ _SOURCE = "s:{}"
 _PROJECT = "p:{}"
 
 _RARE_START = "word NOT GLOB '[0-9a-z_]*'"
-_MARKS = string.punctuation.replace("'", "''").replace('"', '""')
+_SIGNS = string.punctuation.replace("'", "''").replace('"', '""')
 _SCHEMA = f"""
 CREATE TABLE sources (
     id INTEGER PRIMARY KEY, file TEXT NOT NULL UNIQUE, generation TEXT NOT NULL,
@@ -45,7 +45,7 @@ CREATE TABLE texts (
     start INTEGER NOT NULL, size INTEGER NOT NULL, on_request INTEGER NOT NULL
 );
 CREATE VIRTUAL TABLE postings USING fts5 (
-    words, content = '', columnsize = 0, detail = none, tokenize = "ascii tokenchars '{_MARKS}'"
+    words, content = '', columnsize = 0, detail = none, tokenize = "ascii tokenchars '{_SIGNS}'"
 );
 CREATE TABLE words (id INTEGER PRIMARY KEY, word TEXT NOT NULL UNIQUE);
 CREATE INDEX rare_starts ON words (word) WHERE {_RARE_START};

@@ -23,7 +23,7 @@ _PART = 32
 """A long word is indexed as overlapping parts of twice this, so this much of a query finds it."""
 
 _LETTERS = bytes(c if chr(c).isalnum() or c == ord("_") else 32 for c in range(128)) + bytes(128)
-_MARKS = bytes(c if 32 < c < 127 and _LETTERS[c] == 32 else 32 for c in range(256))
+_PUNCTUATION = bytes(c if 32 < c < 127 and _LETTERS[c] == 32 else 32 for c in range(256))
 
 _BEFORE, _AFTER = 60, 140  # characters of a snippet
 
@@ -60,7 +60,7 @@ def words_of(text: str) -> set[str]:
     # The same as `_PIECE` finds, several times faster.
     plain = text.lower().encode()
     found.update(plain.translate(_LETTERS).decode().split())
-    found.update(plain.translate(_MARKS).decode().split())
+    found.update(plain.translate(_PUNCTUATION).decode().split())
     if found and max(map(len, found)) > 2 * _PART:
         for word in [word for word in found if len(word) > 2 * _PART]:
             found.remove(word)
@@ -82,14 +82,14 @@ def _grams(run: str) -> list[str]:
 
 
 class Clue(NamedTuple):
-    """A matching text has a word that contains `text`, and starts or ends with it if so marked."""
+    """A matching text has a word that contains `text`, and maybe `starts` or `ends` with it."""
 
     text: str
     starts: bool
     ends: bool
 
 
-class Needle:
+class SearchText:
     """What was typed. It is only ever compared, never parsed."""
 
     def __init__(self, query: str, any_order: bool) -> None:

@@ -79,6 +79,14 @@ export interface BackfillStart {
   leafId: string | null;
 }
 
+export interface BranchOutline {
+  site: string;
+  key: string;
+  leafId: string;
+  total: number;
+  turns: Array<Turn>;
+}
+
 export interface Change {
   path: string;
   kind: "added" | "conflicted" | "deleted" | "modified" | "removed_from_git" | "renamed" | "untracked";
@@ -349,14 +357,6 @@ export interface Notice {
 export interface Omitted {
   bytes: number;
   url: string;
-}
-
-export interface Outline {
-  site: string;
-  key: string;
-  leafId: string;
-  total: number;
-  turns: Array<Turn>;
 }
 
 export interface OutlineQuery {

@@ -5,7 +5,7 @@ import { pause, randomId } from "../lib/browser.ts";
 import { serverNow } from "../lib/clock.ts";
 import { get, isRefusal, type Query, Refusal, reasonOf, refusalOf } from "../lib/http.ts";
 import { Link } from "../lib/link.ts";
-import type { BackfillStart, HistoryHead, Outline } from "../protocol/generated.ts";
+import type { BackfillStart, HistoryHead, BranchOutline } from "../protocol/generated.ts";
 import type { Entry, WireRecord } from "../protocol/pi.ts";
 import { type Command, Commands } from "./commands.ts";
 import { isBusy } from "./facts.ts";
@@ -110,8 +110,8 @@ export class Session {
     return get<Page>("api/session", { ...this.query, limit: PAGE_ENTRIES, light: true, ...query });
   }
 
-  outline(leaf?: string): Promise<Outline> {
-    return get<Outline>("api/session/outline", { ...this.query, leaf });
+  outline(leaf?: string): Promise<BranchOutline> {
+    return get<BranchOutline>("api/session/outline", { ...this.query, leaf });
   }
 
   /** Put `earlier` before `next`, the first entry at hand, unless history was read again meanwhile. */

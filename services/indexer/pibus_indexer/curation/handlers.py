@@ -1,4 +1,4 @@
-"""What users do with sessions: pin, archive, delete and restore them."""
+"""The requests to pin, archive, delete, restore and erase a session."""
 
 import asyncio
 from collections.abc import Iterator
@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pibus_indexer.curation import bus_traces, uploads
-from pibus_indexer.queries.marks import Mark, Marks
-from pibus_indexer.queries.queries import Queries
-from pibus_indexer.queries.trash import Trash
+from pibus_indexer.curation.marks import Mark, Marks
+from pibus_indexer.curation.trash import Trash
+from pibus_indexer.queries.handlers import QueryHandlers
 from pibus_proto.api import curation_api as api
 from pibus_proto.api import index_api
 from pibus_proto.api.devices_api import AttentionChanged
@@ -19,8 +19,8 @@ from pibus_runtime.bus.client import Bus
 from pibus_runtime.site.service import Site
 
 
-class Curation:
-    def __init__(self, bus: Bus, site: Site, queries: Queries) -> None:
+class CurationHandlers:
+    def __init__(self, bus: Bus, site: Site, queries: QueryHandlers) -> None:
         self._bus = bus
         self._queries = queries
         self._site = site.store.site
@@ -58,7 +58,7 @@ class Curation:
         row = await self._queries.row(query)
         with _naming_the_cause("deleted"):
             item = self._trash.put(row)
-        await self._queries.library.refresh(row.file)
+        await self._queries.session_files.refresh(row.file)
         # Else the path would still open, as a new session.
         await self._reservations.delete(row.key)
         await self._bus.announce(api.TrashChanged(self._site))
@@ -86,8 +86,8 @@ class Curation:
             await bus_traces.overwrite_removed(self._bus, row.key)
             others = [*map(Path, queries.listing.rows), *self._trash.files()]
             await asyncio.to_thread(uploads.erase, queries.store.uploads, trashed, others)
-            await queries.library.catalog.erase_forgotten()
-            await queries.extractor.erase_gone()
+            await queries.session_files.catalog.erase_forgotten()
+            await queries.search_updater.erase_gone()
             self._trash.remove(request.id)
         await self._bus.announce(api.TrashChanged(self._site))
         return api.Erased(row.file if is_vacated else None)

@@ -18,7 +18,7 @@ from pibus_indexer.follow import disk
 from pibus_indexer.follow.catalog import Catalog
 from pibus_indexer.follow.disk import Stamp
 from pibus_indexer.follow.progress import Progress
-from pibus_indexer.follow.session_files import Library, NoSession
+from pibus_indexer.follow.session_files import NoSession, SessionFiles
 from pibus_indexer.pace import Pace
 from pibus_indexer.queries.listing import Listing
 from pibus_proto.errors import Refusal
@@ -39,13 +39,13 @@ _SETTLED_NS = 50_000_000
 """A folder changed more recently than this can change again without its time stamp showing it."""
 
 
-class Follower:
+class StoreWatcher:
     def __init__(
-        self, store: SessionStore, library: Library, listing: Listing, progress: Progress
+        self, store: SessionStore, session_files: SessionFiles, listing: Listing, progress: Progress
     ) -> None:
         self._root, self._own = str(store.root), str(store.own)
         self._store = store
-        self._library = library
+        self._files = session_files
         self._listing = listing
         self._titles, self._counts = progress.titles, progress.counts
         self._folders: dict[str, tuple[Stamp | None, set[str]]] = {}
@@ -57,7 +57,7 @@ class Follower:
 
     async def glance(self) -> None:
         """Find new and deleted files, and changes to the likeliest, without waiting for events."""
-        likely = {*self._listing.newest(_FEW), *self._library.in_use()[-_FEW:]}
+        likely = {*self._listing.newest(_FEW), *self._files.in_use()[-_FEW:]}
         self._take({path: disk.stamp_of(path) for path in likely | self._came_or_went()}, ())
         if self._readings:
             await asyncio.wait(self._readings, timeout=_GLANCE_SECONDS)
@@ -68,7 +68,7 @@ class Follower:
             self._store.folder_for(self._store.project(project))
 
     async def scan(self) -> None:
-        known = self._library.records.keys() | self._listing.rows.keys()
+        known = self._files.indexed_files.keys() | self._listing.rows.keys()
         files, folders = disk.contents(self._root)
         stamps: dict[str, Stamp | None] = {}
         pace = Pace()
@@ -124,11 +124,11 @@ class Follower:
                 if backlog is self._titles:
                     self._put_title(path)
                 else:
-                    await self._library.refresh(path, keep=False, anew=path in self._anew)
+                    await self._files.refresh(path, keep=False, anew=path in self._anew)
                     self._anew.discard(path)
-                    read = path in self._library.records
+                    read = path in self._files.indexed_files
             except Exception:  # One file must not keep the others from being read.
-                log.exception("a session cannot be read", key=self._library.key(path))
+                log.exception("a session cannot be read", key=self._files.key(path))
             backlog.discard(path)
             if read:  # Its events were ignored while it was in the backlog.
                 self._take({path: disk.stamp_of(path)}, ())
@@ -137,8 +137,8 @@ class Follower:
             await pace.step()
 
     def read_all_anew(self) -> None:
-        self._anew = set(self._library.records)
-        self._queue({path: record.stamp for path, record in self._library.records.items()})
+        self._anew = set(self._files.indexed_files)
+        self._queue({path: indexed.stamp for path, indexed in self._files.indexed_files.items()})
 
     async def _take_events(self) -> None:
         stop = threading.Event()
@@ -160,7 +160,7 @@ class Follower:
     def _put_title(self, path: str) -> None:
         if path not in self._listing.rows:
             try:
-                summary, stamp = self._library.glimpse(path)
+                summary, stamp = self._files.glimpse(path)
             except NoSession:
                 return  # gone since the scan
             self._listing.put(path, summary, stamp.modified_ns, counted=False)
@@ -190,7 +190,7 @@ class Follower:
                 self._folders[folder] = trusted, files
                 found.update(old_files - files)
                 found.update(
-                    p for p in files.difference(self._library.records) if p not in self._counts
+                    p for p in files.difference(self._files.indexed_files) if p not in self._counts
                 )
                 if folder == self._root:
                     self._subfolders = subfolders - {self._own}
@@ -204,25 +204,25 @@ class Follower:
 
     def _take(self, stamps: dict[str, Stamp | None], gone: Collection[str]) -> None:
         """Start on the files that are not as they were read."""
-        records = self._library.records
+        indexed_files = self._files.indexed_files
         changed = {
             path: stamp
             for path, stamp in stamps.items()
-            if stamp and (path not in records or records[path].stamp != stamp)
+            if stamp and (path not in indexed_files or indexed_files[path].stamp != stamp)
         }
         if not changed and not gone and all(stamps.values()):
             return
         at_once = {*gone, *(path for path, stamp in stamps.items() if stamp is None)}
-        at_once |= changed.keys() & self._library.in_use()
+        at_once |= changed.keys() & self._files.in_use()
         waiting = {p: s for p, s in changed.items() if p not in at_once and p not in self._counts}
-        read = sum(records[path].stamp.size for path in waiting.keys() & records.keys())
+        read = sum(indexed_files[path].stamp.size for path in waiting.keys() & indexed_files.keys())
         unread = sum(stamp.size for stamp in waiting.values()) - read
         if len(waiting) <= _FEW and unread <= _FEW * disk.SLICE_BYTES:
             at_once |= waiting.keys()
         else:
             self._queue(waiting)
         for path in at_once:
-            reading = self.tasks.spawn(self._library.refresh(path))
+            reading = self.tasks.spawn(self._files.refresh(path))
             self._readings.add(reading)
             reading.add_done_callback(self._readings.discard)
 

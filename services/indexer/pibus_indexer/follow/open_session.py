@@ -3,35 +3,35 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pibus_indexer.follow.catalog import Record
+from pibus_indexer.follow.catalog import IndexedFile
 from pibus_indexer.follow.disk import SLICE_BYTES, OpenFile
 from pibus_indexer.format.entries import Entry, clean, parse
 from pibus_indexer.format.reader import repair
-from pibus_indexer.format.tree import NONE, Branch, Tree
+from pibus_indexer.format.tree import NONE, BranchRanges, Tree
 from pibus_proto.errors import Refusal
 
 
 @dataclass(slots=True)
-class View:
-    """The tree may have grown since, so `record.count` says where the view ends."""
+class OpenSession:
+    """The tree may have grown since, so `indexed.count` says where the session ends."""
 
     path: str
     key: str
-    record: Record
+    indexed: IndexedFile
     tree: Tree
     file: OpenFile
 
     @property
     def leaf(self) -> int:
         """Where pi would resume."""
-        return self.record.count - 1
+        return self.indexed.count - 1
 
     def number(self, entry_id: str) -> int:
         if (number := self.tree.search(entry_id)) == NONE:
             raise Refusal("not_found", f"The session has no entry {entry_id!r}.", "no_entry")
         return number
 
-    def branch(self, leaf_id: str | None) -> Branch:
+    def branch(self, leaf_id: str | None) -> BranchRanges:
         return self.tree.branch(self.number(leaf_id) if leaf_id else self.leaf)
 
     def line(self, number: int) -> bytes:
@@ -41,7 +41,7 @@ class View:
     def entry(self, number: int) -> Entry:
         return parse(self._repaired(number))
 
-    def lines(self, branch: Branch) -> Iterator[tuple[int, bytes]]:
+    def lines(self, branch: BranchRanges) -> Iterator[tuple[int, bytes]]:
         """Yield numbers and entries, which still need `clean`, reading neighbours together."""
         tree = self.tree
         starts, sizes, flaws = tree.starts, tree.sizes, tree.flaws

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
-from pibus_indexer.follow.follower import Follower
+from pibus_indexer.follow.open_session import OpenSession
 from pibus_indexer.follow.progress import SOON_DONE_BYTES, Progress
-from pibus_indexer.follow.session_files import Library, NoSession
-from pibus_indexer.queries import history, light, overview, usage
+from pibus_indexer.follow.session_files import NoSession, SessionFiles
+from pibus_indexer.follow.watcher import StoreWatcher
+from pibus_indexer.queries import history, light_entries, overview, usage
 from pibus_indexer.queries.listing import Listing
-from pibus_indexer.queries.view import View
-from pibus_indexer.search.extractor import Extractor
-from pibus_indexer.search.search import Search
+from pibus_indexer.search.hit_finder import HitFinder
+from pibus_indexer.search.updater import SearchUpdater
 from pibus_indexer.search.word_index import WordIndex
 from pibus_proto.api import history_api as api
 from pibus_proto.api import index_api, site_api
@@ -33,12 +33,12 @@ _COUNTS_SECONDS = 8.0
 
 
 @dataclass
-class Queries:
+class QueryHandlers:
     store: SessionStore
-    library: Library
+    session_files: SessionFiles
     listing: Listing
-    follower: Follower
-    extractor: Extractor
+    watcher: StoreWatcher
+    search_updater: SearchUpdater
     words: WordIndex
     progress: Progress
 
@@ -64,7 +64,7 @@ class Queries:
 
     async def sessions(self, query: index_api.ListQuery) -> bytes:
         if query.cwd is not None:
-            self.follower.include(query.cwd)
+            self.watcher.include(query.cwd)
         await self._listed()
         if query.limit is None:
             # Whoever asks for everything at once knows of neither `scan` nor notices.
@@ -76,63 +76,65 @@ class Queries:
         return index_api.ProjectList(self.progress.scan(), self.listing.projects())
 
     async def _branch(self, query: site_api.BranchQuery) -> bytes:
-        return await self._read(query.file, lambda view: history.entries_after(view, query))
+        return await self._read(query.file, lambda session: history.entries_after(session, query))
 
     async def _saved_state(self, query: FileQuery) -> site_api.SavedState:
         return await self._look(query.file, history.saved_state)
 
     async def _history(self, site: Site, query: api.HistoryQuery) -> bytes:
         try:
-            return await self._look(query.file, lambda v: history.page(v, self._row_of(v), query))
+            return await self._look(query.file, lambda s: history.page(s, self._row_of(s), query))
         except NoSession:
             # Should pi write the file just now, the empty cursor leads to its entries.
             return history.unsaved(await site.locate(FileQuery(query.file)))
 
     async def _export(self, query: api.ExportQuery) -> bytes:
-        return await self._look(query.file, lambda v: history.export(v, self._row_of(v), query))
+        return await self._look(query.file, lambda s: history.export(s, self._row_of(s), query))
 
     async def _more(self, rest: api.Rest) -> bytes:
-        return await self._look(rest.file, lambda v: history.piece(v, self.store.site, rest))
+        return await self._look(rest.file, lambda s: history.piece(s, self.store.site, rest))
 
     async def _entry(self, query: api.EntryQuery) -> bytes:
-        line = await self._look(query.file, lambda view: view.line(view.number(query.entry)))
-        if query.digest and query.digest != light.digest(line):
+        line = await self._look(
+            query.file, lambda session: session.line(session.number(query.entry))
+        )
+        if query.digest and query.digest != light_entries.digest(line):
             raise Refusal(
                 "not_found", f"Entry {query.entry!r} has other content by now.", "rewritten"
             )
         return line
 
     async def _picture(self, query: api.EntryQuery) -> api.Picture:
-        return light.picture(await self._entry(query), query.block)
+        return light_entries.picture(await self._entry(query), query.block)
 
     async def _tree(self, query: api.TreeQuery) -> api.SessionTree:
         site = self.store.site
-        return await self._read(query.file, lambda v: overview.session_tree(v, site, query))
+        return await self._read(query.file, lambda s: overview.session_tree(s, site, query))
 
-    async def _outline(self, query: api.OutlineQuery) -> api.Outline:
+    async def _outline(self, query: api.OutlineQuery) -> api.BranchOutline:
         site = self.store.site
-        return await self._read(query.file, lambda v: overview.outline(v, site, query.leaf))
+        return await self._read(query.file, lambda s: overview.outline(s, site, query.leaf))
 
     async def search(self, query: index_api.SearchQuery) -> bytes:
         cwd, path = await self._indexed(query.cwd, query.file)
         scan, source = self.progress.scan(), self.words.sources.get(path or "")
         if path and not source:
             return encode(index_api.Hits(None, scan, []))
-        with self.extractor.reading():
-            search = Search(self.words, self.library, self.listing)
-            hits, following = await search.find(query, cwd, source)
+        with self.search_updater.reading():
+            finder = HitFinder(self.words, self.session_files, self.listing)
+            hits, following = await finder.find(query, cwd, source)
         return encode(index_api.Hits(following, scan, hits))
 
     async def _usage(self, query: index_api.UsageQuery) -> index_api.Usage:
         cwd, path = await self._indexed(query.cwd, query.file)
         scan, source = self.progress.scan(), self.words.sources.get(path or "")
         only = (source.id if source else 0) if path else None
-        with self.extractor.reading():
+        with self.search_updater.reading():
             rows = await usage.rows(self.words.database, self.store.site, query, cwd, only)
         return index_api.Usage.of(scan, rows)
 
     async def _listed(self) -> None:
-        await self.follower.glance()
+        await self.watcher.glance()
         await wait_for(self.progress.titles.emptied, _TITLES_SECONDS)
         if self.progress.counts.bytes <= SOON_DONE_BYTES:
             await wait_for(self.progress.counts.emptied, _COUNTS_SECONDS)
@@ -141,17 +143,17 @@ class Queries:
         """Resolve a query's project and file, and let the index catch up if that is soon done."""
         await self._listed()
         path = (await self.row(FileQuery(file))).file if file else None
-        await self.extractor.catch_up(path)
+        await self.search_updater.catch_up(path)
         return None if cwd is None else str(self.store.project(cwd)), path
 
-    def _row_of(self, view: View) -> index_api.SessionRow:
-        return self.listing.row(view.path)
+    def _row_of(self, session: OpenSession) -> index_api.SessionRow:
+        return self.listing.row(session.path)
 
-    async def _read(self, file: str, work: Callable[[View], Awaitable[T]]) -> T:
-        return await self.library.read(str(self.store.session_file(file)), work)
+    async def _read(self, file: str, work: Callable[[OpenSession], Awaitable[T]]) -> T:
+        return await self.session_files.read(str(self.store.session_file(file)), work)
 
-    async def _look(self, file: str, work: Callable[[View], T]) -> T:
-        async def run(view: View) -> T:
-            return work(view)
+    async def _look(self, file: str, work: Callable[[OpenSession], T]) -> T:
+        async def run(session: OpenSession) -> T:
+            return work(session)
 
         return await self._read(file, run)

@@ -1,4 +1,4 @@
-"""Keeps the words and payments of the index up with the library, whenever that is not behind."""
+"""Keeps the words and payments of the index up with the files, once those are read."""
 
 import asyncio
 import sqlite3
@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from pibus_indexer.database import is_damage
-from pibus_indexer.follow.catalog import Record
+from pibus_indexer.follow.catalog import IndexedFile
+from pibus_indexer.follow.open_session import OpenSession
 from pibus_indexer.follow.progress import SOON_DONE_BYTES, Progress
-from pibus_indexer.follow.session_files import Library, NoSession
+from pibus_indexer.follow.session_files import NoSession, SessionFiles
 from pibus_indexer.pace import Pace
 from pibus_indexer.queries.listing import Listing
-from pibus_indexer.queries.view import View
 from pibus_indexer.search.extract import Extract, extract
 from pibus_indexer.search.word_index import WordIndex
 from pibus_proto.errors import Refusal
@@ -35,12 +35,12 @@ def _return_freed_memory() -> None:
         trim(0)
 
 
-class Extractor:
+class SearchUpdater:
     def __init__(
-        self, index: WordIndex, library: Library, listing: Listing, progress: Progress
+        self, index: WordIndex, session_files: SessionFiles, listing: Listing, progress: Progress
     ) -> None:
         self._index = index
-        self._library = library
+        self._files = session_files
         self._listing = listing
         self._backlog, self._first_reading = progress.search, progress.counts
         self._wanted = asyncio.Event()
@@ -60,14 +60,14 @@ class Extractor:
             log.warning("the search index is damaged", error=str(error))
             await self._start_over()
 
-    def changed(self, path: str, record: Record | None) -> None:
-        if (size := self._unread_bytes(path, record)) is not None:
+    def changed(self, path: str, indexed: IndexedFile | None) -> None:
+        if (size := self._unread_bytes(path, indexed)) is not None:
             self._backlog.add(path, size)
 
     async def catch_up(self, path: str | None) -> None:
         """Wait a little for what a query covers: that file, or all if they are soon done."""
         if path:
-            self.changed(path, self._library.records.get(path))  # puts it first
+            self.changed(path, self._files.indexed_files.get(path))  # puts it first
         if self._backlog:
             self._wanted.set()
         with suppress(TimeoutError):
@@ -133,11 +133,11 @@ class Extractor:
             return path in self._backlog
         return bool(self._backlog) and self._backlog.bytes <= SOON_DONE_BYTES
 
-    def _unread_bytes(self, path: str, record: Record | None) -> int | None:
+    def _unread_bytes(self, path: str, indexed: IndexedFile | None) -> int | None:
         """An estimate, or None if the index is up to date with the file."""
-        if record and record.count:
-            unread = record.count - self._index.entries(path, record.generation)
-            return record.stamp.size * unread // record.count if unread else None
+        if indexed and indexed.count:
+            unread = indexed.count - self._index.entries(path, indexed.generation)
+            return indexed.stamp.size * unread // indexed.count if unread else None
         return 0 if path in self._index.sources else None
 
     async def _load(self) -> None:
@@ -145,7 +145,7 @@ class Extractor:
         for path in self._index.sources.keys() - self._listing.rows.keys():
             self.changed(path, None)
         for path in self._listing.newest(len(self._listing.rows)):
-            self.changed(path, self._library.records.get(path))
+            self.changed(path, self._files.indexed_files.get(path))
 
     async def _start_over(self) -> None:
         await self._index.database.replace()
@@ -159,17 +159,17 @@ class Extractor:
         failed: set[str] = set()
         for path, share in shares.items():
             try:
-                found = await self._library.read(path, partial(self._extract, share), keep=False)
+                found = await self._files.read(path, partial(self._extract, share), keep=False)
                 if found.stop:
                     extracts[path] = self._listing.row(path).cwd, found
             except NoSession:
                 continue
             except Exception:  # One file must not keep the others from being indexed.
-                log.exception("a session was not indexed", key=self._library.key(path))
+                log.exception("a session was not indexed", key=self._files.key(path))
                 failed.add(path)  # until its next change
         await self._index.write(extracts, gone=shares.keys() - extracts.keys())
         for path in shares:
-            size = self._unread_bytes(path, self._library.records.get(path))
+            size = self._unread_bytes(path, self._files.indexed_files.get(path))
             if size is None or path in failed:
                 self._backlog.discard(path)
             else:
@@ -177,6 +177,6 @@ class Extractor:
         self._written.set()
         self._written.clear()
 
-    async def _extract(self, most_bytes: int, view: View) -> Extract:
-        first = self._index.entries(view.path, view.record.generation)
-        return await extract(view, first, most_bytes, Pace(self._no_readers))
+    async def _extract(self, most_bytes: int, session: OpenSession) -> Extract:
+        first = self._index.entries(session.path, session.indexed.generation)
+        return await extract(session, first, most_bytes, Pace(self._no_readers))

@@ -6,13 +6,13 @@ from contextlib import ExitStack
 import msgspec
 
 from pibus_indexer.follow.disk import GONE, OpenFile
-from pibus_indexer.follow.session_files import Library
+from pibus_indexer.follow.session_files import SessionFiles
 from pibus_indexer.format.entries import milliseconds, parse
 from pibus_indexer.pace import Pace
 from pibus_indexer.queries.listing import Listing
 from pibus_indexer.search.passages import ON_REQUEST, passages
 from pibus_indexer.search.word_index import Candidate, Source, WordIndex
-from pibus_indexer.search.words import Needle
+from pibus_indexer.search.words import SearchText
 from pibus_proto.api.index_api import Hit, SearchQuery
 from pibus_proto.errors import Refusal
 
@@ -25,32 +25,32 @@ _MOST_AT_ONCE = 2000
 _NEWEST = 2**63 - 1
 
 
-class Search:
-    def __init__(self, index: WordIndex, library: Library, listing: Listing) -> None:
+class HitFinder:
+    def __init__(self, index: WordIndex, session_files: SessionFiles, listing: Listing) -> None:
         self._index = index
-        self._library = library
+        self._files = session_files
         self._listing = listing
 
     async def find(
         self, query: SearchQuery, cwd: str | None, source: Source | None
     ) -> tuple[list[Hit], str | None]:
         """Return a page of hits, and the cursor of the next."""
-        needle = Needle(query.q, query.words)
+        wanted = SearchText(query.q, query.words)
         below = _parse_cursor(query.cursor)
         hits: list[Hit] = []
         deadline = time.monotonic() + _SECONDS
         breadths = iter(_BREADTHS)
         plan, tried, count = None, 0, query.limit + 1
         pace = Pace()
-        while needle.terms:
+        while wanted.terms:
             if (plan is None or tried > _FIRST_TRY) and (breadth := next(breadths, None)):
-                plan = await self._index.plan(needle.clues(), breadth, cwd, source, query.tools)
+                plan = await self._index.plan(wanted.clues(), breadth, cwd, source, query.tools)
             if plan is None:
                 break
             candidates = await self._index.candidates(plan, below, count)
-            with _Files() as files:
+            with _CandidateReader() as reader:
                 for candidate in candidates:
-                    if hit := self._confirm(candidate, files.read(candidate), needle):
+                    if hit := self._confirm(candidate, reader.read(candidate), wanted):
                         if len(hits) == query.limit:
                             return hits, hits[-1].position
                         hits.append(hit)
@@ -63,9 +63,9 @@ class Search:
             tried, count = tried + count, min(count * 4, _MOST_AT_ONCE)
         return hits, None
 
-    def _confirm(self, candidate: Candidate, line: bytes, needle: Needle) -> Hit | None:
-        record = self._library.records.get(candidate.file)
-        if not record or record.generation != candidate.generation or not needle.may_be_in(line):
+    def _confirm(self, candidate: Candidate, line: bytes, wanted: SearchText) -> Hit | None:
+        indexed = self._files.indexed_files.get(candidate.file)
+        if not indexed or indexed.generation != candidate.generation or not wanted.may_be_in(line):
             return None
         try:
             entry = parse(line)
@@ -74,9 +74,9 @@ class Search:
         for kind, text in sorted(passages(entry), key=lambda passage: passage[0] in ON_REQUEST):
             if kind in ON_REQUEST and not candidate.on_request:
                 break
-            if kind == "title" and candidate.number != record.summary.name_entry:
+            if kind == "title" and candidate.number != indexed.summary.name_entry:
                 break
-            if (parts := needle.snippet(text)) is None:
+            if (parts := wanted.snippet(text)) is None:
                 continue
             if candidate.on_request and kind not in ON_REQUEST:
                 break  # The entry is a hit already.
@@ -93,7 +93,7 @@ class Search:
         return None
 
 
-class _Files(ExitStack):
+class _CandidateReader(ExitStack):
     """Keeps the last file open: neighbours in time are mostly of one session."""
 
     _open: tuple[str, OpenFile] | None = None
