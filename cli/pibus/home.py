@@ -8,7 +8,7 @@ import stat
 import msgspec
 
 from pibus.errors import Failure
-from pibus.files import write_private
+from pibus.private_files import write_private
 from pibus_runtime.service.settings import Settings
 
 
@@ -19,7 +19,7 @@ class ServiceState(msgspec.Struct):
     restarts: int = 0
 
 
-class Run(msgspec.Struct):
+class SupervisorState(msgspec.Struct):
     """One life of a supervisor. Each of its children has `id` in its environment."""
 
     id: str
@@ -72,7 +72,7 @@ class Home:
                 "For a second instance, set PIBUS_HOME to another folder."
             ) from None
 
-    def running(self) -> Run | None:
+    def running(self) -> SupervisorState | None:
         """Not for the supervisor itself: closing the file would give up its lock."""
         try:
             with self._lock.open("r+") as lock:
@@ -83,13 +83,13 @@ class Home:
             return None
         return None
 
-    def last_run(self) -> Run | None:
+    def last_run(self) -> SupervisorState | None:
         try:
-            return msgspec.json.decode(self._run.read_bytes(), type=Run)
+            return msgspec.json.decode(self._run.read_bytes(), type=SupervisorState)
         except (FileNotFoundError, msgspec.DecodeError):
             return None  # only a power cut tears the file, and no process outlives one
 
-    def record(self, run: Run) -> None:
+    def record(self, run: SupervisorState) -> None:
         write_private(self._run, msgspec.json.encode(run))
 
     def token(self) -> str:

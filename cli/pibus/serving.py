@@ -5,7 +5,7 @@ import secrets
 
 from pibus import bus_client
 from pibus.errors import Failure
-from pibus.home import Run
+from pibus.home import SupervisorState
 from pibus_proto.api import index_api
 from pibus_proto.api.methods import READY, Empty
 from pibus_proto.errors import Refusal
@@ -17,7 +17,7 @@ from pibus_runtime.service.settings import load
 _SECONDS = 3.0
 
 
-def fault(run: Run) -> str | None:
+def fault(run: SupervisorState) -> str | None:
     """Why not, if not."""
 
     async def connect_and_check() -> None:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from pibus.terminal import one_line
+from pibus.inert_text import one_line
 from pibus_proto.log.events import DIALOG_METHODS
 from pibus_proto.wire import Message, decode
 

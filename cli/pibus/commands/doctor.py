@@ -5,9 +5,9 @@ import os
 import click
 
 from pibus import options
-from pibus.checks import Checks
+from pibus.doctor_checks import Checks
 from pibus.errors import Failure
-from pibus.terminal import inert
+from pibus.inert_text import inert
 from pibus_runtime.service import process_log
 from pibus_runtime.service.settings import SettingError, load
 

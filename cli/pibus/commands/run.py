@@ -16,7 +16,7 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 from pibus import terminal_output
 from pibus.errors import Failure
 from pibus.home import Home
-from pibus.terminal import inert
+from pibus.inert_text import inert
 from pibus_proto.wire import encode
 from pibus_runtime.service.settings import load
 from pibus_runtime.site.store import resolve
@@ -50,7 +50,7 @@ def run(prompt: str, cwd: str | None, url: str | None, site: str | None) -> None
     project = cwd if url and cwd else str(resolve(cwd or "."))
     url, token, own_site = _gateway(url)
     query = {"cwd": project, "site": site or own_site}
-    answer = asyncio.run(_Run(url, token, message, query).follow())
+    answer = asyncio.run(_PromptRun(url, token, message, query).follow())
     if answer.cause:
         click.echo(inert(answer.cause), err=True)
     raise SystemExit(_EXIT_CODES[answer.outcome or "failed"])
@@ -79,7 +79,7 @@ def _gateway(url: str | None) -> tuple[str, str, str | None]:
     return url.rstrip("/"), settings.auth_token, site
 
 
-class _Run:
+class _PromptRun:
     def __init__(self, url: str, token: str, message: str, query: dict[str, str | None]) -> None:
         self._url = url
         self._headers = {"Authorization": f"Bearer {token}"}

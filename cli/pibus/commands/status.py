@@ -7,7 +7,7 @@ import msgspec
 
 from pibus import serving
 from pibus.home import Home
-from pibus.terminal import inert
+from pibus.inert_text import inert
 from pibus_runtime.service import process_log
 from pibus_runtime.service.settings import load
 

@@ -13,9 +13,9 @@ import platformdirs
 
 from pibus import options
 from pibus.errors import Failure
-from pibus.files import write_private
 from pibus.home import Home
 from pibus.install.programs import Programs
+from pibus.private_files import write_private
 from pibus_runtime.service.settings import VARIABLES, Settings, load
 
 UNIT = "pibus.service"

@@ -14,8 +14,8 @@ from pathlib import Path
 import platformdirs
 
 from pibus.errors import Failure
-from pibus.files import write_private
 from pibus.install import installers
+from pibus.private_files import write_private
 from pibus_runtime.service.settings import Settings
 
 Version = tuple[int, ...]

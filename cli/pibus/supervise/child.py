@@ -10,7 +10,7 @@ from typing import Protocol
 
 from pibus.errors import Failure
 from pibus.home import ServiceState
-from pibus.supervise.restarts import Restarts
+from pibus.supervise.restarts import RestartPolicy
 from pibus_runtime.service.process_log import log
 from pibus_runtime.tasks import wait_for
 
@@ -35,7 +35,7 @@ class Program(Protocol):
         """What to tell the user when it keeps failing."""
 
 
-class Child:
+class SupervisedProcess:
     def __init__(self, program: Program, changed: Callable[[], None]) -> None:
         self.state = ServiceState(program.name)
         self.ended = asyncio.Event()
@@ -46,7 +46,7 @@ class Child:
 
     async def keep_running(self) -> None:
         """Return once retired and gone. Raise `Failure` on a crash loop."""
-        name, restarts = self.state.name, Restarts()
+        name, restarts = self.state.name, RestartPolicy()
         try:
             while not self._retired.is_set():
                 began = time.monotonic()

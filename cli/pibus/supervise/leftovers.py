@@ -14,19 +14,19 @@ from contextlib import suppress
 
 import psutil
 
-from pibus.home import Home, Run
+from pibus.home import Home, SupervisorState
 from pibus_runtime.service.settings import SUPERVISED, Settings
 
 _GRACE_SECONDS = 4.0
 
 
-def sweep(run: Run) -> None:
+def sweep(run: SupervisorState) -> None:
     """The bus goes last, so that the runner can record that its runs were interrupted."""
     end(run, [service.name for service in run.services if service.name != "nats"])
     end(run, ["nats"])
 
 
-def end(run: Run, names: Collection[str]) -> None:
+def end(run: SupervisorState, names: Collection[str]) -> None:
     """Ask these processes of the run to stop, and kill those that do not."""
     pids = [service.pid for service in run.services if service.pid and service.name in names]
     processes = [process for pid in pids if (process := _child(run, pid))]
@@ -50,7 +50,7 @@ def alive(process: psutil.Process) -> bool:
         return False
 
 
-def _child(run: Run, pid: int) -> psutil.Process | None:
+def _child(run: SupervisorState, pid: int) -> psutil.Process | None:
     try:
         process = psutil.Process(pid)
         is_ours = process.environ().get(SUPERVISED) == run.id  # else the pid was reused

@@ -7,7 +7,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from pibus.files import write_private
+from pibus.private_files import write_private
 from pibus.supervise.nats_mending import mend
 from pibus.supervise.ports import free_port
 from pibus_runtime.nats_files.blocks import stream_folders

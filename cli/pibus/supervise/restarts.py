@@ -8,7 +8,7 @@ _STEADY_SECONDS = 30.0
 _ENDED_FROM_OUTSIDE = (0, -signal.SIGKILL, -signal.SIGTERM)
 
 
-class Restarts:
+class RestartPolicy:
     """A process that got ready has proved itself, unless it then crashed soon by itself."""
 
     def __init__(self) -> None:

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pibus.errors import Failure
-from pibus.home import Home, Run
-from pibus.supervise.child import Child, Program
+from pibus.home import Home, SupervisorState
+from pibus.supervise.child import Program, SupervisedProcess
 from pibus.supervise.nats_server import OUTSIDE_ACCESS, PrivateServer
 from pibus.supervise.welcome import JOINED, address, welcome
 from pibus_runtime.service.process_log import log
@@ -59,7 +59,9 @@ class Supervisor:
         self._home = home
         url = None if joined else address(settings)
         site = SessionStore(settings).site
-        self._run = Run(secrets.token_hex(8), os.getpid(), url, not settings.auth_token, site)
+        self._run = SupervisorState(
+            secrets.token_hex(8), os.getpid(), url, not settings.auth_token, site
+        )
         self._stopping = asyncio.Event()
         self._hurry = asyncio.Event()
         self._failure: Exception | None = None
@@ -90,7 +92,9 @@ class Supervisor:
         ]
         if joined:
             programs = [program for program in programs if program.name in _WITH_THE_DISK]
-        self._children = {program.name: Child(program, self._changed) for program in programs}
+        self._children = {
+            program.name: SupervisedProcess(program, self._changed) for program in programs
+        }
         self._run.services = [child.state for child in self._children.values()]
 
     async def run(self) -> None:
@@ -142,7 +146,7 @@ class Supervisor:
             names = [state.name for state in self._run.services if not state.ready]
             log.warning("not ready yet; PIBUS_LOG_LEVEL=debug shows why", waiting_for=names)
 
-    async def _keep(self, child: Child) -> None:
+    async def _keep(self, child: SupervisedProcess) -> None:
         try:
             await child.keep_running()
         except (Failure, OSError) as failure:
@@ -171,7 +175,7 @@ class Supervisor:
             await asyncio.gather(*map(_gone, children))
 
 
-def _start_sweeper(home: Home, run: Run) -> subprocess.Popen[bytes]:
+def _start_sweeper(home: Home, run: SupervisorState) -> subprocess.Popen[bytes]:
     """A shell that ends our children if we are killed."""
     sweeper = [sys.executable, "-P", "-m", "pibus.supervise.leftovers", str(home.path), run.id]
     return subprocess.Popen(
@@ -182,7 +186,7 @@ def _start_sweeper(home: Home, run: Run) -> subprocess.Popen[bytes]:
     )
 
 
-async def _gone(child: Child) -> None:
+async def _gone(child: SupervisedProcess) -> None:
     if not await wait_for(child.ended, _STOP_SECONDS):
         log.warning("killed, because it did not stop", name=child.state.name)
         child.send(signal.SIGKILL)
