@@ -32,7 +32,7 @@ const unreachable = signal<string[]>([]);
 export const unread = signal<ReadonlyMap<string, Attention>>(new Map());
 /** What each session's agent is doing, by key. Unlike `rows` it covers folded projects too. */
 export const activities = signal<
-  ReadonlyMap<string, Pick<AgentChanged, "key" | "site" | "cwd" | "activity">>
+  ReadonlyMap<string, Pick<AgentChanged, "key" | "site" | "file" | "cwd" | "activity">>
 >(new Map());
 
 /** A project's folder name, with as many of its parents as tell it from its site's other projects. */

@@ -6,7 +6,7 @@ import { get, post } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import { newSessionHref } from "../../lib/router.ts";
 import type { AgentList, SessionList } from "../../protocol/generated.ts";
-import { projectName, rows } from "../../session/lists.ts";
+import { activities, projectName, rows } from "../../session/lists.ts";
 import { refreshes, siteName, useNotices } from "../../session/server.ts";
 import { statusName } from "../../session/statusName.ts";
 import { Button, IconButton } from "../../ui/Button.tsx";
@@ -90,7 +90,14 @@ export function AgentsPage() {
     const row = rows.value.get(key) ?? recent?.find((other) => other.key === key);
     return plain(row?.title || attention?.title || agent?.lastUserPrompt?.text || t("new"));
   };
-  const items = overview(value?.agents ?? [], attentions.value);
+  // The server lists an agent only once its pi has started.
+  const unheard = (recent ?? []).filter(({ key }) => !activities.value.has(key));
+  const known = [
+    ...unheard.map((row) => ({ ...row, state: undefined, activity: row.state })),
+    ...activities.value.values(),
+  ];
+  const starting = known.filter(({ activity }) => activity === "starting");
+  const items = overview([...starting, ...(value?.agents ?? [])], attentions.value);
   return (
     <Page title={t("title")} error={error}>
       {value && !items.length && (

@@ -22,13 +22,16 @@ type State = keyof typeof GROUP_OF;
 export interface Item extends Pick<Attention, "key" | "site" | "file" | "cwd" | "at"> {
   state: State;
   group: (typeof GROUPS)[number];
-  agent?: AgentInfo;
+  agent?: Agent;
   attention?: Attention;
 }
 
-export function overview(agents: AgentInfo[], attentions: ReadonlyMap<string, Attention>): Item[] {
+/** A session whose pi is still starting has no more than this. */
+type Agent = Pick<AgentInfo, "key" | "site" | "file" | "cwd" | "activity"> & Partial<AgentInfo>;
+
+export function overview(agents: Agent[], attentions: ReadonlyMap<string, Attention>): Item[] {
   const running = new Map(agents.map((agent) => [agent.key, agent]));
-  const sessions = new Map<string, AgentInfo | Attention>([...attentions, ...running]);
+  const sessions = new Map<string, Agent | Attention>([...attentions, ...running]);
   const items = [...sessions.values()].flatMap(({ key, site, file, cwd }): Item[] => {
     const [agent, attention] = [running.get(key), attentions.get(key)];
     const state = standingOf(agent?.activity, attention) ?? (agent && "idle");
