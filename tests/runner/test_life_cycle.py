@@ -149,7 +149,7 @@ class AnyInputs(RuleBasedStateMachine):
     def nothing_is_reclaimed_or_delivered_at_the_wrong_time(self):
         now = self.life.now
         if now.at_rest:
-            assert not (self.requests or self.run_is_open or self.stops_under_way)
+            assert not any((self.requests, self.run_is_open, self.stops_under_way))
             assert now.agent is AgentIs.ABSENT or now.copy is CopyIs.CURRENT
         assert now.takes("steer") >= now.takes("followUp")
         assert now.due() is None
