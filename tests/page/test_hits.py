@@ -83,3 +83,6 @@ def test_a_turn_that_a_terminal_passes_by_is_announced_and_used_when_on_screen(
         user.choose("Session menu", item)
         expect(user.page.get_by_role("dialog")).to_contain_text("You are reading another branch")
         user.button("Cancel").click()
+
+    user.chat("A reply")
+    assert model.requests[-1].user_texts == ["The root", "From the page", "A reply"]
