@@ -173,6 +173,7 @@ def test_stop_joins_no_message_to_a_template_and_compact_does_not_cut_a_run(user
     user.composer.fill("")
     user.button("Stop").click()
     expect(user.composer).to_have_value("Then the changelog")
+    expect(user.queue.get_by_role("listitem")).to_have_count(1)
     expect(user.queue).to_contain_text("Not delivered/review a.py")
     user.button("Edit this message").click()
     expect(user.page.get_by_text("A command cannot share the composer")).to_be_visible()

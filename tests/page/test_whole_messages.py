@@ -1,6 +1,7 @@
 """A message's text, images and files stay together wherever it goes."""
 
 import json
+import re
 
 from playwright.sync_api import expect
 
@@ -96,7 +97,11 @@ def test_an_edit_moves_nothing_until_it_is_sent(pibus, project, visit, model):
     expect(user.composer).to_have_value("Half a thought")
     user.expect_status("ready")
     user.button("Session tree").click()
-    user.page.get_by_role("button", name="Options for Look").first.click()
+    user.page.get_by_role("complementary").get_by_text("Elsewhere").click()
+    expect(user.button("Switch to it")).to_be_visible()
+    user.chat("A reply")
+    assert model.requests[-1].user_texts == ["The root", "Elsewhere", "A reply"]
+    user.page.get_by_role("button", name=re.compile("Options for Look(?! again)")).click()
     user.page.get_by_role("menu").get_by_text("Fork", exact=True).click()
     user.until(lambda: user.file != str(file))
     expect(user.composer).to_have_value("Look")
