@@ -14,8 +14,8 @@ _DEPTH = 4
 Fingerprint = frozenset[tuple[str, int, int]]
 
 
-def fingerprint(cwd: Path) -> Fingerprint:
-    paths = [*_walk(agent_folder(), _DEPTH), *_walk(cwd / ".pi", _DEPTH)]
+def fingerprint(cwd: Path, program: str) -> Fingerprint:
+    paths = [os.path.realpath(program), *_walk(agent_folder(), _DEPTH), *_walk(cwd / ".pi", _DEPTH)]
     for folder in {cwd, *cwd.parents, Path.home()}:
         paths += [str(folder / name) for name in _CONTEXT_FILES]
         paths += _walk(folder / ".agents" / "skills", _DEPTH)

@@ -18,6 +18,7 @@ _START_SECONDS = 120.0  # pi may install a project's packages first
 
 class Launcher:
     def __init__(self, argv: list[str], store: SessionStore) -> None:
+        self.program = argv[-1]
         self._argv = argv
         self._store = store
 

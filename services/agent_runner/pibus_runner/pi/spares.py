@@ -110,7 +110,7 @@ class Spares:
             return None
         ready = spare.ready
         dead = ready.done() and (ready.exception() or ready.result().code is not None)
-        if dead or spare.seen != fingerprint(cwd):
+        if dead or spare.seen != fingerprint(cwd, self._launcher.program):
             self._discard(cwd)
             return None
         spare.used = time.monotonic()
@@ -123,7 +123,9 @@ class Spares:
             self._discard(min(self._spares, key=lambda other: self._spares[other].used))
         file = self._launcher.new_file(cwd)
         ready = asyncio.create_task(self._launcher.start(cwd, file))
-        spare = self._spares[cwd] = _Spare(ready, fingerprint(cwd), file, False)
+        spare = self._spares[cwd] = _Spare(
+            ready, fingerprint(cwd, self._launcher.program), file, False
+        )
         return spare
 
     async def _switch(self, spare: _Spare, file: Path) -> None:
