@@ -105,5 +105,5 @@ class Home:
     def replace_token(self) -> str:
         self.create()
         token = secrets.token_urlsafe(32)
-        write_private(self._token, f"{token}\n".encode())
+        write_private(self._token, f"{token}\n".encode(), sync=True)
         return token

@@ -8,6 +8,7 @@ from pibus_proto.compaction import Config, Event, EventQuery
 from pibus_proto.compaction_text import parse_arguments
 from pibus_proto.errors import Refusal
 from pibus_proto.wire import now_ms
+from tests.support.damage import zero_tail
 
 
 def events(count, days_ago=0, session="s"):
@@ -52,6 +53,17 @@ async def test_the_database_keeps_to_its_age_and_size(tmp_path):
     await diagnostics.record(many, Config(diagnostics_max_database_mib=1))
     assert 2**19 < diagnostics.path.stat().st_size <= 2**20
     assert (await Diagnostics(tmp_path).find(EventQuery())).events == many[-20:]
+
+
+@pytest.mark.parametrize(("count", "zeroed"), [(10, 100), (80, 100), (80, 1000)])
+async def test_damage_costs_only_the_damaged_events(tmp_path, count, zeroed):
+    diagnostics, some, later = Diagnostics(tmp_path), events(count), events(1, days_ago=-1)
+    await diagnostics.record(some, Config())
+    zero_tail(diagnostics.path, zeroed)
+    await diagnostics.record(later, Config())
+    found = (await diagnostics.find(EventQuery(last=100))).events
+    assert found[-1:] == later
+    assert sum(event in found for event in some) >= count - 1 - zeroed // 80
 
 
 async def test_memory_writes_no_file(tmp_path):

@@ -11,7 +11,7 @@ from tests.page.user import PHONE
 from tests.support.extension import install_extension
 from tests.support.model import Gate, Turn
 from tests.support.waiting import until_sync
-from tests.workspace.helpers import Device, Listener, attention, repository, write
+from tests.workspace.helpers import Device, Listener, attention, git, repository, write
 
 # A real subscription would be with the browser maker's service.
 _SUBSCRIBED = """
@@ -54,6 +54,19 @@ def test_the_changes_panel_follows_the_agent_and_leads_to_the_file(pibus, projec
     panel.get_by_role("button", name=project.name).click()
     panel.get_by_role("button", name="<img src=x>.md").click()
     expect(panel.locator("code")).to_have_text("<script>1</script>")
+
+
+def test_the_changes_panel_names_what_no_line_shows(pibus, project, visit):
+    repository(project, {".env": "KEY=1\n", "dos.txt": "a\n", "run.sh": "true\n"})
+    write(project, {"dos.txt": b"a\r\n"} | {f"x/{n}": "line\n" * 10 for n in range(150)})
+    (project / "run.sh").chmod(0o755)
+    git(project, "rm", "--cached", ".env")
+    user = visit(pibus, **_STILL).start(project)
+    user.button("Changes").click()
+    panel = user.page.get_by_role("complementary")
+    for named in ("+1501", "still on disk", "from LF to CRLF", "from 100644 to 100755"):
+        expect(panel).to_contain_text(named)
+    expect(user.button("View .env")).to_be_enabled()
 
 
 def test_a_mentioned_and_an_attached_file_reach_the_agent(user, project, model):

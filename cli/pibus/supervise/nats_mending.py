@@ -56,7 +56,7 @@ def _mend_block(path: Path) -> None:
     # The server makes its indexes again from the blocks.
     for index in (path.with_suffix(".idx"), path.with_suffix(".fss"), path.with_name("index.db")):
         index.unlink(missing_ok=True)
-    write_private(path, b"".join(pieces))
+    write_private(path, b"".join(pieces), sync=True)
 
 
 def _is_counted(block: Path) -> bool:

@@ -90,8 +90,9 @@ class PrivateServer:
         except FileNotFoundError:
             is_gone = True
         if is_gone or (free >= _ROOM_BYTES and not self._witness.exists()):
-            log.error("the bus's store is gone, so a new one is made", folder=str(self.store))
-            return self._config.exists()
+            if can_start := self._config.exists():
+                log.error("the bus's store is gone, so a new one is made", folder=str(self.store))
+            return can_start
         if free < _FULL_BYTES and not self._was_full:
             log.error("the disk is full; runs go on when there is room", folder=str(self.store))
         again = self._was_full and free >= _ROOM_BYTES

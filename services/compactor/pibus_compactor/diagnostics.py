@@ -1,10 +1,11 @@
 """Compaction's events, in SQLite or in memory. Whatever fails here stops nothing else."""
 
 import asyncio
+import re
 import sqlite3
 from collections import deque
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import aiosqlite
@@ -28,6 +29,7 @@ FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
 _DROP_OLDEST = """DELETE FROM events WHERE rowid IN
 (SELECT rowid FROM events ORDER BY rowid LIMIT (SELECT count(*) / 10 + 1 FROM events))"""
 
+_STORED = re.compile(rb'\{"kind":(?:[^{}\0]|\{[^{}\0]*\})*\}')
 _event = msgspec.json.Decoder(Event)
 
 
@@ -62,8 +64,8 @@ class Diagnostics:
             if self._turn.locked() or self.path.exists():
                 async with self._open() as database:
                     rows = await database.execute_fetchall(select, msgspec.structs.asdict(query))
-                found = [_event.decode(row[0]) for row in rows][::-1]
-        except (sqlite3.Error, OSError, msgspec.DecodeError) as error:
+                found = _readable(str(row[0]).encode() for row in rows)[::-1]
+        except (sqlite3.Error, OSError) as error:
             log.warning("stored diagnostics cannot be read", error=repr(error))
         found += [event for event in self._memory if query.session in (None, event.session)]
         once = {event.id: event for event in found}  # a runner repeats what was not confirmed
@@ -82,5 +84,14 @@ class Diagnostics:
                     await database.commit()
             except sqlite3.Error as error:
                 if getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
-                    self.path.unlink(missing_ok=True)  # the next event starts a new one
+                    self._memory.extend(_readable(_STORED.findall(self.path.read_bytes())))
+                    self.path.unlink()  # the next event starts a new one
                 raise
+
+
+def _readable(stored: Iterable[bytes]) -> list[Event]:
+    events = []
+    for data in stored:
+        with suppress(ValueError):
+            events.append(_event.decode(data))
+    return events
