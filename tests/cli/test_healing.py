@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 
+import nats
 import pytest
 
 from pibus.home import Home
@@ -54,6 +55,13 @@ async def test_it_heals_after_a_power_cut_and_after_losing_its_bus(start_pibus, 
     status = pibus.run("status")
     pibus.kill("runner", signal.SIGCONT)
     assert (status.returncode, "A prompt would not be served" in status.stdout) == (1, True)
+
+    async with await nats.connect(pibus.nats_url) as client:
+        members = await client.jetstream().stream_info("KV_pibus_members_v1")
+        await client.jetstream().update_stream(members.config.evolve(max_msg_size=8))
+    await until(lambda: pibus.http.get("/readyz").status_code == 503)
+    doctor = pibus.run("doctor")
+    assert (doctor.returncode, "stores nothing" in doctor.stdout) == (1, True), doctor.stdout
 
 
 @pytest.mark.parametrize("left", [b"", bytes(12), b"abc\0\0\0"])
