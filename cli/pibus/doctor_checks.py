@@ -67,6 +67,8 @@ class Checks:
                     reply = await pi.connection.ask(responses.command("get_available_models"))
                 finally:
                     await pi.stop()
+            if pi.warnings.given:
+                raise Refusal("conflict", f"pi warns: {' '.join(pi.warnings.given)}")
             return len(responses.data_of(reply, dict[str, list[msgspec.Raw]])["models"])
 
         try:

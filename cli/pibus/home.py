@@ -8,7 +8,7 @@ import stat
 import msgspec
 
 from pibus.errors import Failure
-from pibus.private_files import write_private
+from pibus_runtime.private_files import write_private
 from pibus_runtime.service.settings import Settings
 
 

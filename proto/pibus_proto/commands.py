@@ -31,6 +31,8 @@ class Prompt(Message):
     message: str
     images: list[Image] | None = None
     streaming_behavior: Literal["steer", "followUp"] | None = None
+    during_run: bool = False
+    """It was written for a run. If that is interrupted by now, it waits with the run's queue."""
 
 
 class Bash(Message):

@@ -41,6 +41,7 @@ Cause = Literal[
     "bad_name",
     "cannot_queue",
     "credentials",
+    "disk_full",
     "edited_elsewhere",
     "empty",
     "git_failed",

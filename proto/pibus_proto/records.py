@@ -91,6 +91,13 @@ class DialogsUpdate(Record, tag="dialogs_update"):
     open: list[str]
 
 
+class ToolOutputDelta(Record, tag="tool_output"):
+    """More text of the tool call `id`, after that of its last `tool_execution_update`."""
+
+    id: str
+    delta: str
+
+
 class ShellStart(Record, tag="shell_start"):
     """A `bash` command began. Its output follows as `bash_execution_update` with this id."""
 

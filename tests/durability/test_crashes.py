@@ -286,6 +286,8 @@ async def test_a_partial_answer_is_not_given_to_a_conversation_that_has_moved_on
     await tab.until(lambda: tab.screen.interruption)
 
     second = (await tab.data("get_fork_messages"))["messages"][1]["entryId"]
+    assert not (await tab.ask("navigate_tree", entryId="unknown"))["success"]
+    assert tab.screen.interruption
     await tab.data("navigate_tree", entryId=second)
     await tab.until(lambda: not tab.screen.interruption and not tab.screen.partial)
     reloaded = await open_tab(pibus, file=tab.file)

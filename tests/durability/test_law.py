@@ -26,6 +26,7 @@ from pibus_proto.log.fold import FoldedLog, Snapshot
 from pibus_proto.log.replay import replay
 from pibus_proto.log.saved import Saved
 from pibus_proto.wire import encode
+from pibus_runner.session import cut_off
 from tests.support.extension import install_extension
 from tests.support.model import PLAIN_MODEL, PROVIDER, Gate, Turn
 from tests.support.programs import PROGRAMS
@@ -120,6 +121,12 @@ async def eventful_session(pibus, model):
     await bus.subscribe(subjects.events(tab.records[0]["key"]), cb=record)
     await bus.flush()
     tools = [("bash", {"command": f"for n in 1 2; do echo {x}$n; sleep 0.15; done"}) for x in "ab"]
+    tools.append(
+        (
+            "bash",
+            {"command": "seq 1000000000 1000001900; sleep 0.15; " + "echo x; sleep 0.15; " * 4},
+        )
+    )
     gate = Gate(at=3)
     turns = Turn(status=503), Turn(think="Let me see 🙂", words=6, gate=gate, tools=tools)
     await tab.data("prompt", message=model.script(*turns, Turn(words=4)))
@@ -218,4 +225,8 @@ def test_any_number_of_missed_deltas_is_one_record():
 def test_an_emoji_split_between_two_deltas_is_whole_again():
     present = deltas("a\ud83d", "\ude42b")
     (record,), _ = replay(present, Cursor(), [])
-    assert json.loads(record)["assistantMessageEvent"]["delta"] == present.partial_text() == "a🙂b"
+    assert (
+        json.loads(record)["assistantMessageEvent"]["delta"]
+        == cut_off.answer(present, "text")
+        == "a🙂b"
+    )

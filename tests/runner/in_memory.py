@@ -16,8 +16,10 @@ from pibus_proto.wire import encode, now_ms
 from pibus_runner.commands.call import Call
 from pibus_runner.commands.table import make_table
 from pibus_runner.pi.connection import Connection
+from pibus_runner.pi.warnings import Warnings
 from pibus_runner.pool.locks import Lock
 from pibus_runner.pool.ownership import Ownership
+from pibus_runner.pool.unfinished import Unfinished
 from pibus_runner.session.life_cycle import Hold
 from pibus_runner.session.log_writer import LogWriter
 from pibus_runner.session.session import Session
@@ -70,6 +72,7 @@ class MemoryPi:
 
     def __init__(self, file):
         self.connection = Connection(self)
+        self.warnings = Warnings()
         self.tag = f"in-memory-{id(self)}"
         self.code = None
         self.file = file
@@ -203,7 +206,10 @@ class Bench:
         self.may_start.set()
         ref = SessionRef("site", "key", str(self.file), str(folder))
         writer = LogWriter(self, "key", folded or FoldedLog(), sequence)
-        self.session = Session(Ownership(ref, Lock.take(folder, "lock"), writer), self)
+        self.session = Session(
+            Ownership(ref, Lock.take(folder, "lock"), writer, Unfinished(folder / "unfinished")),
+            self,
+        )
         self.session.on_change.append(self.changes.append)
         self._ids = itertools.count()
         self._row_for = make_table(_Unused(), _Unused())

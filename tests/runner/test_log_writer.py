@@ -86,3 +86,16 @@ async def test_its_source_is_paused_while_too_much_is_unstored(log, monkeypatch)
     await writer.stored()
     running.cancel()
     assert pauses == [True, False]
+
+
+@pytest.mark.parametrize("kept", [slice(0, 0), slice(0, 1), slice(1, 3), slice(2, 3), slice(0, 3)])
+async def test_a_copy_of_the_fold_makes_up_for_what_the_log_has_lost(log, own, kept):
+    writer = await own()
+    await write(writer, 1)
+    await write(writer, 2)
+    copy, _ = await log.load("key")
+    await write(writer, 3)
+    log.stream.messages = log.stream.messages[kept]
+    folded, _ = await log.load("key", copy)
+    assert [folded.value(name) for name in "123"] == [1, 2, 3 if kept.stop == 3 else None]
+    assert not folded.floor

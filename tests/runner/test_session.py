@@ -5,6 +5,8 @@ import asyncio
 import pytest
 
 from pibus_proto.errors import Refusal
+from pibus_runner.commands import handlers
+from pibus_runner.session import standing_notices
 from pibus_runner.session.life_cycle import Signal
 from tests.runner.in_memory import Bench, running
 from tests.support.waiting import until
@@ -103,3 +105,72 @@ async def test_a_stop_during_a_retry_is_no_failure(bench):
     bench.pi._message("assistant", "", stopReason="error")
     bench.pi.emit("agent_settled", aborted=True)
     await until(lambda: news(bench)[-1] == ("idle", "aborted"))
+
+
+async def test_a_message_for_an_interrupted_run_waits_behind_its_queue(bench):
+    await bench.ask("prompt", message="work")
+    await crash(bench)
+    await bench.ask("prompt", message="a", streamingBehavior="steer", duringRun=True)
+    await bench.ask("prompt", message="b", streamingBehavior="followUp")
+    assert bench.screen.waiting == [("a", "returned"), ("b", "returned")]
+    assert bench.screen.interruption
+
+    await bench.ask("resume")
+    assert bench.pi.queue == {"steering": ["a"], "followUp": ["b"]}
+
+
+async def test_stop_ends_a_run_whose_end_was_lost_on_the_way(bench):
+    await bench.ask("prompt", message="work")
+    bench.pi.running = False
+    await bench.ask("stop")
+    assert (bench.screen.running, bench.pi.code) == (False, None)
+
+
+async def test_stop_ends_a_pi_that_does_not_answer(bench, monkeypatch):
+    monkeypatch.setattr(handlers, "ABORT_SECONDS", 0)
+    await bench.ask("prompt", message="work")
+    await bench.ask("follow_up", message="later")
+    bench.pi.write = lambda _: None
+    await bench.ask("stop")
+    assert bench.screen.interruption["reason"] == "stopped"
+    assert bench.screen.waiting == [("later", "returned")]
+
+
+async def test_a_warning_stays_until_the_user_writes_with_it_on_screen(bench, monkeypatch):
+    await bench.ask("set_session_name", name="x")
+    bench.pi.warnings.receive(b"noise\n\x1b[33mWarning: bad sett")
+    bench.pi.warnings.receive(b"ings\x1b[39m\nWarning: bad settings\n")
+    bench.pi.emit("extension_ui_request", id="n", method="notify", message="hi", notifyType="info")
+    await bench.ask("prompt", message="at once")
+    assert [notice["message"] for notice in bench.screen.notices] == ["bad settings"]
+
+    bench.pi.finish()
+    monkeypatch.setattr(standing_notices, "_READING_SECONDS", 0)
+    await bench.ask("prompt", message="later")
+    assert bench.screen.notices == []
+
+
+async def test_cut_off_thinking_tools_and_shell_commands_are_given_to_the_next_pi(bench):
+    await bench.ask("prompt", message="work")
+    shell = asyncio.create_task(bench.ask("bash", command="make"))
+    await until(lambda: bench.pi.shell)
+    bench.pi.emit("bash_execution_update", id=bench.pi.shell["id"], delta="built")
+    bench.pi.say("")
+    thought = {"type": "thinking_delta", "contentIndex": 1, "delta": "Hmm"}
+    bench.pi.emit("message_update", assistantMessageEvent=thought)
+    bench.pi.emit("tool_execution_start", toolCallId="t", toolName="bash")
+    for lines in range(0, 9000, 1000):
+        result = {"content": [{"type": "text", "text": "line\n" * lines}]}
+        bench.pi.emit("tool_execution_update", toolCallId="t", partialResult=result)
+    await crash(bench)
+    await asyncio.wait([shell])
+    assert isinstance(shell.exception(), Refusal)
+
+    await bench.ask("resume")
+    given = {call["name"]: call["args"] for call in bench.pi.calls}
+    assert given["keep_shells"] == [
+        {"command": "make", "output": "built", "excludeFromContext": False}
+    ]
+    assert given["keep_partial"]["thinking"] == "Hmm"
+    tool = {"toolCallId": "t", "toolName": "bash", "output": "line\n" * 8000}
+    assert given["keep_partial"]["tools"] == [tool]

@@ -20,12 +20,12 @@ def stored_files(pibus):
     ]
 
 
-def cut_power(pibus):
+def cut_power(pibus, sparing=()):
     """Kill every process at once, so that none tidies up."""
-    processes = pibus.processes()
+    processes = set(pibus.processes()) - set(sparing)
     for step in (psutil.Process.suspend, psutil.Process.kill):
         for process in processes:
             with suppress(psutil.NoSuchProcess):
                 step(process)
     pibus.process.wait()
-    until_sync(lambda: not pibus.processes())
+    until_sync(lambda: not processes.intersection(pibus.processes()))

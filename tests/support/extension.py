@@ -40,10 +40,10 @@ export default function (pi) {
 """
 
 
-def install_extension(instance, project, trusted=True):
+def install_extension(instance, project, trusted=True, source=_SOURCE):
     folder = project / ".pi" / "extensions"
     folder.mkdir(parents=True)
-    (folder / "demo.js").write_text(_SOURCE)
+    (folder / "demo.js").write_text(source)
     if trusted:
         path = instance.agent / "trust.json"
         known = json.loads(path.read_text()) if path.exists() else {}

@@ -141,6 +141,11 @@ class Instance:
             return self.process.pid
         return until_sync(lambda: name in (now := self.services()) and now[name].pid)
 
+    def agent_of(self, file):
+        """The pi process that serves a session."""
+        agents = self.http.get("/api/agents").json()["agents"]
+        return psutil.Process(next(agent["pid"] for agent in agents if agent["file"] == file))
+
     def processes(self):
         """Every live process that this instance is known to have started, pi and tools too."""
         if self.process and self.process.poll() is None:

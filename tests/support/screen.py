@@ -62,6 +62,7 @@ class Screen:
         elif kind.startswith("tool_execution_"):
             tool = self.tools.setdefault(record["toolCallId"], {})
             tool.pop("tool_execution_update", None)
+            tool.pop("more", None)
             tool[kind] = record
         elif handler := getattr(self, f"_on_{kind}", None):
             handler(record)
@@ -98,6 +99,10 @@ class Screen:
             )
         elif step == "end":
             block["text"] = event.get("content", event.get("toolCall"))
+
+    def _on_tool_output(self, record):
+        tool = self.tools[record["id"]]
+        tool["more"] = tool.get("more", "") + record["delta"]
 
     def _on_agent_start(self, _):
         self.running, self.partial, self.tools = True, None, {}

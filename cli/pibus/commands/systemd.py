@@ -15,7 +15,7 @@ from pibus import options
 from pibus.errors import Failure
 from pibus.home import Home
 from pibus.install.programs import Programs
-from pibus.private_files import write_private
+from pibus_runtime.private_files import write_private
 from pibus_runtime.service.settings import VARIABLES, Settings, load
 
 UNIT = "pibus.service"

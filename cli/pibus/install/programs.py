@@ -15,7 +15,7 @@ import platformdirs
 
 from pibus.errors import Failure
 from pibus.install import installers
-from pibus.private_files import write_private
+from pibus_runtime.private_files import write_private
 from pibus_runtime.service.settings import Settings
 
 Version = tuple[int, ...]

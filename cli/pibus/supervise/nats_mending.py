@@ -6,9 +6,9 @@ a stream that refuses every write.
 
 from pathlib import Path
 
-from pibus.private_files import write_private
 from pibus_runtime.nats_files.blocks import BlockFile, stream_folders
 from pibus_runtime.nats_files.checksum import checksum
+from pibus_runtime.private_files import write_private
 from pibus_runtime.service.process_log import log
 
 _UNSYNCED_SECONDS = 300

@@ -7,10 +7,10 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from pibus.private_files import write_private
 from pibus.supervise.nats_mending import mend
 from pibus.supervise.ports import free_port
 from pibus_runtime.nats_files.blocks import stream_folders
+from pibus_runtime.private_files import write_private
 from pibus_runtime.service.process_log import log
 
 OUTSIDE_ACCESS = ("NATS_CREDS", "NATS_CA", "NATS_CERT", "NATS_KEY")

@@ -130,6 +130,8 @@ OPEN = Method("site", "open", Command, Outcome, "runner")
 """A command for a session that no runner owns."""
 RECOVER = Method("site", "recover", FileQuery, Empty, "runner")
 """Record the end of a pi whose runner died, or of an interruption that a terminal continued."""
+RESTORE = Method("site", "restore_log", FileQuery, Empty, "runner")
+"""Put back into the log what awaits the user. Refused with `not_found` if nothing does."""
 STOP = Method("site", "stop", StopRequest, Empty, "runner")
 """End the session's pi, whichever runner owns it. Answers when the process is gone."""
 

@@ -44,17 +44,43 @@ class Event(Message, gc=False):
     follow_up: tuple[Any, ...] = ()
     interrupted: bool = False
     aborted: Any = False
+    notify_type: Any = None
+    tool_name: Any = None
 
     @property
     def is_dialog(self) -> bool:
         return self.type == "extension_ui_request" and self.method in DIALOG_METHODS
 
 
+class _Block(Message):
+    text: str = ""
+
+
+class _Result(Message):
+    content: tuple[_Block, ...] = ()
+
+
+class _Progress(Message):
+    partial_result: _Result | None = None
+    result: _Result | None = None
+
+
 _event = msgspec.json.Decoder(Event)
+_progress = msgspec.json.Decoder(_Progress)
 
 
 def peek(line: bytes) -> Event:
     return decode(_event, line)
+
+
+def tool_text(line: bytes) -> str:
+    """The text in a tool's update or end."""
+    try:
+        progress = decode(_progress, line)
+    except msgspec.DecodeError:
+        return ""  # an extension's tool can put anything there
+    result = progress.partial_result or progress.result or _Result()
+    return "".join(block.text for block in result.content)
 
 
 def escaped_delta(line: bytes, delta: msgspec.Raw) -> bytes:

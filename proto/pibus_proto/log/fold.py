@@ -10,7 +10,6 @@ Rules:
 - Consecutive deltas share a slot, from which any end can be cut.
 """
 
-import json
 from collections.abc import Collection
 from typing import Self
 
@@ -19,7 +18,7 @@ import msgspec
 from pibus_proto.log.cursor import Cursor
 from pibus_proto.log.events import DELTA_TYPES, Event, escaped_delta, peek
 from pibus_proto.log.saved import MessageHead, message_head
-from pibus_proto.records import InboxItem, PiExit, ShellStart, StateUpdate, UserPrompt
+from pibus_proto.records import InboxItem, PiExit, StateUpdate, UserPrompt
 from pibus_proto.wire import encode
 
 Key = tuple[str, str, str]
@@ -34,6 +33,9 @@ _INTERRUPTION_END: Key = ("state", "interruption_end", "")
 SESSION_STATE: Key = ("state", "session_state", "")
 INBOX: Key = ("state", "inbox", "")
 ANSWER_START: Key = ("block", "", "start")
+
+CUT_OFF_SHELLS = "cut_off_shells"
+"""The `state_update` with the shell commands that the next pi is to save."""
 
 NOTICES_KEPT = 20
 _EPOCHS_KEPT = 32
@@ -144,24 +146,15 @@ class FoldedLog:
         """The messages in the inbox."""
         return [msgspec.json.decode(slot.line, type=UserPrompt) for slot in self.group("inbox")]
 
-    def shell_commands(self) -> list[str]:
-        """Those that the file does not have yet."""
-        starts = [slot.line for slot in self.group("shell") if not slot.key[2]]
-        return [msgspec.json.decode(line, type=ShellStart).command for line in starts]
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether it has anything for the user that the session's file lacks."""
+        is_cut_off = self.running or self.interruption() or self.value(CUT_OFF_SHELLS)
+        return bool(is_cut_off or self.group("inbox") or self.group("shell"))
 
     def interruption(self) -> PiExit | None:
         slot = None if _INTERRUPTION_END in self.slots else self.slots.get(INTERRUPTION)
         return msgspec.json.decode(slot.line, type=PiExit) if slot else None
-
-    def partial_text(self) -> str:
-        """The text of the unfinished answer."""
-        text = ""
-        for slot in self.slots.values():
-            if slot.key[0] == "delta" and b'"text_delta"' in slot.line:
-                text += json.loads(b'"%b"' % bytes(slot.text or b""))
-            elif slot.key[0] == "block" and slot.key[2] == "text_end":
-                text += json.loads(slot.line)["assistantMessageEvent"]["content"]
-        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
     def apply(self, lines: bytes) -> None:
         """Fold the next records of the log, each with its cursor."""
@@ -212,8 +205,11 @@ class FoldedLog:
             case "message_end" if event.entry_id:
                 self.supersede(message_head(event.message))
             case "tool_execution_start" | "tool_execution_update" | "tool_execution_end":
-                self.slots.pop(("tool", str(event.tool_call_id), "tool_execution_update"), None)
-                self._put(("tool", str(event.tool_call_id), event.type), line)
+                call, start = ("tool", str(event.tool_call_id)), "tool_execution_start"
+                self.slots = {k: s for k, s in self.slots.items() if k[:2] != call or k[2] == start}
+                self._put((*call, event.type), line)
+            case "tool_output":
+                self._extend("tool", event.id, event, line, event.delta)
             case "remote_user_prompt":
                 self._put(("inbox", event.message_id, ""), line)
             case "inbox_update":

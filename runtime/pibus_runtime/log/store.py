@@ -6,6 +6,7 @@ never starts at its beginning.
 """
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,12 +14,16 @@ import msgspec
 from nats.js import api
 
 from pibus_proto import subjects
+from pibus_proto.api import runner_api
+from pibus_proto.api.site_api import FileQuery, SessionRef
+from pibus_proto.errors import Refusal
 from pibus_proto.log.cursor import Cursor
 from pibus_proto.log.fold import FoldedLog, Snapshot, last_cursor
 from pibus_runtime.bus.client import Bus
 from pibus_runtime.bus.parcels import CHUNK_BYTES
 from pibus_runtime.bus.streams import Stream
 
+_RESTORE_SECONDS = 2.0
 _PART = "Pibus-Part"
 COVERS = "Pibus-Covers"
 """On a snapshot's parts: the sequence of the last log message that it includes."""
@@ -95,8 +100,21 @@ class Log:
             ),
         )
 
-    async def load(self, key: str) -> tuple[FoldedLog, int]:
-        """Fold the stored log. Also return the sequence that the next append must follow."""
+    async def read(self, session: SessionRef) -> FoldedLog:
+        """For a reader that is not the session's owner. A runner may have what the log has lost."""
+        folded, _ = await self.load(session.key)
+        if folded.floor or not folded.position:
+            query = FileQuery(session.file)
+            with suppress(Refusal):
+                await self.bus.call(runner_api.RESTORE, session.site, query, _RESTORE_SECONDS)
+                folded, _ = await self.load(session.key)
+        return folded
+
+    async def load(self, key: str, copy: FoldedLog | None = None) -> tuple[FoldedLog, int]:
+        """Fold the stored log. Also return the sequence that the next append must follow.
+
+        `copy` is a fold of it from some moment, which makes up for a lost start or end.
+        """
         folded, covered = await self._snapshot(key)
         last = await self.stream.last(subjects.append(key))
         sequence = last.seq or 0 if last else 0
@@ -104,12 +122,17 @@ class Log:
         for message in await self.stream.read(subjects.append(key), covered + 1, sequence):
             if (batch := joiner.batch(message.headers, message.data or b"")) is None:
                 continue
+            if copy and copy.continues(batch.last):
+                folded = copy
+                continue
+            if copy and copy.continues(batch.after):
+                folded = copy
             if (batch.after.epoch, batch.after.position) != (folded.epoch, folded.position):
                 # Retention took what came before. Claim a live pi, so that its end gets recorded.
                 start = Snapshot(batch.after, floor=batch.after.position, alive=True)
                 folded = FoldedLog.restore(start)
             folded.apply(batch.lines)
-        return folded, sequence
+        return copy if copy and copy.continues(folded.cursor) else folded, sequence
 
     async def purge(self, key: str) -> None:
         await self.stream.purge(subjects.snapshot(key))

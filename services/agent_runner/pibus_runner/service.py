@@ -42,6 +42,7 @@ from pibus_runtime.site.service import Site, refuse_another_disk
 from pibus_runtime.site.store import SessionStore
 
 _TEND_SECONDS = 0.2
+_KEEP_SECONDS = 0.5
 _FIRST_SPARE_SECONDS = 1.0  # after the other services have started
 _STOP_SECONDS = 8.0
 _STORE_SECONDS = 1.0
@@ -98,6 +99,7 @@ class Runner:
         await requests.serve(api.RESERVE, self._reserve)
         await requests.serve(api.OPEN, partial(self.dispatcher.submit, forward=True))
         await requests.serve(api.RECOVER, self._recover)
+        await requests.serve(api.RESTORE, self._restore)
         await requests.serve(api.STOP, self._stop)
         await requests.serve(api.EXPORT, self._export)
         requests.subscriptions += [
@@ -105,7 +107,7 @@ class Runner:
             await bus.serve(api.OPEN_HERE, runner, partial(self.dispatcher.submit, forward=True)),
             await bus.serve(api.LOAD, runner, self._load),
         ]
-        for chore in (self._tend, self._renew, self._sweep):
+        for chore in (self._tend, self._renew, self._sweep, self._keep_unfinished):
             bus.tasks.spawn(chore())
         loop = asyncio.get_running_loop()
         loop.call_later(_FIRST_SPARE_SECONDS, self.spares.warm, self.store.default_cwd)
@@ -186,6 +188,11 @@ class Runner:
             await session.writer.stored()
         return Empty()
 
+    async def _restore(self, query: FileQuery) -> Empty:
+        if not self.pool.registry.unfinished(self.store.key(Path(query.file))).read():
+            raise Refusal("not_found", "Nothing of that session awaits the user.")
+        return await self._recover(query)
+
     async def _stop(self, request: api.StopRequest) -> Empty:
         ref = await self._find(request.file)
         try:
@@ -225,12 +232,23 @@ class Runner:
     async def _sweep(self) -> None:
         """End the tools of dead runners' agents, and record their runs as interrupted."""
 
-        async def recover(file: Path) -> None:
-            try:
-                await self._recover(FileQuery(str(file)))
-            except (Refusal, *BUS_ERRORS) as error:
-                log.debug("a session is not recovered yet", error=repr(error))
+        async def recover(file: str) -> None:
+            with suppress(Refusal):  # another runner has it
+                await self._recover(FileQuery(file))
 
+        registry = self.pool.registry
+        files = await asyncio.to_thread(registry.unfinished_files)
         while True:
-            await asyncio.gather(*map(recover, self.pool.registry.abandoned_files()))
+            try:
+                await asyncio.gather(*map(recover, {*files, *await registry.abandoned_files()}))
+                files = []
+            except BUS_ERRORS as error:
+                log.debug("sessions are not recovered yet", error=repr(error))
             await asyncio.sleep(self.service.settings.pibus_lease_ms / 3000)
+
+    async def _keep_unfinished(self) -> None:
+        while True:
+            await asyncio.sleep(_KEEP_SECONDS)
+            for session in list(self.pool.sessions.values()):
+                if self.pool.sessions.get(session.ref.key) is session:
+                    await session.ownership.keep_unfinished()

@@ -12,8 +12,11 @@ from pibus_runner.commands import messages, queries
 from pibus_runner.commands.call import Call, outcome
 from pibus_runner.pi import responses
 from pibus_runner.pi.connection import Connection
-from pibus_runner.session.life_cycle import Signal
+from pibus_runner.session.inbox import Item
+from pibus_runner.session.life_cycle import AgentIs, Signal
 from pibus_runner.session.session import Session
+
+ABORT_SECONDS = 10.0
 
 
 async def nothing_to_do(call: Call) -> Outcome:
@@ -50,6 +53,7 @@ async def compact(call: Call, session: Session) -> Outcome:
 
 async def bash(call: Call, session: Session) -> Outcome:
     fields, id_ = call.fields(commands.Bash), shell_id(call.command.id)
+    session.require_writable_file()
     agent = await session.ensure_agent(saving=True)
     response = agent.connection.ask(call.body, lambda answer: agent.shells.end(id_, answer), id_)
     agent.shells.start(id_, fields.command, fields.exclude_from_context)
@@ -57,19 +61,42 @@ async def bash(call: Call, session: Session) -> Outcome:
     return outcome(await response)
 
 
+async def abort_start(call: Call, session: Session) -> Outcome:
+    if session.life.now.agent is AgentIs.STARTING:
+        await session.end_agent("stopped")
+    return call.done()
+
+
 async def abort(call: Call, session: Session) -> Outcome:
-    response = session.agent.connection.ask(responses.command("abort")) if session.agent else None
-    # pi waits for an extension that waits for its dialog, and says nothing when one gives up.
-    session.dialogs.cancel_all()
-    call.dispatched.set()
-    return call.done() if response is None else outcome(await response)
+    await _abort(call, session, with_queue=False)
+    return call.done()
+
+
+async def _abort(call: Call, session: Session, with_queue: bool) -> list[Item]:
+    """A pi that does not stop when asked is ended."""
+    await abort_start(call, session)
+    agent, returned = session.agent, list[Item]()
+    if agent is None:
+        session.dialogs.cancel_all()
+        return returned
+    try:
+        async with asyncio.timeout(ABORT_SECONDS):
+            if with_queue:
+                _, returned = await agent.delivery.clear_queue(messages.STOPPED)
+                await agent.connection.request("abort_bash", object)
+            aborted = agent.connection.ask(responses.command("abort"))
+            # pi waits for an extension that waits for its dialog, and is silent when one gives up.
+            session.dialogs.cancel_all()
+            call.dispatched.set()
+            await aborted
+            await agent.check_idle()
+    except TimeoutError:
+        await session.end_agent("stopped")
+    return returned
 
 
 async def stop(call: Call, session: Session) -> Outcome:
-    if (agent := session.agent) is None:
-        return call.done({"messages": []})
-    _, returned = await agent.delivery.clear_queue(messages.STOPPED)
-    await asyncio.gather(agent.connection.request("abort_bash", object), abort(call, session))
+    returned = await _abort(call, session, with_queue=True)
     handed_back = [
         {"messageId": item.id, "message": item.prompt.message, "images": item.prompt.images}
         for item in returned
@@ -96,10 +123,12 @@ async def navigate_tree(call: Call, session: Session) -> Outcome:
     await agent.delivery.keep_partial()
     if session.life.now.engaged:
         raise Refusal("conflict", "pi is working. Stop it or wait, and then move.", "working")
-    session.life.apply(Signal.USER_MOVED_ON)
     call.dispatched.set()
     with agent.summarizing_a_branch() if fields.summarize else nullcontext():
-        return call.done(await agent.connection.call("navigate", object, fields))
+        moved = await agent.connection.call("navigate", dict[str, Any], fields)
+        if not moved["cancelled"]:
+            session.life.apply(Signal.USER_MOVED_ON)
+    return call.done(moved)
 
 
 async def pis_id(connection: Connection, entry: str) -> str:

@@ -3,7 +3,7 @@
 from pibus_proto import commands
 from pibus_proto.api.runner_api import LastPrompt, Outcome
 from pibus_proto.errors import Refusal
-from pibus_proto.records import Behavior, UserPrompt
+from pibus_proto.records import Behavior, PiExit, UserPrompt
 from pibus_proto.wire import now_ms
 from pibus_runner.commands.call import Call, outcome
 from pibus_runner.pi import bridging, responses
@@ -30,11 +30,15 @@ async def send(call: Call, session: Session) -> Outcome:
         return queued
     if text.startswith(f"/{bridging.NAME}"):
         raise Refusal("bad_request", f"/{bridging.NAME} is reserved for pibus.")
+    session.notices.user_wrote()
     agent = await session.agent_with_model()  # an extension's command can start a run too
     is_command = call.name == "prompt" and await agent.delivery.is_extension_command(text)
     item = session.inbox.add(prompt)
     await session.writer.stored()
     await call.acknowledge(queued)
+    if not is_command and (end := _interruption_ahead(session, prompt, fields.during_run)):
+        session.inbox.move([item], "returned", end.error)
+        return queued
     agent.last_prompt = LastPrompt(text[:_PREVIEW_CHARACTERS], is_steer, prompt.at)
     try:
         if is_command:
@@ -90,6 +94,15 @@ async def clear_queue(_: Call, session: Session) -> Outcome:
     # The response hands back the text that pi held. Anything more stays in the inbox.
     session.inbox.remove([i for i in returned if i.queued_as is not None and not i.prompt.images])
     return outcome(response)
+
+
+def _interruption_ahead(session: Session, prompt: UserPrompt, during_run: bool) -> PiExit | None:
+    """A message that was written to follow interrupted work does not overtake it."""
+    end = session.writer.folded.interruption()
+    if end is None or session.life.now.run is not RunIs.INTERRUPTED:
+        return None
+    follows_queue = prompt.behavior == "followUp" and session.inbox.returned_by(end)
+    return end if during_run or follows_queue else None
 
 
 async def _change(session: Session, ids: list[str], message: str | None) -> None:

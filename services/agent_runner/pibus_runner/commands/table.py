@@ -44,6 +44,7 @@ def make_table(queries: Queries, moves: Moves) -> Callable[[str], Row]:
         "clear_queue": Row("action", messages.clear_queue, queries.empty_queue),
         "stop": Row("end", handlers.stop),
         "abort": Row("end", handlers.abort, done),
+        "abort_start": Row("end", handlers.abort_start, done),
         "abort_bash": Row("end", without_agent=done),
         "abort_retry": Row("end", without_agent=done),
         "extension_ui_response": Row("end", handlers.answer_dialog, done),

@@ -1,21 +1,29 @@
 """Whether the files that pi reads when it starts have changed since."""
 
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pibus_runtime.site.store import agent_folder
 
 _CONTEXT_FILES = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md")
-# What pi itself writes, or what is too large to walk and changes only along with a setting.
-_IGNORED = {"sessions", "node_modules", ".git", "bin", "tmp", "cache", "logs", "npm", "git"}
-_DEPTH = 4
+# Directly in a folder of pi's: what it writes itself, or what changes only along with a setting.
+_NOT_READ = {"sessions", "bin", "tmp", "cache", "logs", "npm", "git"}
+_NEVER_READ = {"node_modules", ".git"}
+_LISTS_OF_PATHS = ("extensions", "skills", "prompts", "packages")
+_DEPTH = 8
 
 Fingerprint = frozenset[tuple[str, int, int]]
 
 
-def fingerprint(cwd: Path, program: str) -> Fingerprint:
-    paths = [os.path.realpath(program), *_walk(agent_folder(), _DEPTH), *_walk(cwd / ".pi", _DEPTH)]
+def fingerprint(cwd: Path, programs: Iterable[str] = ()) -> Fingerprint:
+    paths = [*map(os.path.realpath, programs)]
+    for folder in (agent_folder(), cwd / ".pi"):
+        paths += _walk(folder, _DEPTH, _NOT_READ | _NEVER_READ)
+        for named in _named_in_settings(folder):
+            paths += _walk(named, _DEPTH) if named.is_dir() else [str(named)]
     for folder in {cwd, *cwd.parents, Path.home()}:
         paths += [str(folder / name) for name in _CONTEXT_FILES]
         paths += _walk(folder / ".agents" / "skills", _DEPTH)
@@ -23,14 +31,24 @@ def fingerprint(cwd: Path, program: str) -> Fingerprint:
     for path in paths:
         try:
             status = os.stat(path)  # noqa: PTH116 (a Path for each would triple the time)
-        except OSError:
+        except (OSError, ValueError):
             continue
         if status.st_size > len("{}"):  # pi's first start creates its credentials file, empty
-            found.add((path, status.st_mtime_ns, status.st_size))
+            found.add((path, status.st_ctime_ns, status.st_size))
     return frozenset(found)
 
 
-def _walk(folder: Path | str, depth: int) -> Iterator[str]:
+def _named_in_settings(folder: Path) -> list[Path]:
+    """Extensions, skills and the like that lie elsewhere. What is no path is simply not found."""
+    with suppress(OSError, ValueError, AttributeError, TypeError):  # pi reports such a file itself
+        settings = json.loads((folder / "settings.json").read_bytes())
+        listed = [each for name in _LISTS_OF_PATHS for each in settings.get(name, ())]
+        names = [each.get("source", "") if isinstance(each, dict) else each for each in listed]
+        return [folder / os.path.expanduser(name) for name in names]  # noqa: PTH111 (never fails)
+    return []
+
+
+def _walk(folder: Path | str, depth: int, skipped: set[str] = _NEVER_READ) -> Iterator[str]:
     try:
         entries = list(os.scandir(folder))
     except OSError:
@@ -39,5 +57,5 @@ def _walk(folder: Path | str, depth: int) -> Iterator[str]:
         if not entry.is_dir():
             if not entry.name.endswith((".jsonl", ".log", ".lock", "models-store.json")):
                 yield entry.path
-        elif depth and entry.name not in _IGNORED:
+        elif depth and entry.name not in skipped:
             yield from _walk(entry.path, depth - 1)

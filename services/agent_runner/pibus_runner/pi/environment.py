@@ -8,7 +8,12 @@ from pathlib import Path
 from pibus_runtime.service.settings import VARIABLES
 
 TAG = "PI_PROCESS_MARK"
-"""Set to a random value for each pi, so that its tools can be found after it has crashed."""
+"""Random for each pi and, by the bridge, for each run: its tools can be found after a crash."""
+
+_HINT = "There is no editor here. Give the text in the command, as with git commit -m."
+_NO_EDITOR = f"sh -c 'echo {_HINT} >&2; exit 1'"
+NO_EDITORS = dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), _NO_EDITOR)
+"""An agent's commands have no terminal, so an editor would wait for ever."""
 
 # `make run` would turn every make that the agent runs into a sub-make of its own.
 _MAKE = {"MAKEFLAGS", "MAKELEVEL", "MFLAGS", "MAKEOVERRIDES", "MAKE_TERMOUT", "MAKE_TERMERR"}

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Protocol, Self, cast
 
 from pibus_proto.errors import Refusal
-from pibus_runner.pi import environment
+from pibus_runner.pi import environment, strays
 from pibus_runner.pi.connection import Connection
+from pibus_runner.pi.warnings import Warnings
 
 _STDIN, _STDOUT = 0, 1
-_ERROR_BYTES = 2000
 _PATIENCE_SECONDS = 2.0
 
 
@@ -22,6 +22,7 @@ class Pi(Protocol):
     """A running pi, as a session needs it."""
 
     connection: Connection
+    warnings: Warnings
     tag: str
     """In the environment of pi and of what it starts."""
 
@@ -41,22 +42,23 @@ async def stopped_on_error(pi: Pi) -> AsyncIterator[None]:
     try:
         yield
     except BaseException:
-        await pi.stop()
+        await asyncio.gather(pi.stop(), strays.end_tagged([pi.tag]))
         raise
 
 
 class OwnedPi(asyncio.SubprocessProtocol):
-    def __init__(self) -> None:
+    def __init__(self, warnings: Warnings) -> None:
+        self.warnings = warnings
         self.tag = secrets.token_hex(8)
         self.connection = Connection(self)
         self._transport: asyncio.SubprocessTransport
-        self._errors = b""
         self._paused = False
 
     @classmethod
-    async def start(cls, argv: list[str], cwd: Path) -> Self:
-        self = cls()
-        env = environment.for_agent(os.environ) | {environment.TAG: self.tag, "PWD": str(cwd)}
+    async def start(cls, argv: list[str], cwd: Path, warnings: Warnings | None = None) -> Self:
+        self = cls(warnings or Warnings())
+        env = environment.for_agent(os.environ) | environment.NO_EDITORS
+        env |= {environment.TAG: self.tag, "PWD": str(cwd)}
         try:
             # In a session of its own, so that a terminal's Ctrl-C reaches pibus alone.
             await asyncio.get_running_loop().subprocess_exec(
@@ -100,7 +102,7 @@ class OwnedPi(asyncio.SubprocessProtocol):
         if fd == _STDOUT:
             self.connection.receive(cast(bytes, data))
         else:
-            self._errors = (self._errors + cast(bytes, data))[-_ERROR_BYTES:]
+            self.warnings.receive(cast(bytes, data))
 
     def process_exited(self) -> None:
         # Its last output may still be in the pipe, which a tool may also hold open for ever.
@@ -120,5 +122,5 @@ class OwnedPi(asyncio.SubprocessProtocol):
         code = self.code or 0
         if code < 0:
             return f"pi was killed by signal {-code} ({signal.strsignal(-code)})."
-        said = self._errors.decode(errors="replace").strip()
+        said = self.warnings.last_words
         return f"pi exited with code {code}" + (f": {said}" if said and code else ".")

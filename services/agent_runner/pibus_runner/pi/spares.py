@@ -8,15 +8,17 @@ so writes nothing.
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from pibus_proto.errors import Refusal
-from pibus_runner.pi.config_fingerprint import Fingerprint, fingerprint
+from pibus_runner.pi.config_fingerprint import Fingerprint
 from pibus_runner.pi.connection import Connection
-from pibus_runner.pi.launcher import Launcher
-from pibus_runner.pi.process import Pi, stopped_on_error
+from pibus_runner.pi.launcher import Launcher, loaded
+from pibus_runner.pi.process import Pi
+from pibus_runner.pi.warnings import Warnings
 from pibus_runtime.service.process_log import log
 from pibus_runtime.tasks import Tasks
 
@@ -29,11 +31,18 @@ _REPLACE_AFTER_SECONDS = 0.3  # starting the next one must not slow this one's f
 @dataclass
 class _Spare:
     ready: asyncio.Task[Pi]
+    warnings: Warnings
     seen: Fingerprint
     file: Path
     file_is_reserved: bool
     used: float = field(default_factory=time.monotonic)
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def pi(self) -> Pi:
+        await asyncio.wait([self.ready])
+        if self.ready.cancelled():
+            raise Refusal("conflict", "pi was stopped while it was starting.")
+        return self.ready.result()
 
 
 class Spares:
@@ -73,24 +82,20 @@ class Spares:
         """Answer a query that depends on the project and not on the session."""
         spare = self._spare_for(cwd)
         async with spare.turn:
-            return await query((await asyncio.shield(spare.ready)).connection)
+            return await query((await spare.pi()).connection)
 
-    async def take(self, cwd: Path, file: Path) -> Pi:
-        """Return a pi that serves the file."""
-        if self._limit:
-            self._tasks.spawn(self._replace(cwd))
-        if spare := self._fresh(cwd):
+    async def take(self, cwd: Path, file: Path, warn: Callable[[str], object]) -> Pi:
+        """Return a pi that serves the file. `warn` is told pi's warnings, from the first on."""
+        spare, pi = self._fresh(cwd), None
+        if spare is not None:
             del self._spares[cwd]
-            try:
-                async with spare.turn:
-                    pi = await spare.ready
-                    async with stopped_on_error(pi):
-                        if spare.file != file or file.exists():
-                            await self._switch(spare, file)
-                    return pi
-            except Refusal as refusal:
-                log.info("the spare could not serve; starting another", cause=refusal.message)
-        return await self._launcher.start(cwd, file)
+            spare.warnings.listen(warn)
+            pi = await self._use(spare, file)
+        if pi is None:
+            (warnings := Warnings()).listen(warn)
+            pi = await self._launcher.start(cwd, file, warnings=warnings)
+        self._tasks.spawn(self._replace(cwd))
+        return pi
 
     def trim(self) -> None:
         by_use = sorted(self._spares.items(), key=lambda pair: -pair[1].used)
@@ -101,7 +106,8 @@ class Spares:
     async def close(self) -> None:
         self._limit = 0
         await self._tasks.close()
-        self.trim()
+        for cwd in list(self._spares):
+            self._discard(cwd, patiently=False)
         await asyncio.gather(*self._stopping)
 
     def _fresh(self, cwd: Path) -> _Spare | None:
@@ -110,7 +116,7 @@ class Spares:
             return None
         ready = spare.ready
         dead = ready.done() and (ready.exception() or ready.result().code is not None)
-        if dead or spare.seen != fingerprint(cwd, self._launcher.program):
+        if dead or spare.seen != self._launcher.fingerprint(cwd):
             self._discard(cwd)
             return None
         spare.used = time.monotonic()
@@ -121,33 +127,53 @@ class Spares:
             return spare
         while len(self._spares) >= max(self._limit, 1):
             self._discard(min(self._spares, key=lambda other: self._spares[other].used))
-        file = self._launcher.new_file(cwd)
-        ready = asyncio.create_task(self._launcher.start(cwd, file))
-        spare = self._spares[cwd] = _Spare(
-            ready, fingerprint(cwd, self._launcher.program), file, False
-        )
+        file, warnings = self._launcher.new_file(cwd), Warnings()
+        ready = asyncio.create_task(self._launcher.start(cwd, file, warnings=warnings))
+        seen = self._launcher.fingerprint(cwd)
+        spare = self._spares[cwd] = _Spare(ready, warnings, seen, file, False)
         return spare
 
-    async def _switch(self, spare: _Spare, file: Path) -> None:
-        pi = (await asyncio.shield(spare.ready)).connection
-        pi.unread.clear()
-        outcome = await pi.request("switch_session", dict[str, bool], sessionPath=str(file))
-        if outcome.get("cancelled"):
-            raise Refusal("conflict", "An extension cancelled the switch.")
-        spare.file = file
+    async def _use(self, spare: _Spare, file: Path) -> Pi | None:
+        """None if it does not switch. Another would fail to start just as this one did."""
+        try:
+            async with spare.turn:
+                pi = await spare.pi()
+                if (spare.file == file and not file.exists()) or await self._switch(spare, file):
+                    return pi
+        except BaseException:
+            await _stop(spare)
+            raise
+        await pi.stop()
+        return None
+
+    async def _switch(self, spare: _Spare, file: Path) -> bool:
+        pi = await spare.pi()
+        pi.connection.unread.clear()
+        try:
+            outcome = await loaded(pi, "switch_session", sessionPath=str(file))
+        except Refusal as refusal:
+            if refusal.code == "internal" and pi.code is None:
+                raise  # it hangs
+            log.info("a spare did not switch", cause=refusal.message)
+            return False
+        if not outcome.get("cancelled"):
+            spare.file = file
+        return not outcome.get("cancelled")
 
     async def _replace(self, cwd: Path) -> None:
         await asyncio.sleep(_REPLACE_AFTER_SECONDS)
         self.warm(cwd)
 
-    def _discard(self, cwd: Path) -> None:
-        task = asyncio.create_task(self._stop(self._spares.pop(cwd)))
+    def _discard(self, cwd: Path, patiently: bool = True) -> None:
+        task = asyncio.create_task(_stop(self._spares.pop(cwd), patiently))
         self._stopping.add(task)
         task.add_done_callback(self._stopping.discard)
 
-    async def _stop(self, spare: _Spare) -> None:
-        async with spare.turn:  # someone may be waiting for its answer
-            spare.ready.cancel()
-            await asyncio.wait([spare.ready])
-            if not spare.ready.cancelled() and not spare.ready.exception():
-                await spare.ready.result().stop()
+
+async def _stop(spare: _Spare, patiently: bool = False) -> None:
+    """`patiently`, whoever waits for its answer gets that first."""
+    async with spare.turn if patiently else nullcontext():
+        spare.ready.cancel()
+        await asyncio.wait([spare.ready])
+        if not spare.ready.cancelled() and not spare.ready.exception():
+            await spare.ready.result().stop()

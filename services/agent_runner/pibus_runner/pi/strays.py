@@ -6,6 +6,7 @@ in their environment does.
 
 import asyncio
 import signal
+from collections.abc import Collection
 from contextlib import suppress
 
 import psutil
@@ -17,17 +18,18 @@ _LIMIT_SECONDS = 5.0
 _POLL_SECONDS = 0.02
 
 
-async def end_tagged(tag: str) -> None:
-    """Terminate, then kill, every process that descends from the pi with this tag."""
+async def end_tagged(tags: Collection[str]) -> None:
+    """Terminate, then kill, the processes with one of these tags and what they have started."""
     asked: set[psutil.Process] = set()
 
     def find() -> set[psutil.Process]:
         found: set[psutil.Process] = set()
         for process in psutil.process_iter():
             with suppress(psutil.Error):  # gone meanwhile, or another user's
-                is_ours = process in asked or process.environ().get(TAG) == tag
+                is_ours = process in asked or _tag_of(process) in tags
                 if is_ours and process.status() != psutil.STATUS_ZOMBIE:
-                    found |= {process, *process.children(recursive=True)}
+                    below = process.children(recursive=True)
+                    found |= {process, *(p for p in below if _tag_of(p) in (None, *tags))}
         return found
 
     loop = asyncio.get_running_loop()
@@ -42,3 +44,9 @@ async def end_tagged(tag: str) -> None:
                 process.send_signal(signal.SIGKILL if late else signal.SIGTERM)
         asked |= found
         await asyncio.sleep(_POLL_SECONDS)
+
+
+def _tag_of(process: psutil.Process) -> str | None:
+    with suppress(psutil.Error):
+        return process.environ().get(TAG)
+    return None

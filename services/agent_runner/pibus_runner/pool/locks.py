@@ -6,6 +6,7 @@ its holder removes when pi has ended well, so one that is there but free marks a
 
 import fcntl
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +19,12 @@ class Holder(Message):
     file: str = ""
     tag: str = msgspec.field(default="", name="mark")
     """That of the holder's pi."""
+    work: tuple[str, ...] = ()
+    """The tags of the run and the shell commands under way."""
+
+    @property
+    def tags(self) -> list[str]:
+        return [self.tag, *self.work] if self.tag else []
 
 
 class Lock:
@@ -44,8 +51,9 @@ class Lock:
 
     def record(self, holder: Holder) -> None:
         data = encode(holder)
-        os.pwrite(self._descriptor, data, 0)
-        os.ftruncate(self._descriptor, len(data))
+        with suppress(OSError):  # on a full disk the lock itself still holds
+            os.pwrite(self._descriptor, data, 0)
+            os.ftruncate(self._descriptor, len(data))
 
     def release(self, ended_well: bool) -> None:
         if ended_well:

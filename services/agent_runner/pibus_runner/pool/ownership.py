@@ -1,8 +1,7 @@
 """Owning a session: its lock, its lease and the right to append to its log."""
 
 import asyncio
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 
 from pibus_proto.api import runner_api
 from pibus_proto.api.methods import Empty
@@ -11,6 +10,7 @@ from pibus_proto.errors import Refusal
 from pibus_runner.pi import strays
 from pibus_runner.pool.leases import Lease, leases
 from pibus_runner.pool.locks import Holder, Lock, is_held, read_holder
+from pibus_runner.pool.unfinished import Unfinished
 from pibus_runner.session.log_writer import LogWriter
 from pibus_runtime.bus.client import BUS_ERRORS, Bus, NoResponder
 from pibus_runtime.bus.streams import Conflict
@@ -30,11 +30,25 @@ class Ownership:
     ref: SessionRef
     lock: Lock
     writer: LogWriter
-    tag: str = ""
+    unfinished: Unfinished
+    holder: Holder = field(default_factory=Holder)
+
+    @property
+    def tags(self) -> list[str]:
+        return self.holder.tags
 
     def note_pi(self, tag: str) -> None:
-        self.tag = tag
-        self.lock.record(Holder(self.ref.file, tag))
+        self.holder = Holder(self.ref.file, tag)
+        self.lock.record(self.holder)
+
+    def note_work(self, tag: str | None) -> None:
+        """None says that all work is finished."""
+        if tag or self.holder.work:
+            self.holder.work = (*self.holder.work, tag) if tag else ()
+            self.lock.record(self.holder)
+
+    async def keep_unfinished(self, is_last: bool = False) -> None:
+        await self.unfinished.follow(self.ref.file, self.writer.folded, is_last)
 
 
 class Registry:
@@ -46,6 +60,8 @@ class Registry:
         self._runner = runner
         self._leases = leases(bus)
         self._locks = store.own / "locks.v1"
+        self._unfinished = store.own / "unfinished.v1"
+        self._of_others: set[str] = set()
 
     async def provision(self) -> None:
         await asyncio.gather(self.log.stream.provision(), self._leases.provision())
@@ -56,15 +72,23 @@ class Registry:
             raise OwnedElsewhere
         try:
             if lock.previous.tag:
-                await strays.end_tagged(lock.previous.tag)
+                await strays.end_tagged(lock.previous.tags)
             await self._take_lease(ref)
-            folded, sequence = await self.log.load(ref.key)
+            unfinished = self.unfinished(ref.key)
+            _, copy = unfinished.read() or ("", None)
+            folded, sequence = await self.log.load(ref.key, copy)
+            writer = LogWriter(self.log, ref.key, folded, sequence)
+            if folded is copy:
+                await writer.snapshot()
         except BaseException:
             lock.release(ended_well=not lock.previous.file)
             raise
-        ownership = Ownership(ref, lock, LogWriter(self.log, ref.key, folded, sequence))
+        ownership = Ownership(ref, lock, writer, unfinished)
         ownership.note_pi("")
         return ownership
+
+    def unfinished(self, key: str) -> Unfinished:
+        return Unfinished(self._unfinished / key)
 
     async def renew(self, refs: list[SessionRef]) -> None:
         """Also brings back a lease that an outage let expire: the lock was ours throughout."""
@@ -87,10 +111,27 @@ class Registry:
         """Whether some runner has the session's lock."""
         return is_held(self._locks / ref.key)
 
-    def abandoned_files(self) -> list[Path]:
-        """The sessions whose runner died."""
-        files = [read_holder(path).file for path in self._locks.glob("*") if not is_held(path)]
-        return [Path(file) for file in files if file]
+    def unfinished_files(self) -> list[str]:
+        found = [Unfinished(path).read() for path in self._unfinished.glob("[!.]*")]
+        return [file for file, _ in filter(None, found)]
+
+    async def abandoned_files(self) -> list[str]:
+        """The sessions whose runner died.
+
+        If that runner had another log, as in a second instance on this store, the end is for that
+        instance to record. Only its processes are ended here.
+        """
+        files = []
+        for path in self._locks.glob("*"):
+            holder = read_holder(path)
+            if not holder.file or holder.tag in self._of_others or is_held(path):
+                continue
+            if not holder.tag or (await self.log.load(path.name))[0].alive:
+                files.append(holder.file)
+            elif not is_held(path):
+                self._of_others.add(holder.tag)
+                await strays.end_tagged(holder.tags)
+        return files
 
     async def _take_lease(self, ref: SessionRef) -> None:
         lease, revision = await self._leases.get_revision(ref.key)

@@ -91,8 +91,8 @@ class Pool:
         if self.draining or session.ref.key in self._changing:
             raise Refusal("unavailable", "The session's runner is stopping.", "shutting_down")
 
-    async def obtain(self, ref: SessionRef) -> Pi:
-        return await self._spares.take(Path(ref.cwd), Path(ref.file))
+    async def obtain(self, ref: SessionRef, warn: Callable[[str], object]) -> Pi:
+        return await self._spares.take(Path(ref.cwd), Path(ref.file), warn)
 
     async def adopt(self, pi: Pi) -> SessionRef:
         async with stopped_on_error(pi):
@@ -185,6 +185,9 @@ class Pool:
             if purge:
                 session.life.apply(Signal.USER_MOVED_ON)
             await writer.stored()
+            await session.ownership.keep_unfinished(is_last=True)
+            if purge:
+                session.ownership.unfinished.remove()
             await (self.registry.log.purge(key) if purge else writer.snapshot())
         except Fenced:
             log.info("the session's last records were not stored", session=key)

@@ -11,7 +11,7 @@ from pibus_proto.api.runner_api import LastPrompt
 from pibus_proto.log.events import Event, peek
 from pibus_proto.log.saved import Saved
 from pibus_proto.records import Record, SessionState, StateUpdate
-from pibus_proto.wire import encode, now_ms, with_field
+from pibus_proto.wire import Message, encode, now_ms, with_field
 from pibus_runner.pi import responses
 from pibus_runner.pi.bridging import PiLocation, report_in
 from pibus_runner.pi.connection import PiGone
@@ -21,10 +21,12 @@ from pibus_runner.session.delivery import Delivery
 from pibus_runner.session.dialogs import Dialogs
 from pibus_runner.session.inbox import Inbox
 from pibus_runner.session.life import Life
-from pibus_runner.session.life_cycle import RunEnd, RunSettled, Signal, Stop
+from pibus_runner.session.life_cycle import AgentIs, RunEnd, RunIs, RunSettled, Signal, Stop
 from pibus_runner.session.log_writer import LogWriter
 from pibus_runner.session.other_writers import FileWatch
 from pibus_runner.session.shells import Shells
+from pibus_runner.session.standing_notices import StandingNotices
+from pibus_runner.session.tool_output import ToolProgress
 
 _TIMED = frozenset(
     {"agent_start", "turn_start", "tool_execution_start", "compaction_start", "auto_retry_start"}
@@ -34,9 +36,21 @@ _SHELL_SECONDS = 1.0
 _MAY_HOLD_SECRETS = ("baseUrl", "headers")
 
 
+class _Busy(Message):
+    is_streaming: bool = False
+    is_compacting: bool = False
+
+
 class Agent:
     def __init__(
-        self, pi: Pi, at: PiLocation, life: Life, writer: LogWriter, inbox: Inbox, dialogs: Dialogs
+        self,
+        pi: Pi,
+        at: PiLocation,
+        life: Life,
+        writer: LogWriter,
+        inbox: Inbox,
+        dialogs: Dialogs,
+        notices: StandingNotices,
     ) -> None:
         self.pid, self.connection = pi.pid, pi.connection
         self.delivery = Delivery(pi.connection, inbox, life, writer)
@@ -45,6 +59,7 @@ class Agent:
         self.last_prompt: LastPrompt | None = None
         self.listeners: dict[str, Callable[[msgspec.Raw], object]] = {
             "session_start": self._session_started,
+            "save_failed": self._save_failed,
             "approval": lambda on: self.emit(StateUpdate("approval", on)),
             "state": lambda update: self.emit(msgspec.json.decode(update, type=StateUpdate)),
         }
@@ -58,6 +73,8 @@ class Agent:
         self._writer = writer
         self._inbox = inbox
         self._dialogs = dialogs
+        self._notices = notices
+        self._tools = ToolProgress(writer.append)
         self._file_watch = FileWatch(Path(at.file))
         self._run_end: RunEnd = "done"
         self._state: SessionState | None = None
@@ -90,6 +107,7 @@ class Agent:
                     await self.stream.catch_up()
         await self._pi.stop()
         self.stream.finish()
+        self._tools.end()
 
     def release(self) -> Pi:
         """For the session that an extension has moved pi to."""
@@ -120,10 +138,24 @@ class Agent:
 
         return self.connection.ask(responses.command("get_state"), compare)
 
+    async def check_idle(self) -> None:
+        """Make up for the end of a run or a compaction that was lost on its way from pi."""
+
+        def reconcile(response: bytes) -> None:
+            state, now = responses.data_of(response, _Busy), self._life.now
+            if now.agent is AgentIs.COMPACTING and not state.is_compacting:
+                self._event(encode({"type": "compaction_end", "aborted": True}))
+            if now.run is RunIs.RUNNING and not state.is_streaming:
+                self._event(encode({"type": "agent_settled", "aborted": True}))
+
+        await self.connection.ask(responses.command("get_state"), reconcile)
+
     def _event(self, line: bytes) -> None:
         event = peek(line)
         if event.type == "message_update":
             self._writer.append(line)
+        elif event.type == "tool_execution_update":
+            self._tools.update(str(event.tool_call_id), line)
         elif event.type == "bash_execution_update":
             if self.shells.admits(event.id, len(line)):
                 self._writer.append(line)
@@ -132,6 +164,8 @@ class Agent:
                 listener(report.data)
         elif event.is_dialog:
             self._dialogs.open(self.connection, event, line)
+        elif event.type == "extension_error" or event.notify_type in ("warning", "error"):
+            self._notices.add(line)
         else:
             self._writer.append(with_field(line, "at", now_ms()) if event.type in _TIMED else line)
             self._follow(event)
@@ -141,8 +175,12 @@ class Agent:
         match event.type:
             case "agent_start":
                 self._run_end = "done"
+                self._notices.run_started()
                 self._life.apply(Signal.RUN_STARTED)
+            case "tool_execution_end":
+                self._tools.end(str(event.tool_call_id))
             case "agent_settled":
+                self._tools.end()
                 self.delivery.run_settled()
                 self._life.apply(RunSettled("aborted" if event.aborted else self._run_end))
             case "compaction_start":
@@ -170,3 +208,9 @@ class Agent:
         if file != self._location.file:
             self.stream.detach()
             self._life.apply(Stop("moved", moved_to=file))
+
+    def _save_failed(self, data: msgspec.Raw) -> None:
+        """Nothing that this pi does from here on reaches the file."""
+        self.stream.detach()
+        cause = msgspec.json.decode(data, type=str)
+        self._life.apply(Stop("crash", f"pi could not write the session's file: {cause}."))

@@ -14,7 +14,7 @@ from pibus_proto.errors import Refusal
 from pibus_proto.records import Notice, StateUpdate
 from pibus_proto.wire import Message, now_ms
 from pibus_runner.session.agent import Agent
-from pibus_runner.session.life_cycle import Hold, Release, RunIs, Take
+from pibus_runner.session.life_cycle import Hold, Release, Take
 from pibus_runner.session.session import Session
 from pibus_runtime.bus.client import Bus
 from pibus_runtime.service.process_log import log
@@ -37,6 +37,7 @@ class _Hello(Message):
 class CompactionRelay:
     def __init__(self, session: Session, bus: Bus, agent: Agent) -> None:
         self._life = session.life
+        self._notices = session.notices
         self._agent = agent
         self._bus = bus
         self._tasks = tasks = session.tasks
@@ -44,7 +45,6 @@ class CompactionRelay:
         self._files: dict[str, str] | None = None
         self._config = Config()
         self._problems: list[str] = []
-        self._told: set[tuple[str, bool]] = set()
         self._status: CompactionStatus | None = None
         self._failures = Failures()
         self._events: deque[Event] = deque(maxlen=_UNSENT_EVENTS)
@@ -173,7 +173,4 @@ class CompactionRelay:
             self._agent.emit(StateUpdate("compaction", status))
 
     def _warn(self, text: str) -> None:
-        """The start of a run clears notices, so what was said before one is said again in it."""
-        if not self._told & {(text, True), (text, self._life.now.run is RunIs.RUNNING)}:
-            self._told.add((text, self._life.now.run is RunIs.RUNNING))
-            self._agent.emit(Notice("warning", "compaction_settings", text))
+        self._notices.warn_once("compaction_settings", text)

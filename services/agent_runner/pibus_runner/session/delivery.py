@@ -10,6 +10,7 @@ from pibus_proto.records import UserPrompt
 from pibus_proto.wire import Message
 from pibus_runner.pi import responses
 from pibus_runner.pi.connection import Connection
+from pibus_runner.session import cut_off
 from pibus_runner.session.inbox import Inbox, Item
 from pibus_runner.session.life import Life
 from pibus_runner.session.life_cycle import AgentIs, RunIs
@@ -80,8 +81,9 @@ class Delivery:
     async def keep_partial(self) -> None:
         """Have pi save what only the log has of an interrupted run."""
         if self._life.now.run is RunIs.INTERRUPTED and (end := self._log.interruption()):
-            partial = {"text": self._log.partial_text(), "leaf": end.leaf_id}
-            await self._connection.call("keep_partial", object, partial)
+            answer = {kind: cut_off.answer(self._log, kind) for kind in ("text", "thinking")}
+            rest = {"tools": cut_off.tools(self._log), "leaf": end.leaf_id}
+            await self._connection.call("keep_partial", object, answer | rest)
 
     async def clear_queue(self, cause: str) -> tuple[bytes, list[Item]]:
         """Empty pi's queue. Return its response, and the messages that are now `returned`."""

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from pibus_proto.api.site_api import SessionRef
-from pibus_proto.records import ExitReason, Notice, PiExit
+from pibus_proto.log.fold import CUT_OFF_SHELLS
+from pibus_proto.records import ExitReason, Notice, PiExit, StateUpdate
 from pibus_proto.wire import encode, now_ms
-from pibus_runner.session import file_end
+from pibus_runner.session import cut_off, file_end
 from pibus_runner.session.agent import Agent
 from pibus_runner.session.inbox import Inbox
 from pibus_runner.session.life_cycle import RunIs, State, Stop
@@ -28,8 +29,6 @@ class Ending:
     stop: Stop
     interrupted: bool
     """It was in the middle of a run."""
-    shells: list[str]
-    """The shell commands whose entries the log has not seen."""
     code: int | None = None
 
     @classmethod
@@ -37,24 +36,24 @@ class Ending:
         if stop.reason not in _CAUSES:
             stop = replace(stop, error=stop.error or agent.connection.cause)
         is_running = state.run is RunIs.RUNNING
-        return cls(stop, is_running, agent.shells.commands, agent.exit_code)
+        return cls(stop, is_running, agent.exit_code)
 
     async def record(self, ref: SessionRef, writer: LogWriter, inbox: Inbox) -> None:
-        reason, lost = self.stop.reason, list(self.shells)
+        await writer.stored()
+        reason, lost = self.stop.reason, cut_off.shells(writer.folded)
         cause = self.stop.error or _CAUSES[reason]
         if self.interrupted or lost or inbox.having("accepted", "queued"):
             entries = await file_end.entries_after(ref.file, writer.leaf)
             for entry in entries or ():
                 writer.append(entry.record, entry.id)
-                if entry.head.command in lost:
-                    lost.remove(entry.head.command)
+                if same := [shell for shell in lost if shell.command == entry.head.command]:
+                    lost.remove(same[0])
             if self.interrupted:
                 inbox.set_aside(cause)
             said = [entry.text() for entry in entries or () if entry.head.role == "user"]
             inbox.pi_ended(cause, None if entries is None else said)
-        for command in lost:
-            text = f"pi ended before it had saved this shell command and its output: {command}"
-            writer.append(encode(Notice("error", "shell_failed", text)))
+        if lost:
+            writer.append(encode(StateUpdate(CUT_OFF_SHELLS, lost)))
         if writer.folded.compacting and not self.interrupted:
             writer.append(encode(_SUMMARY_LOST))
         is_error = self.interrupted or reason in ("crash", "runner_lost", "lifetime")

@@ -5,6 +5,7 @@ The runner reads this itself, because it is needed when the other services are g
 
 import asyncio
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -28,6 +29,16 @@ async def has_prompt_after(file: str, end: PiExit) -> bool:
     heads = [entry.head for entry in await entries_after(file, end.leaf_id) or ()]
     times = [head.timestamp for head in heads if head.role == "user"]
     return any(isinstance(time, int | float) and time > end.at for time in times)
+
+
+async def flush(file: str) -> None:
+    """pi leaves that to the system, so a power loss would take a finished run with it."""
+
+    def sync() -> None:
+        with suppress(OSError), Path(file).open("rb") as opened:
+            os.fsync(opened)
+
+    await asyncio.to_thread(sync)
 
 
 def _entries_after(path: Path, leaf: str) -> list[Saved] | None:

@@ -5,6 +5,9 @@ log is brought up to the file, messages on their way are handed back, and `pi_ex
 """
 
 import asyncio
+import json
+import os
+import shutil
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -13,6 +16,7 @@ from typing import Protocol
 
 from pibus_proto.api.site_api import SessionRef
 from pibus_proto.errors import Refusal
+from pibus_proto.log.fold import CUT_OFF_SHELLS
 from pibus_proto.notices import Activity, AgentChanged
 from pibus_proto.records import (
     ExitReason,
@@ -49,9 +53,11 @@ from pibus_runner.session.life_cycle import (
     Stop,
     Stopped,
 )
+from pibus_runner.session.log_writer import Fenced
+from pibus_runner.session.standing_notices import StandingNotices
 from pibus_runner.session.unsaved_settings import UnsavedSettings
 from pibus_runtime.service.process_log import log
-from pibus_runtime.tasks import Tasks, cancel_all
+from pibus_runtime.tasks import Tasks
 
 _SLOW_START_SECONDS = 1.0
 _BOTH_WRITE = Notice(
@@ -66,7 +72,7 @@ class PiSupply(Protocol):
     async def admit(self, session: "Session") -> None:
         """Make room for an agent, or refuse."""
 
-    async def obtain(self, ref: SessionRef) -> Pi:
+    async def obtain(self, ref: SessionRef, warn: Callable[[str], object]) -> Pi:
         """A pi that serves the session's file."""
 
     async def adopt(self, pi: Pi) -> SessionRef:
@@ -81,6 +87,7 @@ class Session:
         self.life = Life(State(run=RunIs.RUNNING if folded.running else run), self._perform)
         self.inbox = Inbox(folded, self.emit)
         self.dialogs = Dialogs(self.writer.append, self.life)
+        self.notices = StandingNotices(self.writer.append)
         self.agent: Agent | None = None
         self.tasks = Tasks()
         self.on_change: list[Callable[[AgentChanged], object]] = []
@@ -103,16 +110,29 @@ class Session:
     def emit(self, record: Record) -> None:
         self.writer.append(encode(record))
 
+    def warn_of_pi(self, text: str) -> None:
+        self.notices.warn_once("pi_warning", text)
+
+    def require_writable_file(self) -> None:
+        """Refuse work whose result could not be saved."""
+        file = Path(self.ref.file)
+        place = next(path for path in (file, *file.parents) if path.exists())
+        if not os.access(place, os.W_OK):
+            raise Refusal("conflict", f"{place} is read-only.", "read_only", place)
+        if not shutil.disk_usage(place).free:
+            raise Refusal("conflict", f"The disk that holds {place} is full.", "disk_full", place)
+
     async def recover(self) -> None:
         """Record the end of the last owner's pi, if that owner could not."""
         folded = self.writer.folded
         if folded.value("starting"):
             self.emit(StateUpdate("starting", False))
         if folded.alive or self.inbox.having("accepted", "queued"):
-            ending = Ending(Stop("runner_lost"), folded.running, folded.shell_commands())
+            ending = Ending(Stop("runner_lost"), folded.running)
             await ending.record(self.ref, self.writer, self.inbox)
             self.life.apply(Stopped("interrupted"))
         await self.review_interruption()
+        self.tasks.spawn(self._save_cut_off_shells())
 
     async def review_interruption(self) -> None:
         """A run is no longer interrupted once the user has gone on in a terminal."""
@@ -151,6 +171,7 @@ class Session:
 
     async def agent_with_model(self) -> Agent:
         """For a request to the model: a conversation changes provider only by a choice."""
+        self.require_writable_file()
         agent = await self.ensure_agent()
         if lost := await agent.lost_model():
             await self.end_idle_agent()  # the next pi sees a provider that is back
@@ -183,6 +204,7 @@ class Session:
                     self.tasks.spawn(self._deliver(self.agent))
                 case Effect.ANNOUNCE_END, RunSettled(end) | Stopped(end):
                     ended = end
+                    self.tasks.spawn(file_end.flush(self.ref.file))
                 case Effect.END_INTERRUPTION, _:
                     self.emit(InterruptionEnd())
                 case Effect.WARN_OF_WRITER, _ if self.life.now.engaged:
@@ -193,6 +215,8 @@ class Session:
         activity, ref = self.life.now.activity, self.ref
         if ended or activity != self._announced:
             self._announced = activity
+            if not self.life.now.engaged and self.life.now.serving:
+                self.ownership.note_work(None)
             notice = AgentChanged(ref.site, ref.key, ref.file, ref.cwd, activity, ended, now_ms())
             for listener in self.on_change:
                 listener(notice)
@@ -226,7 +250,7 @@ class Session:
         if saving and self.is_new:
             Path(self.ref.file).parent.mkdir(parents=True, exist_ok=True)
             Path(self.ref.file).touch()  # pi writes to an empty file at once
-        return await self._supply.obtain(self.ref)
+        return await self._supply.obtain(self.ref, self.warn_of_pi)
 
     async def _start(self, obtain: Callable[[], Awaitable[Pi]]) -> None:
         try:
@@ -238,7 +262,10 @@ class Session:
                 await self.writer.skip_to(at.leaf)
             unsaved = UnsavedSettings.of(self.writer.folded)
             self.emit(PiStart(self.ref.file, self.ref.cwd, now_ms()))
-            agent = self.agent = Agent(pi, at, self.life, self.writer, self.inbox, self.dialogs)
+            parts = self.life, self.writer, self.inbox, self.dialogs, self.notices
+            agent = self.agent = Agent(pi, at, *parts)
+            agent.listeners["work"] = lambda tag: self.ownership.note_work(json.loads(bytes(tag)))
+            pi.warnings.listen(self.warn_of_pi)
             self.writer.pause = pi.connection.pause
             for listener in self.on_agent:
                 listener(agent)
@@ -246,6 +273,9 @@ class Session:
             agent.stream.start()
             if is_new:
                 await unsaved.give_to(agent)
+            if shells := self.writer.folded.value(CUT_OFF_SHELLS):
+                await agent.connection.call("keep_shells", object, shells)
+                self.emit(StateUpdate(CUT_OFF_SHELLS, None))
         except Exception:
             self.life.apply(Stop("crash"))
             raise
@@ -261,7 +291,8 @@ class Session:
     async def _stop(self, stop: Stop) -> None:
         with self.life.holding(Hold.REQUEST):
             try:
-                await cancel_all([self._starting] if self._starting else [])
+                if self._starting and self._starting.cancel():
+                    await asyncio.wait([self._starting])
                 if self.agent is not None:
                     await self._see_off(self.agent, stop)
             finally:
@@ -272,6 +303,18 @@ class Session:
             if stop is OUTDATED and not Path(self.ref.file).exists():
                 with suppress(Refusal):  # a new chat has only its pi to say which model it has
                     await self.ensure_agent()
+            await self._save_cut_off_shells()
+
+    async def _save_cut_off_shells(self) -> None:
+        """Only pi writes the file, and it does so as it starts."""
+        with self.life.holding(Hold.REQUEST), suppress(Refusal, Fenced):
+            await self.writer.stored()
+            if self.writer.folded.value(CUT_OFF_SHELLS) and not self._start_failed():
+                await self.ensure_agent()
+
+    def _start_failed(self) -> bool:
+        start = self._starting
+        return bool(start and start.done() and (start.cancelled() or start.exception()))
 
     async def _see_off(self, agent: Agent, stop: Stop) -> None:
         self.writer.pause = lambda _: None
@@ -285,7 +328,7 @@ class Session:
         if stop.moved_to is not None:
             await self._hand_over(agent.release(), stop.moved_to)
         elif had_work or stop.reason == "crash":
-            await strays.end_tagged(self.ownership.tag)
+            await strays.end_tagged(self.ownership.tags)
         log.info("agent ended", session=self.ref.key, reason=stop.reason, code=agent.exit_code)
         await ending.record(self.ref, self.writer, self.inbox)
 

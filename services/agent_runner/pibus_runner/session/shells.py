@@ -39,10 +39,6 @@ class Shells:
     def any_running(self) -> bool:
         return not all(shell.ended for shell in self._open.values())
 
-    @property
-    def commands(self) -> list[str]:
-        return [shell.command for shell in self._open.values()]
-
     def start(self, id_: str, command: str, exclude_from_context: bool) -> None:
         self._open[id_] = _Shell(command)
         self._emit(ShellStart(id_, command, exclude_from_context, now_ms()))

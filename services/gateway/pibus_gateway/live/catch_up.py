@@ -137,7 +137,7 @@ class SessionReader:
         try:
             if not self._bus.nats.is_connected:
                 raise ConnectionError
-            return (await self._log.load(self.session.key))[0]
+            return await self._log.read(self.session)
         except BUS_ERRORS:
             raise Refusal("unavailable", "The NATS server does not serve the log.") from None
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from typing import Any, cast
 
 import msgspec
@@ -20,6 +20,8 @@ from pibus_proto.records import Error, Pong, Response
 from pibus_proto.wire import MAX_RECORD_BYTES, encode, mend, with_field
 
 MAX_OPEN_COMMANDS = 1000
+_STOPS = ("stop", "abort")
+_START_SECONDS = 1.0
 
 
 async def read_frames(socket: WebSocket[Any, Any, Any], take: Callable[[bytes], None]) -> None:
@@ -47,6 +49,7 @@ class Conversation:
         self._queue: asyncio.Queue[tuple[Envelope, bytes] | None] = asyncio.Queue()
         self._queued_bytes = 0
         self._open = 0
+        self._stops_waiting = 0
         self._waits: set[asyncio.Task[None]] = set()
 
     async def run(self, session: SessionRef, after: str | None) -> None:
@@ -59,6 +62,7 @@ class Conversation:
         except* Refusal as refusals:
             raise refusals.exceptions[0] from None
         finally:
+            self._stops_waiting = 0
             await self._joined.aclose()
 
     async def _join(self, session: SessionRef, after: str | None) -> None:
@@ -91,6 +95,17 @@ class Conversation:
             self._open += 1
             self._queued_bytes += len(body)
             self._queue.put_nowait((envelope, body))
+            if envelope.type in _STOPS:
+                self._stops_waiting += 1
+                self._gateway.bus.tasks.spawn(self._clear_the_way())
+
+    async def _clear_the_way(self) -> None:
+        """Stop must not wait behind a command whose pi never starts."""
+        await asyncio.sleep(_START_SECONDS)
+        while self._stops_waiting:
+            with suppress(Refusal):
+                await self._gateway.commands.run(self._feed.session, b'{"type":"abort_start"}')
+            await asyncio.sleep(_START_SECONDS)
 
     async def _answer_dialog(self, body: bytes) -> None:
         try:
@@ -108,6 +123,7 @@ class Conversation:
 
     async def _start(self, envelope: Envelope, body: bytes, tasks: asyncio.TaskGroup) -> None:
         self._queued_bytes = max(self._queued_bytes - len(body), 0)
+        self._stops_waiting -= envelope.type in _STOPS
         commands = self._gateway.commands
         command = commands.make(self._feed.session, body, self._client.id, envelope)
         if envelope.type == "bash" and isinstance(envelope.id, str) and not self._client.lines:

@@ -57,7 +57,7 @@ async def discard(
     query = FileQuery(session.file)
     # Nothing is stopped unless the indexer is there to do the rest.
     await ask(gateway.bus, index_api.ROW, session.site, query)
-    folded, _ = await Log(gateway.bus).load(session.key)
+    folded = await Log(gateway.bus).read(session)
     await gateway.drafts.take_back(session.site, session.file, folded.prompts())
     stop = runner_api.StopRequest(session.file, purge=True)
     await gateway.bus.call(runner_api.STOP, session.site, stop, _STOP_SECONDS)

@@ -4,11 +4,15 @@ import { approval } from "./approval.ts";
 import { openChannel } from "./channel.ts";
 import { compaction } from "./compaction.ts";
 import { composing } from "./composing.ts";
+import { interruption } from "./interruption.ts";
 import { session } from "./session.ts";
+import { start } from "./start.ts";
 
 export default function bridge(pi: ExtensionAPI): void {
   const channel = openChannel(pi);
+  start(pi);
   session(pi, channel);
+  interruption(pi, channel);
   approval(pi, channel);
   compaction(pi, channel);
   composing(pi, channel);

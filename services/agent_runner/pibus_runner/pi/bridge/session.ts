@@ -1,8 +1,10 @@
-// Which file pi serves, moving within its tree, and keeping an interrupted answer.
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+// Which file pi serves, and moving within its tree.
+import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { Channel } from "./channel.ts";
 
-const INTERRUPTED = "pibus-interrupted";
+export const INTERRUPTED = "pibus-interrupted";
+export const isMarker = (entry?: SessionEntry) =>
+  entry?.type === "custom_message" && entry.customType === INTERRUPTED;
 
 function place(ctx: ExtensionContext) {
   const manager = ctx.sessionManager;
@@ -44,37 +46,17 @@ export function session(pi: ExtensionAPI, channel: Channel): void {
   });
   channel.serve("navigate", async (args: { entryId: string; summarize: boolean }, ctx) => {
     const target = ctx.sessionManager.getEntry(args.entryId);
+    const prompt = target?.type === "message" && target.message.role === "user" && target.message;
+    // What was saved of an interrupted answer just now stays with the entry that it follows.
+    const leaf = ctx.sessionManager.getLeafEntry();
+    if (!prompt && isMarker(leaf) && leaf?.parentId === args.entryId) return { cancelled: false };
     const { cancelled } = await ctx.navigateTree(args.entryId, { summarize: args.summarize });
-    if (target?.type !== "message" || target.message.role !== "user") return { cancelled };
-    return { cancelled, text: textOf(target.message.content) };
-  });
-
-  // Models are never sent an aborted message, so what was said goes in as a message of its own.
-  channel.serve("keep_partial", (args: { text: string; leaf: string }, ctx) => {
-    const branch = ctx.sessionManager.getBranch();
-    const cut = branch.findIndex((entry) => entry.id === args.leaf);
-    const index = branch.findLastIndex(
-      (entry) =>
-        (entry.type === "message" && entry.message.role !== "bashExecution") ||
-        (entry.type === "custom_message" && entry.customType === INTERRUPTED),
-    );
-    // The conversation has moved on since, here, in a terminal or to another branch.
-    if (index > cut) return;
-    const last = branch[index];
-    const message = last?.type === "message" ? last.message : undefined;
-    const saved = message?.role === "assistant" && message.stopReason === "aborted";
-    const text = saved ? textOf(message.content) : args.text;
-    if (!text) return;
-    pi.sendMessage({
-      customType: INTERRUPTED,
-      content: `Your last answer was cut off after this text:\n\n${text}`,
-      display: !saved,
-      details: { version: 1, text },
-    });
+    if (!prompt) return { cancelled };
+    return { cancelled, text: textOf(prompt.content) };
   });
 }
 
-function textOf(content: string | readonly { type: string; text?: string }[]): string {
+export function textOf(content: string | readonly { type: string; text?: string }[]): string {
   if (typeof content === "string") return content;
   return content.map((block) => (block.type === "text" ? block.text : "")).join("");
 }

@@ -13,6 +13,7 @@ const BY_CAUSE: Record<NonNullable<Response["cause"]>, string> = {
   bad_name: "名称须为 1 到 64 个字母、数字、点或连字符。",
   cannot_queue: "扩展的命令会立即执行，不能排队。",
   credentials: "不显示 pi 的凭据。",
+  disk_full: "{about} 所在的磁盘已满。",
   edited_elsewhere: "这条消息已在别处被修改。",
   empty: "内容不能为空。",
   git_failed: "git 执行失败：{about}",

@@ -154,7 +154,7 @@ export interface Error {
   type: "error";
   code: string;
   message: string;
-  cause?: "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "cannot_queue" | "credentials" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "invalid_file" | "locked" | "model_unavailable" | "name_taken" | "no_change" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_session" | "no_site" | "not_a_file" | "not_a_session" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "too_many_devices" | "too_many_tokens" | "went_on" | "working" | "wrong_token" | null;
+  cause?: "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "cannot_queue" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "invalid_file" | "locked" | "model_unavailable" | "name_taken" | "no_change" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_session" | "no_site" | "not_a_file" | "not_a_session" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "too_many_devices" | "too_many_tokens" | "went_on" | "working" | "wrong_token" | null;
   about?: string | null;
 }
 
@@ -482,7 +482,7 @@ export interface Response {
   data?: unknown;
   error?: string | null;
   code?: string | null;
-  cause?: "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "cannot_queue" | "credentials" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "invalid_file" | "locked" | "model_unavailable" | "name_taken" | "no_change" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_session" | "no_site" | "not_a_file" | "not_a_session" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "too_many_devices" | "too_many_tokens" | "went_on" | "working" | "wrong_token" | null;
+  cause?: "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "cannot_queue" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "invalid_file" | "locked" | "model_unavailable" | "name_taken" | "no_change" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_session" | "no_site" | "not_a_file" | "not_a_session" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "too_many_devices" | "too_many_tokens" | "went_on" | "working" | "wrong_token" | null;
   about?: string | null;
 }
 
@@ -661,6 +661,12 @@ export interface Subscription {
   failure: PushFailure | null;
 }
 
+export interface ToolOutputDelta {
+  type: "tool_output";
+  id: string;
+  delta: string;
+}
+
 export interface TrashChanged {
   type: "trash_changed";
   site: string;
@@ -776,6 +782,7 @@ export type BusRecord =
   | UserPrompt
   | InboxUpdate
   | DialogsUpdate
+  | ToolOutputDelta
   | ShellStart
   | ShellEnd
   | ShellsUpdate

@@ -11,6 +11,7 @@ import {
   type Entry,
   type Model,
   messageOf,
+  textOf,
   type UiRequest,
   type WireRecord,
 } from "../protocol/pi.ts";
@@ -48,6 +49,11 @@ function changes(state: State, record: WireRecord): Changes {
       return { tools: put(state.tools, record.toolCallId, { at: record.at }) };
     case "tool_execution_update":
       return progress(state, record.toolCallId, { output: record.partialResult });
+    case "tool_output": {
+      const output = state.tools.get(record.id)?.output;
+      const content = [{ type: "text" as const, text: textOf(output?.content) + record.delta }];
+      return progress(state, record.id, { output: { ...output, content } });
+    }
     case "tool_execution_end": {
       const { result: output, isError, durationMs } = record;
       return progress(state, record.toolCallId, { output, end: { isError, durationMs } });

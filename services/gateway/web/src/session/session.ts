@@ -5,7 +5,7 @@ import { pause, randomId } from "../lib/browser.ts";
 import { serverNow } from "../lib/clock.ts";
 import { get, isRefusal, type Query, Refusal, reasonOf, refusalOf } from "../lib/http.ts";
 import { Link } from "../lib/link.ts";
-import type { BackfillStart, HistoryHead, BranchOutline } from "../protocol/generated.ts";
+import type { BackfillStart, BranchOutline, HistoryHead } from "../protocol/generated.ts";
 import type { Entry, WireRecord } from "../protocol/pi.ts";
 import { type Command, Commands } from "./commands.ts";
 import { isBusy } from "./facts.ts";

@@ -1,0 +1,79 @@
+// What a crash must not lose, and what it must not leave behind.
+import { randomBytes } from "node:crypto";
+import { getSystemErrorMap } from "node:util";
+import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { Channel } from "./channel.ts";
+import { liveSession, stopWritingOnFailure } from "./internals.ts";
+import { INTERRUPTED, isMarker, textOf } from "./session.ts";
+
+interface Unfinished {
+  /** The last entry at the interruption. */
+  leaf: string;
+  text: string;
+  thinking: string;
+  tools: { toolCallId: string; toolName: string; output: string }[];
+}
+
+interface Shell {
+  command: string;
+  output: string;
+  excludeFromContext: boolean;
+}
+
+const messageOf = (entry?: SessionEntry) => (entry?.type === "message" ? entry.message : undefined);
+
+export function interruption(pi: ExtensionAPI, channel: Channel): void {
+  // Each piece of work tags its processes anew, so that ending it spares those of earlier work.
+  function tagWork(_event: unknown, ctx: ExtensionContext): undefined {
+    process.env.PI_PROCESS_MARK = randomBytes(8).toString("hex");
+    channel.report(ctx, "work", process.env.PI_PROCESS_MARK);
+  }
+  pi.on("agent_start", tagWork);
+  pi.on("user_bash", tagWork);
+
+  pi.on("session_start", (_event, ctx) => {
+    stopWritingOnFailure(ctx, ({ errno, message }) => {
+      channel.report(ctx, "save_failed", getSystemErrorMap().get(errno ?? 0)?.[1] ?? message);
+    });
+  });
+
+  channel.serve("keep_shells", (shells: Shell[], ctx) => {
+    for (const { command, output, excludeFromContext } of shells) {
+      const result = { output, exitCode: undefined, cancelled: true, truncated: false };
+      liveSession(ctx)?.recordBashResult(command, result, { excludeFromContext });
+    }
+  });
+
+  // Models are never sent an aborted message, so what was said goes in as a message of its own.
+  channel.serve("keep_partial", ({ leaf, ...live }: Unfinished, ctx) => {
+    const branch = ctx.sessionManager.getBranch();
+    const cut = branch.findIndex(({ id }) => id === leaf);
+    const hasMovedOn = branch
+      .slice(cut + 1)
+      .some((e) => isMarker(e) || messageOf(e)?.role === "user");
+    const last = branch.findLast(
+      (entry) => isMarker(entry) || !["bashExecution", undefined].includes(messageOf(entry)?.role),
+    );
+    if (hasMovedOn || (cut < 0 && leaf) || !last || isMarker(last)) return;
+
+    const message = messageOf(last);
+    const saved = message?.role === "assistant" && message.stopReason === "aborted" && message;
+    const text = saved ? textOf(saved.content) : live.text;
+    const thinking = saved
+      ? saved.content.map((block) => (block.type === "thinking" ? block.thinking : "")).join("")
+      : live.thinking;
+    const told = [
+      thinking && !text && `Your thinking was cut off after this:\n\n${thinking}`,
+      text && `Your last answer was cut off after this text:\n\n${text}`,
+      ...live.tools.map(
+        (tool) => `Your call of ${tool.toolName} was cut off after this output:\n\n${tool.output}`,
+      ),
+    ];
+    pi.sendMessage({
+      customType: INTERRUPTED,
+      content: told.filter(Boolean).join("\n\n") || "Your last turn was cut off here.",
+      display: !saved,
+      details: { version: 1, text, thinking, tools: live.tools },
+    });
+  });
+}

@@ -1,0 +1,36 @@
+"""Warnings and errors that must outlast the start of a run, which clears a client's notices."""
+
+import time
+from collections.abc import Callable
+
+from pibus_proto.log.fold import NOTICES_KEPT
+from pibus_proto.records import Notice
+from pibus_proto.wire import encode
+
+_READING_SECONDS = 3.0
+
+
+class StandingNotices:
+    """Each is repeated in every run until the user, with it on screen, has written again."""
+
+    def __init__(self, append: Callable[[bytes], None]) -> None:
+        self._append = append
+        self._unseen: dict[bytes, float] = {}
+        self._warned: set[str] = set()
+
+    def add(self, line: bytes) -> None:
+        self._append(line)
+        self._unseen = dict([*self._unseen.items(), (line, time.monotonic())][-NOTICES_KEPT:])
+
+    def warn_once(self, code: str, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            self.add(encode(Notice("warning", code, text)))
+
+    def run_started(self) -> None:
+        for line in self._unseen:
+            self._append(line)
+
+    def user_wrote(self) -> None:
+        too_new = time.monotonic() - _READING_SECONDS
+        self._unseen = {line: at for line, at in self._unseen.items() if at > too_new}
