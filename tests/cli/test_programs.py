@@ -69,12 +69,12 @@ def test_a_pi_that_is_upgraded_behind_its_link_still_starts(tmp_path, path, find
     )
     (path / "pi").symlink_to(old)
     command = finder().pi()
-    seen = fingerprint(tmp_path, command[-1])
+    seen = fingerprint(tmp_path, command)
     old.unlink()
     (path / "pi").unlink()
     (path / "pi").symlink_to(new)
     assert subprocess.check_output(command, text=True) == "1.1.0\n"
-    assert fingerprint(tmp_path, command[-1]) != seen, "a spare of the old pi would serve"
+    assert fingerprint(tmp_path, command) != seen, "a spare of the old pi would serve"
 
 
 def test_another_program_called_pi_is_passed_over(tmp_path, path, finder, monkeypatch):

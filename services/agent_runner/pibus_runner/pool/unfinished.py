@@ -50,7 +50,7 @@ class Unfinished:
                 position, data = folded.position, encode(_Saved(file, folded.snapshot()))
                 try:
                     self._path.parent.mkdir(mode=0o700, exist_ok=True)
-                    await asyncio.to_thread(write_private, self._path, data)
+                    await asyncio.to_thread(write_private, self._path, data, sync=True)
                     self._saved, self._inbox = position, inbox
                 except OSError as error:
                     log.debug("unfinished work is only in the log", error=repr(error))
