@@ -1,7 +1,6 @@
 import { useComputed } from "@preact/signals";
-import { ChevronDown, Folder, X } from "lucide-preact";
+import { ChevronDown, Folder } from "lucide-preact";
 import { useEffect, useLayoutEffect } from "preact/hooks";
-import { touch } from "../../lib/browser.ts";
 import { plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
 import { navigate, newSessionHref, route } from "../../lib/router.ts";
@@ -13,9 +12,8 @@ import { retryLater, shortPath } from "../../session/server.ts";
 import type { Session, Target } from "../../session/session.ts";
 import { underway } from "../../session/underway.ts";
 import { ViewContext, viewOf } from "../../session/view.ts";
-import { Button, IconButton } from "../../ui/Button.tsx";
-import { Guard } from "../../ui/Guard.tsx";
-import { openPanel, uncoverConversation, useBackToClose } from "../../ui/panel.ts";
+import { Button } from "../../ui/Button.tsx";
+import { uncoverConversation } from "../../ui/panel.ts";
 import { report } from "../../ui/toast.tsx";
 import { Composer } from "../composer/Composer.tsx";
 import { draftOf } from "../composer/drafts.ts";
@@ -25,14 +23,13 @@ import { Transcript } from "../transcript/Transcript.tsx";
 import { pickProject, slashActions } from "./actions.ts";
 import { Banners } from "./Banners.tsx";
 import { Header } from "./Header.tsx";
-import { panelName, panels } from "./panels.ts";
 import { Question } from "./Question.tsx";
+import { SidePanel } from "./SidePanel.tsx";
 
 const t = texts({
   welcome: ["What shall we work on?", "今天做点什么？"],
   project: ["Project: {path}", "项目：{path}"],
   choose: ["Choose a project", "选择项目"],
-  close: ["Close the panel", "关闭面板"],
 });
 
 interface Props {
@@ -104,35 +101,6 @@ function Dock({ session }: Props) {
   );
 }
 
-function SidePanel({ session, panel }: Props & { panel: (typeof panels)[number] }) {
-  const close = () => {
-    openPanel.value = null;
-    if (!touch.value) draftOf(session).focus.value++;
-  };
-  useBackToClose(close);
-  const onKeyDown = (event: KeyboardEvent) => {
-    const hasOwnUse = (event.target as Element).closest(
-      "[role=menu], input:not(:placeholder-shown)",
-    );
-    if (event.key === "Escape" && !hasOwnUse) close();
-  };
-  return (
-    <aside
-      class={panel.wide ? "panel wide" : "panel"}
-      aria-label={panelName(panel.id)}
-      onKeyDown={onKeyDown}
-    >
-      <div class="panel-head">
-        <h2 class="grow">{panelName(panel.id)}</h2>
-        <IconButton icon={X} label={t("close")} onClick={close} />
-      </div>
-      <Guard key={panel.id}>
-        <panel.content session={session} />
-      </Guard>
-    </aside>
-  );
-}
-
 function Chat({ session }: Props) {
   const view = viewOf(session);
   const loaded = session.loaded.value;
@@ -143,7 +111,6 @@ function Chat({ session }: Props) {
     return detailsOf(session).empty.value && !happening;
   }).value;
 
-  const panel = panels.find(({ id }) => id === openPanel.value);
   const { params } = route.value;
   useLayoutEffect(uncoverConversation, [params.entry]);
   useEffect(() => {
@@ -168,7 +135,7 @@ function Chat({ session }: Props) {
           {!loaded ? <div class="grow" /> : blank ? <Welcome session={session} /> : <Transcript />}
           <Dock session={session} />
         </div>
-        {panel && <SidePanel session={session} panel={panel} />}
+        <SidePanel session={session} />
       </div>
     </ViewContext.Provider>
   );

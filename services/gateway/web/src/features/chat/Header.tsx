@@ -44,8 +44,9 @@ export function Header({ session }: { session: Session }) {
       </span>
     </>
   );
-  const toggles = panels.map(({ id, icon }) => ({
+  const toggles = panels.map(({ id, icon, inHeader }) => ({
     icon,
+    inHeader,
     label: panelName(id),
     checked: openPanel.value === id,
     run() {
@@ -53,7 +54,9 @@ export function Header({ session }: { session: Session }) {
     },
   }));
   // A phone's bar has no room for the panels' buttons.
-  const [inBar, inMenu] = narrow.value ? [[], toggles] : [toggles, []];
+  const [inBar, inMenu] = narrow.value
+    ? [[], toggles]
+    : [toggles.filter(({ inHeader }) => inHeader), []];
   return (
     <TopBar title={details.title.value || untitled} subtitle={subtitle}>
       <AttentionLink />

@@ -1,4 +1,4 @@
-/** The side panels. Each gets a button in the header, a command in the palette and `/id`. */
+/** The tabs of the side panel. Each also gets a command in the palette and `/id`. */
 
 import { ChartArea, FileDiff, FolderTree, GitBranch } from "lucide-preact";
 import type { ComponentType } from "preact";
@@ -14,12 +14,14 @@ export const panelName = texts({
   "context-use": ["Context use", "上下文用量"],
 });
 
-interface Panel {
+export interface Panel {
   id: Parameters<typeof panelName>[0];
   icon: Icon;
   content: ComponentType<{ session: Session }>;
   /** Half the page wide, for code. */
   wide?: boolean;
+  /** It has a button in the header, which has room for no more. */
+  inHeader?: boolean;
 }
 
 export const panels: readonly Panel[] = [
@@ -27,22 +29,26 @@ export const panels: readonly Panel[] = [
     id: "changes",
     icon: FileDiff,
     content: lazy(async () => (await import("../project/Changes.tsx")).ChangesPanel),
+    inHeader: true,
     wide: true,
   },
   {
     id: "files",
     icon: FolderTree,
     content: lazy(async () => (await import("../project/Files.tsx")).FilesPanel),
+    inHeader: true,
     wide: true,
   },
   {
     id: "tree",
     icon: GitBranch,
     content: lazy(async () => (await import("../branching/Tree.tsx")).Tree),
+    inHeader: true,
   },
   {
     id: "context-use",
     icon: ChartArea,
     content: lazy(async () => (await import("../compaction/ContextPanel.tsx")).ContextPanel),
+    inHeader: true,
   },
 ];
