@@ -12,14 +12,18 @@ from pathlib import Path
 
 import uvloop
 
-from benchmarks import compactor, indexer, load, page, routes, startup, streams
+from benchmarks import compactor, indexer, load, page, phone, routes, startup, streams
 from benchmarks.servers import Peer, machine, wait_until_quiet
 from benchmarks.store import generate
 from tests.support.instance import Instance
 from tests.support.model import Model
 
 ON_A_STORE = ("startup", "indexer", "streams", "page", "routes")
-GROUPS = (*ON_A_STORE, "compactor", "load")
+GROUPS = (*ON_A_STORE, "phone", "compactor", "load")
+
+
+def heading(title, peer):
+    print(f"\n{title:<52}{'pibus':>12}" + f"{'peer':>12}{'ratio':>10}" * bool(peer))
 
 
 def show(ours, theirs=None):
@@ -72,6 +76,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("groups", nargs="*", help=f"some of {', '.join(GROUPS)}; default: all")
     parser.add_argument("--peer", help="the command that starts pi-web-chat, bound to loopback")
+    parser.add_argument("--pi-web", help="the command that starts @agegr/pi-web, for `phone`")
     parser.add_argument("--scale", type=float, action="append", help="default: 1 and 10")
     parser.add_argument("--load-seconds", type=int, default=600)
     options = parser.parse_args()
@@ -81,14 +86,14 @@ def main():
     sys.setswitchinterval(0.0002)  # the scripted model's thread must not wait for the clients'
 
     print(f"{machine()}. Milliseconds unless the name says otherwise.")
-    for scale in options.scale or (1, 10):
-        print(
-            f"\n{f'Scale {scale:g}':<52}{'pibus':>12}"
-            + f"{'peer':>12}{'ratio':>10}" * bool(options.peer)
-        )
-        if set(ON_A_STORE) & set(options.groups):
-            with tempfile.TemporaryDirectory() as folder, Model(context_window=10**7) as model:
-                on_a_store(options, scale, Path(folder).resolve(), model)
+    for scale in (options.scale or (1, 10)) if set(ON_A_STORE) & set(options.groups) else ():
+        heading(f"Scale {scale:g}", options.peer)
+        with tempfile.TemporaryDirectory() as folder, Model(context_window=10**7) as model:
+            on_a_store(options, scale, Path(folder).resolve(), model)
+    if "phone" in options.groups:
+        heading("On a phone", options.pi_web)
+        with tempfile.TemporaryDirectory() as folder, Model() as model:
+            show(*phone.figures(Path(folder).resolve(), model, options.pi_web))
     if "compactor" in options.groups:
         show(compactor.figures())
     if "load" in options.groups:

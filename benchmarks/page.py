@@ -17,7 +17,7 @@ from tests.support.model import Turn
 _ROUNDS = 5
 _WORDS_A_SECOND = 500
 _ANSWER_BYTES = 100_000
-_SECTION = """\
+SECTION = """\
 ## Step {n}
 
 The **parser** reads each line once, keeps `state` between calls, and reports the first fault it
@@ -99,8 +99,8 @@ def large_session(user, file):
 
 def streaming(user, model):
     """The longest task on the main thread, from Chromium's trace, while a long answer streams."""
-    sections = range(_ANSWER_BYTES // len(_SECTION) + 1)
-    answer = "".join(_SECTION.format(n=n) for n in sections)
+    sections = range(_ANSWER_BYTES // len(SECTION) + 1)
+    answer = "".join(SECTION.format(n=n) for n in sections)
     user.start().chat("Warm up")
     browser = user.context.browser
     browser.start_tracing(page=user.page, categories=["disabled-by-default-devtools.timeline"])

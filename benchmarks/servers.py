@@ -16,15 +16,18 @@ from tests.support.waiting import until_sync
 
 
 class Peer:
-    """pi-web-chat, with as much of `Instance`'s interface as the benchmarks use."""
+    """pi-web-chat or pi-web, with as much of `Instance`'s interface as the benchmarks use."""
 
     token = "unused"
 
-    def __init__(self, folder, model, command, env=None):
+    def __init__(self, folder, model, command, env=None, ready_path="/api/config"):
+        self._ready_path = ready_path
         self.folder = Path(folder).resolve()
         self.project, agent = self.folder / "project", self.folder / "agent"
         self.project.mkdir(parents=True, exist_ok=True)
         model.write_agent_folder(agent)
+        self.sessions = agent / "sessions"
+        self.sessions.mkdir(exist_ok=True)
         pi = self.folder / "pi"
         pi.write_text(f'#!/bin/sh\nexec {shlex.join(pi_command())} "$@"\n')
         pi.chmod(0o755)
@@ -35,7 +38,7 @@ class Peer:
             "HOST": "127.0.0.1",
             "PORT": str(self.port),
             "PI_BIN": str(pi),
-            "PI_SESSIONS_DIR": str(agent / "sessions"),
+            "PI_SESSIONS_DIR": str(self.sessions),
             "EVENT_BUFFER_SIZE": "1000000",  # so that it, too, loses nothing
             **{name: str(value) for name, value in (env or {}).items()},
         }
@@ -59,7 +62,7 @@ class Peer:
 
     def _answers(self):
         with suppress(httpx.TransportError):
-            return httpx.get(f"{self.url}/api/config", trust_env=False).is_success
+            return httpx.get(self.url + self._ready_path, trust_env=False).is_success
 
 
 def own_processes(server):
