@@ -47,6 +47,7 @@ services:
     environment:
       <<: *settings
       AUTH_TOKEN: ${AUTH_TOKEN:?put a random AUTH_TOKEN in deploy/.env}
+      PIBUS_URL: ${PIBUS_URL:-}
       ALLOWED_HOSTS: ${ALLOWED_HOSTS:-}
       PIBUS_TRUSTED_PROXIES: ${PIBUS_TRUSTED_PROXIES:-}
     ports: ["127.0.0.1:${PORT:-3000}:3000"]
@@ -60,6 +61,7 @@ services:
     environment:
       <<: *settings
       PIBUS_DRAIN_TIMEOUT_MS: "60000"
+      PIBUS_NOTIFY_URLS: ${PIBUS_NOTIFY_URLS:-}
     env_file: [{ path: providers.env, required: false }]
     stop_grace_period: 75s
     volumes: *disk

@@ -32,6 +32,8 @@ class SupervisorState(msgspec.Struct):
     bus: dict[str, str] = {}
     """The variables by which its services reach NATS. They hold a credential."""
     services: list[ServiceState] = []
+    tls: tuple[str, str] | None = None
+    """With https: the address that the gateway listens on here, and its certificate's file."""
 
     @property
     def whereabouts(self) -> str:

@@ -11,6 +11,7 @@ from pibus_runtime.service.settings import SettingError
 
 COMMANDS = {
     "compactor": "pibus.commands.services:compactor",
+    "devices": "pibus.commands.devices:devices",
     "diagnostics": "pibus.commands.diagnostics:diagnostics",
     "doctor": "pibus.commands.doctor:doctor",
     "gateway": "pibus.commands.services:gateway",
@@ -18,6 +19,7 @@ COMMANDS = {
     "install": "pibus.commands.programs:install",
     "join": "pibus.commands.join:join",
     "nats-url": "pibus.commands.watch:nats_url",
+    "pair": "pibus.commands.devices:pair",
     "pi": "pibus.commands.programs:pi",
     "run": "pibus.commands.run:run",
     "runner": "pibus.commands.services:runner",
@@ -54,6 +56,8 @@ class _LazyGroup(click.Group):
 @click.group(cls=_LazyGroup, invoke_without_command=True, subcommand_metavar="[COMMAND]")
 @options.host
 @options.port
+@options.tls_cert
+@options.tls_key
 @options.cwd
 @options.no_install
 @click.version_option(package_name="pibus", message="pibus %(version)s")

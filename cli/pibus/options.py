@@ -19,6 +19,8 @@ def _setting(flag: str, variable: str, text: str, **more: Any) -> Callable[[_Com
 
 host = _setting("--host", "HOST", "Where to listen.  [default: 127.0.0.1]", metavar="H")
 port = _setting("--port", "PORT", "The port to listen on.  [default: 3000]", metavar="P")
+tls_cert = _setting("--tls-cert", "PIBUS_TLS_CERT", "Serve https with this.", metavar="FILE")
+tls_key = _setting("--tls-key", "PIBUS_TLS_KEY", "The certificate's key.", metavar="FILE")
 cwd = _setting("--cwd", "PIBUS_CWD", "The default project.  [default: this folder]", metavar="DIR")
 site = _setting("--site", "PIBUS_SITE", "This machine's name in the page.", metavar="NAME")
 no_install = _setting(

@@ -72,6 +72,7 @@ Cause = Literal[
     "queue_too_large",
     "read_only",
     "rebuilding",
+    "revoked",
     "rewritten",
     "secret_in_address",
     "several_sites",
@@ -81,6 +82,7 @@ Cause = Literal[
     "too_many_tokens",
     "went_on",
     "working",
+    "wrong_code",
     "wrong_token",
 ]
 """What exactly was refused, for a client that says so in a language of its own."""

@@ -23,6 +23,13 @@ class AgentChanged(Announcement, tag="agent_changed"):
     at: int
 
 
+class Step(Message):
+    """What a working agent is doing. `call` is a tool's name and its command or path."""
+
+    kind: Literal["asking_model", "retrying", "thinking", "writing", "tool"]
+    call: str = ""
+
+
 class FileChanged(Message, tag="file_changed", tag_field="type"):
     """Published on `pibus.file.<key>` when the indexer has read a change to a session's file."""
 

@@ -1,10 +1,14 @@
 """The sign-ins, which gateways admit and runners push to."""
 
+from typing import Literal
+
 from pibus_proto.wire import Message, now_ms
 from pibus_runtime.bus.buckets import Bucket
 from pibus_runtime.bus.client import Bus
 
 SIGN_IN_SECONDS = 90 * 86_400
+
+Ending = Literal["signed_out", "revoked", "token_replaced"]
 
 
 class SignIn(Message):
@@ -15,7 +19,9 @@ class SignIn(Message):
     """A fingerprint of the token that it was made with."""
     at: int
     expires: int
-    ended: bool = False
+    name: str = ""
+    used: int = 0
+    ended: Ending | None = None
 
     @property
     def is_live(self) -> bool:

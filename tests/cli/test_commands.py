@@ -13,6 +13,7 @@ import pytest
 from pibus.main import COMMANDS
 from pibus.supervise.welcome import welcome
 from pibus_runtime.service import hosts
+from pibus_runtime.service.addresses import addresses
 from pibus_runtime.service.settings import VARIABLES, Settings
 from tests.support.waiting import until_sync
 
@@ -119,13 +120,18 @@ def test_a_token_from_the_environment_cannot_be_replaced(unstarted):
     assert "AUTH_TOKEN" in only_line(unstarted.run("token", "--replace", env={"AUTH_TOKEN": "x"}))
 
 
-def test_listening_everywhere_prints_the_lan_address_and_a_qr_code(monkeypatch):
+def test_listening_everywhere_says_what_is_exposed_and_gives_the_lan_no_token(monkeypatch):
     found = ["127.0.0.1", "172.17.0.1", "192.168.1.7", "169.254.0.9", "fe80::1"]
     monkeypatch.setattr(hosts, "own_addresses", lambda: found)
-    text = welcome(Settings(host="0.0.0.0"), "a&b")
-    assert re.findall(r"http://(\S+):3000/#token=a%26b", text) == [found[n] for n in (0, 2, 1)]
-    assert "█" in text
-    assert "192.168" not in welcome(Settings(), "a&b")
+    everywhere = Settings(host="0.0.0.0")
+    where = addresses(everywhere)
+    assert where.remote == [f"http://{found[n]}:3000" for n in (2, 1)]
+    text = welcome(everywhere, where.local, "a&b")
+    assert re.findall(r"http://(\S+):3000/#token=a%26b", text) == ["127.0.0.1"]
+    assert "run commands as you" in text
+    assert "plain http" not in welcome(Settings(), where.local, "a&b")
+    assert addresses(Settings()).remote == []
+    assert addresses(Settings(pibus_url="https://a.test/p/")).remote == ["https://a.test/p"]
 
 
 def test_every_setting_and_command_is_in_the_manual():

@@ -31,9 +31,7 @@ async def send(monkeypatch):
 
     monkeypatch.setattr(web, "HEAD_SECONDS", 0.2)
     gateway = Gateway(Service("gateway", Settings(auth_token="right")))
-    server = web.Server(
-        Guard(create_app(gateway), gateway.settings, gateway.auth, gateway.sign_ins)
-    )
+    server = web.Server(Guard(create_app(gateway), gateway))
     listener = web.listen("127.0.0.1", 0, "PORT")
     serving = asyncio.create_task(server.serve([listener]))
     yield send

@@ -8,7 +8,7 @@ from tests.page.user import DESKTOP, User, launch
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield launch(playwright)
+        yield launch(playwright, "--ignore-certificate-errors")
 
 
 @pytest.fixture
@@ -17,6 +17,8 @@ def visit(browser):
     users = []
 
     def visit(server, *, beside=None, url=None, sign_in=True, **device):
+        # Keeping the page's files costs each test time, and hides requests from `page.route`.
+        device.setdefault("service_workers", "allow" if "permissions" in device else "block")
         context = beside.context if beside else browser.new_context(**DESKTOP | device)
         users.append(User(context, server, url))
         return users[-1].sign_in() if sign_in else users[-1]

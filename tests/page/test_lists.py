@@ -29,7 +29,7 @@ def test_the_sidebar_tells_a_failure_from_a_success_also_folded_or_archived(
     look = ("bash", {"command": "true"})
     user.send(model.script(Turn(tools=[look], gate=gate), Turn(status=400)))
     expect(bad.get_by_role("img", name="Working")).to_be_visible()
-    user.sidebar.get_by_role("link", name="Agents").click()
+    user.sidebar.get_by_role("link", name="Inbox").click()
     user.page.reload()
     expect(good.get_by_role("img", name="Working")).to_be_visible()
 

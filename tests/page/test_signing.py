@@ -9,7 +9,7 @@ from tests.support.model import Gate, Turn
 from tests.support.waiting import until_sync
 from tests.workspace.helpers import Device, Listener
 
-_ALL_STORED = """async () => {
+ALL_STORED = """async () => {
   const result = (request) => new Promise((ok) => (request.onsuccess = () => ok(request.result)));
   const found = [{ ...localStorage }, { ...sessionStorage }, document.title, location.href];
   for (const { name } of await indexedDB.databases()) {
@@ -52,7 +52,7 @@ def test_signing_out_ends_every_tab_and_leaves_nothing_but_asks_about_what_is_un
     for tab in (user, second):
         expect(tab.page.get_by_label("Token")).to_be_visible()
     for tab in (user, second):
-        kept = json.dumps(tab.page.evaluate(_ALL_STORED))
+        kept = json.dumps(tab.page.evaluate(ALL_STORED))
         assert "secret" not in kept
         assert project.name not in kept
     assert user.context.cookies() == []
@@ -75,7 +75,7 @@ def test_a_sign_in_that_ends_unasked_keeps_only_what_the_server_lacks(pibus, pro
     user.context.request.post(f"{user.url}api/sign-out")
     token = user.page.get_by_label("Token")
     expect(token).to_be_visible()
-    kept = json.dumps(user.page.evaluate(_ALL_STORED))
+    kept = json.dumps(user.page.evaluate(ALL_STORED))
     assert "secret" not in kept
     assert "A saved draft" not in kept
     token.fill(pibus.link)

@@ -45,8 +45,9 @@ class Instance:
             **{name: str(value) for name, value in (env or {}).items()},
         }
         self.port = int(self.env["PORT"])
-        self.url = f"http://127.0.0.1:{self.port}"
-        self.ws_url = f"ws://127.0.0.1:{self.port}/ws"
+        secure = "s" * ("PIBUS_TLS_CERT" in self.env)
+        self.url = f"http{secure}://127.0.0.1:{self.port}"
+        self.ws_url = f"ws{secure}://127.0.0.1:{self.port}/ws"
         self.process = None
         self._command, self._args = command, args
         self._log, self._output = self.folder / "stderr.log", self.folder / "stdout.log"

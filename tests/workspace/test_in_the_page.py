@@ -228,7 +228,7 @@ def test_a_finished_run_is_one_notification_from_the_page_or_a_push(
 
     def pushed():
         messages = map(device.read, push_service.received)
-        return next((m for m in messages if m["attention"]["title"] == prompt), None)
+        return next((m for m in messages if m.get("attention", {}).get("title") == prompt), None)
 
     device, gate = Device(push_service.url), Gate(at=1)
     user = visit(pibus, permissions=["notifications"])
@@ -243,7 +243,7 @@ def test_a_finished_run_is_one_notification_from_the_page_or_a_push(
     worker.evaluate(_COUNT_SHOWN)
     gate.release()
     until_sync(lambda: worker.evaluate("count") == 1)
-    assert shown() == [f"Finished · {project.name}"]
+    assert shown() == [f"Finished · {project.name}\nThe answer"]
 
     browser, found = user.context.new_cdp_session(user.page), []
     browser.on(
@@ -255,6 +255,11 @@ def test_a_finished_run_is_one_notification_from_the_page_or_a_push(
     data = json.dumps(until_sync(pushed) | {"language": "zh"})
     browser.send("ServiceWorker.deliverPushMessage", push | {"data": data})
     until_sync(lambda: worker.evaluate("count") == 2)
-    assert shown() == [f"已完成 · {project.name}"]
+    assert shown() == [f"已完成 · {project.name}\nThe answer"]
+    withdrawal = json.dumps({"withdrawn": json.loads(data)["attention"]})
+    browser.send("ServiceWorker.deliverPushMessage", push | {"data": withdrawal})
+    until_sync(lambda: not shown())
+    browser.send("ServiceWorker.deliverPushMessage", push | {"data": data})
+    until_sync(lambda: worker.evaluate("count") == 3)
     user.sidebar.get_by_role("link", name=prompt).click()
     until_sync(lambda: not shown())

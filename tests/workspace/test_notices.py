@@ -116,8 +116,8 @@ async def test_each_notice_is_pushed_once_although_two_gateways_run(
     pibus, project, model, open_tab
 ):
     def pushed():
-        marks = [device.read(received)["attention"] for received in service.received]
-        return [(mark["reason"], mark["title"]) for mark in marks if mark["file"] == tab.file]
+        marks = filter(None, (device.read(each).get("attention") for each in service.received))
+        return [(m["reason"], m["title"], m["text"]) for m in marks if m["file"] == tab.file]
 
     def second_key():
         try:
@@ -148,7 +148,10 @@ async def test_each_notice_is_pushed_once_although_two_gateways_run(
             await until(lambda: len(pushed()) > 2)
         finally:
             pibus.http.delete("/api/push", params={"endpoint": f"{service.url}/device"})
-    assert pushed() == [("waiting", prompt), ("done", prompt), ("failed", prompt)]
+    *others, (reason, title, error) = pushed()
+    assert others == [("waiting", prompt, "Allow bash? ls"), ("done", prompt, "Done")]
+    assert (reason, title) == ("failed", prompt)
+    assert "The scripted model refuses." in error
     headers = service.received[-1].headers
     claims = verified_claims(headers["authorization"], key)
     assert (claims["aud"], claims["sub"]) == (service.url, "mailto:pibus@example.com")

@@ -4,9 +4,11 @@ import asyncio
 import os
 import secrets
 import signal
+import ssl
 import sys
 from contextlib import suppress
 from http import HTTPStatus
+from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 import click
@@ -15,7 +17,7 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 
 from pibus import terminal_output
 from pibus.errors import Failure
-from pibus.home import Home
+from pibus.home import Home, SupervisorState
 from pibus.inert_text import inert
 from pibus_proto.wire import encode
 from pibus_runtime.service.settings import load
@@ -48,26 +50,26 @@ def run(prompt: str, cwd: str | None, url: str | None, site: str | None) -> None
         raise Failure("The prompt is empty.")
     # A path is for the site to resolve if the site may be another machine.
     project = cwd if url and cwd else str(resolve(cwd or "."))
-    url, token, own_site = _gateway(url)
-    query = {"cwd": project, "site": site or own_site}
-    answer = asyncio.run(_PromptRun(url, token, message, query).follow())
+    url, token, own = _gateway(url)
+    query = {"cwd": project, "site": site or (own.site if own else None)}
+    tls = _trusting(*own.tls) if own and own.tls else {}
+    answer = asyncio.run(_PromptRun(url, token, message, query, tls).follow())
     if answer.cause:
         click.echo(inert(answer.cause), err=True)
     raise SystemExit(_EXIT_CODES[answer.outcome or "failed"])
 
 
-def _gateway(url: str | None) -> tuple[str, str, str | None]:
-    """Its address, its token and this machine's site. The home's token goes to no other."""
-    settings, site = load(os.environ), None
+def _gateway(url: str | None) -> tuple[str, str, SupervisorState | None]:
+    """Its address, its token and, if it is this home's, its state. The token goes to no other."""
+    settings, running = load(os.environ), None
     if url is None:
         home = Home(settings)
         if (running := home.running()) is None:
             raise Failure("pibus is not running. Start it with `pibus`, or name one with --url.")
         if (url := running.url) is None:
             raise Failure("This machine has no gateway. Name one with --url.")
-        site = running.site
         if running.own_token:
-            return url, home.token(), site
+            return url, home.token(), running
     if not url.startswith(("http://", "https://")):
         raise Failure("--url is the page's address, which starts with http:// or https://.")
     try:
@@ -76,13 +78,23 @@ def _gateway(url: str | None) -> tuple[str, str, str | None]:
         raise Failure(f"--url is not an address: {error}.") from None
     if not settings.auth_token:
         raise Failure("Set AUTH_TOKEN to the gateway's token.")
-    return url.rstrip("/"), settings.auth_token, site
+    return url.rstrip("/"), settings.auth_token, running
+
+
+def _trusting(host: str, certificate: str) -> dict[str, Any]:
+    """The home's own certificate may be self-signed, and its name need not lead here."""
+    context = ssl.create_default_context(cafile=certificate)
+    context.check_hostname = False
+    context.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN
+    return {"host": host, "ssl": context}
 
 
 class _PromptRun:
-    def __init__(self, url: str, token: str, message: str, query: dict[str, str | None]) -> None:
+    def __init__(
+        self, url: str, token: str, message: str, query: dict[str, str | None], tls: dict[str, Any]
+    ) -> None:
         self._url = url
-        self._headers = {"Authorization": f"Bearer {token}"}
+        self._options = {"additional_headers": {"Authorization": f"Bearer {token}"}, **tls}
         self._query = query
         key = secrets.token_hex(12)  # so that it can be sent again after an outage
         self._unanswered = {"prompt": {"type": "prompt", "message": message, "idempotencyKey": key}}
@@ -115,8 +127,7 @@ class _PromptRun:
     async def _listen(self) -> None:
         query = urlencode({name: value for name, value in self._query.items() if value})
         address = f"ws{self._url.removeprefix('http')}/ws?{query}"
-        headers = self._headers
-        async with connect(address, additional_headers=headers, max_size=None, proxy=None) as link:
+        async with connect(address, max_size=None, proxy=None, **self._options) as link:
             self._socket = link
             async for frame in link:
                 await self._take(frame.encode() if isinstance(frame, str) else frame)

@@ -14,6 +14,8 @@ from pibus_runtime.service.settings import SettingError, load
 @click.command()
 @options.host
 @options.port
+@options.tls_cert
+@options.tls_key
 def gateway() -> None:
     """Run only a gateway. Needs NATS_URL and AUTH_TOKEN."""
     settings = load(os.environ)

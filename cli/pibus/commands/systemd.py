@@ -32,6 +32,8 @@ def service() -> None:
 @service.command()
 @options.host
 @options.port
+@options.tls_cert
+@options.tls_key
 @options.cwd
 @options.site
 @click.option("--join", is_flag=True, help="Run `pibus join`. Needs NATS_URL.")

@@ -14,11 +14,12 @@ from pibus.errors import Failure
 from pibus.home import Home, SupervisorState
 from pibus.supervise.child import Program, SupervisedProcess
 from pibus.supervise.nats_server import OUTSIDE_ACCESS, PrivateServer
-from pibus.supervise.welcome import JOINED, address, welcome
+from pibus.supervise.welcome import JOINED, welcome
+from pibus_runtime.service.addresses import addresses, local_host
 from pibus_runtime.service.process_log import log
 from pibus_runtime.service.settings import SUPERVISED, Settings
 from pibus_runtime.site.store import SessionStore, resolve
-from pibus_runtime.tasks import wait_for
+from pibus_runtime.tasks import Tasks, wait_for
 
 _SLOW_SECONDS = 15.0
 _TEND_SECONDS = 1.0
@@ -57,15 +58,20 @@ class Supervisor:
         """
         self._settings = settings
         self._home = home
-        url = None if joined else address(settings)
+        self._addresses = None if joined else addresses(settings)
+        url = self._addresses.local if self._addresses else None
         site = SessionStore(settings).site
         self._run = SupervisorState(
             secrets.token_hex(8), os.getpid(), url, not settings.auth_token, site
         )
+        if settings.pibus_tls_cert:
+            certificate = Path(settings.pibus_tls_cert).expanduser().absolute()
+            self._run.tls = local_host(settings), str(certificate)
         self._stopping = asyncio.Event()
         self._hurry = asyncio.Event()
         self._failure: Exception | None = None
         self._welcomed = False
+        self._tasks = Tasks()
 
         environ = {k: v for k, v in os.environ.items() if k not in _NOT_INHERITED}
         environ |= {
@@ -139,7 +145,10 @@ class Supervisor:
             log.warning("`pibus status` is out of date", error=str(error))
         if not self._welcomed and all(state.ready for state in self._run.services):
             self._welcomed = True
-            print(welcome(self._settings, self._token()) if self._run.url else JOINED, flush=True)
+            url = self._run.url
+            print(welcome(self._settings, url, self._token()) if url else JOINED, flush=True)
+            if self._addresses and self._addresses.remote:
+                self._tasks.spawn(_offer_pairing())
 
     def _name_the_slow(self) -> None:
         if not self._welcomed:
@@ -184,6 +193,11 @@ def _start_sweeper(home: Home, run: SupervisorState) -> subprocess.Popen[bytes]:
         stdout=subprocess.DEVNULL,
         start_new_session=True,
     )
+
+
+async def _offer_pairing() -> None:
+    """In a process of its own, so that the supervisor is spared the NATS client."""
+    await (await asyncio.create_subprocess_exec(sys.executable, "-P", "-m", "pibus", "pair")).wait()
 
 
 async def _gone(child: SupervisedProcess) -> None:

@@ -13,6 +13,18 @@ Time = Annotated[int, Meta(ge=0, le=2**53)]
 Reason = Literal["done", "failed", "waiting", "interrupted"]
 
 
+class FileChanges(Message):
+    files: int
+    added: int
+    removed: int
+
+
+class RunReport(Message):
+    cost: float
+    ms: int
+    changes: FileChanges
+
+
 class Attention(Message):
     """Why a session wants the user. It is kept while it is `unread` or the run is interrupted."""
 
@@ -24,6 +36,9 @@ class Attention(Message):
     reason: Reason
     at: int
     unread: bool
+    text: str = ""
+    """The start of the answer, the error or the question."""
+    report: RunReport | None = None
 
 
 class AttentionList(Message):
@@ -106,6 +121,8 @@ class Subscription(PushTarget):
 
     sign_in: str = ""
     failure: PushFailure | None = None
+    told: int = 0
+    """The `at` of the last failure that its page was told."""
 
 
 class Subscribed(Message, omit_defaults=True):

@@ -7,7 +7,7 @@ import msgspec
 from pibus_proto.api.methods import Empty, Method
 from pibus_proto.api.site_api import FileQuery, SessionRef
 from pibus_proto.log.fold import Snapshot
-from pibus_proto.notices import Activity
+from pibus_proto.notices import Activity, Step
 from pibus_proto.wire import Message
 
 
@@ -116,6 +116,7 @@ class AgentInfo(Message):
     uptime_ms: int
     buffered_events: int
     last_user_prompt: LastPrompt | None
+    step: Step | None
 
 
 class AgentList(Message):

@@ -27,6 +27,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     auth_token: str = ""
     allowed_origins: tuple[Annotated[str, Meta(pattern=r"^https?://[^/\s]+/?$")], ...] = ()
     allowed_hosts: tuple[str, ...] = ()
+    pibus_url: Annotated[str, Meta(pattern=r"^https?://[^/\s#?@]+(/[^\s#?]*)?$")] | None = None
+    pibus_tls_cert: str = ""
+    pibus_tls_key: str = ""
     pibus_trusted_proxies: tuple[str, ...] = ()
     pibus_health_port: Annotated[int, Meta(ge=0, le=65535)] = 0
     pibus_heartbeat_ms: Annotated[int, Meta(ge=100)] = 20_000
@@ -39,6 +42,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     max_concurrent_agents: Count = 0
     pibus_spare_agents: Count = 2
     pibus_drain_timeout_ms: Count = 20_000
+    pibus_notify_urls: str = ""
 
     pibus_home: str = ""
     pibus_cache: str = ""
@@ -83,4 +87,6 @@ def load(environ: Mapping[str, str]) -> Settings:
             values[field.name] = msgspec.convert(given, field.type, strict=False)
         except msgspec.ValidationError as error:
             raise SettingError(f"{name}={text!r} is not valid: {error}") from None
+    if ("pibus_tls_cert" in values) != ("pibus_tls_key" in values):
+        raise SettingError("--tls-cert (PIBUS_TLS_CERT) and --tls-key (PIBUS_TLS_KEY) go together.")
     return Settings(**values)

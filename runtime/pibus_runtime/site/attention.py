@@ -22,10 +22,10 @@ def news_in(notice: AgentChanged) -> Reason | None:
     return None if notice.ended == "aborted" else notice.ended
 
 
-def after_change(attention: Attention | None, notice: AgentChanged, title: str) -> Attention | None:
+def after_change(attention: Attention | None, notice: AgentChanged) -> Attention | None:
     def new(reason: Reason, unread: bool) -> Attention:
         session = notice.site, notice.key, notice.file, notice.cwd
-        return Attention(*session, title, reason, notice.at, unread)
+        return Attention(*session, "", reason, notice.at, unread)
 
     if reason := news_in(notice):
         return new(reason, unread=True)

@@ -8,8 +8,8 @@ from pathlib import Path
 from nats.aio.subscription import Subscription
 
 from pibus_proto import subjects
-from pibus_proto.api import devices_api, workspace_api
 from pibus_proto.api import runner_api as api
+from pibus_proto.api import workspace_api
 from pibus_proto.api.methods import Empty
 from pibus_proto.api.site_api import FileQuery, FolderQuery, SessionRef
 from pibus_proto.errors import Refusal
@@ -21,7 +21,7 @@ from pibus_runner.commands.queries import Queries
 from pibus_runner.commands.receipts import Receipts
 from pibus_runner.commands.table import make_table
 from pibus_runner.notify.notifier import Notifier
-from pibus_runner.notify.push import Push
+from pibus_runner.notify.service import serve_notices
 from pibus_runner.pi.connection import PiGone
 from pibus_runner.pi.launcher import Launcher
 from pibus_runner.pi.spares import Spares
@@ -33,6 +33,7 @@ from pibus_runner.projects.service import serve_projects
 from pibus_runner.session.compaction_relay import CompactionRelay
 from pibus_runner.session.life_cycle import AgentIs
 from pibus_runner.session.log_writer import Fenced
+from pibus_runner.session.naming import name_after_first_answer
 from pibus_runner.session.session import Session
 from pibus_runner.site_requests import SiteRequests
 from pibus_runtime.bus.client import BUS_ERRORS
@@ -72,8 +73,7 @@ class Runner:
             Moves(self.site, self.launcher, self.spares, self.pool),
         )
         self.dispatcher = CommandDispatcher(service, self.pool, self.receipts, table)
-        self.push = Push(self.bus)
-        self.notifier = Notifier(self.bus, self.store.site, self.push)
+        self.notifier = Notifier(self.bus, self.store.site)
         measure(self.pool)
         self._new_work = SiteRequests(self.bus, self.store.site)
 
@@ -89,13 +89,10 @@ class Runner:
         await bus.serve(api.WAIT, runner, self.dispatcher.wait)
         await bus.serve(api.AGENTS, runner, self._agents)
         await bus.serve(workspace_api.RETIRE, runner, self._retire)
-        await self.notifier.start()
         requests = self._new_work
         await serve_projects(requests, self.store)
         await serve_pi_config(requests, self.service, self.store, self.spares)
-        await requests.serve(devices_api.PUSH_KEY, self.push.public_key)
-        await requests.serve(devices_api.SUBSCRIBE, self.push.subscribe)
-        await requests.serve(devices_api.UNSUBSCRIBE, self.push.unsubscribe)
+        await serve_notices(requests, self.notifier)
         await requests.serve(api.RESERVE, self._reserve)
         await requests.serve(api.OPEN, partial(self.dispatcher.submit, forward=True))
         await requests.serve(api.RECOVER, self._recover)
@@ -130,7 +127,9 @@ class Runner:
 
     async def _serve_session(self, session: Session) -> list[Subscription]:
         bus, key = self.bus, session.ref.key
-        session.on_change += [self.notifier.note, lambda n: bus.tasks.spawn(bus.announce(n))]
+        name_after_first_answer(session, self.notifier.preferences)
+        note = partial(self.notifier.note, writer=session.writer)
+        session.on_change += [note, lambda n: bus.tasks.spawn(bus.announce(n))]
         session.on_agent.append(partial(CompactionRelay, session, bus))
 
         async def snapshot(query: api.SnapshotQuery) -> bytes:

@@ -6,9 +6,12 @@ from pibus_gateway.access.guard import Guard
 from pibus_gateway.app import create_app
 from pibus_gateway.context import Gateway
 from pibus_gateway.live.wire import Wire
+from pibus_proto.api import pairing_api as api
+from pibus_proto.api.methods import Empty
 from pibus_proto.wire import MAX_RECORD_BYTES
 from pibus_runtime.service.process import Service
 from pibus_runtime.service.settings import SettingError
+from pibus_runtime.service.tls import Certificate
 from pibus_runtime.service.web import Server, listen
 
 
@@ -21,8 +24,11 @@ async def serve(service: Service) -> None:
     service.bus.tasks.spawn(gateway.sites.follow())
     service.bus.tasks.spawn(gateway.feeds.report_presence())
     service.bus.tasks.spawn(gateway.last_projects.follow())
+    await _serve_devices(gateway)
+    certificate = Certificate(settings) if settings.pibus_tls_cert else None
     server = Server(
-        Guard(create_app(gateway), settings, gateway.auth, gateway.sign_ins),
+        Guard(create_app(gateway), gateway),
+        ssl_context_factory=(lambda *_: certificate.context) if certificate else None,
         ws=Wire,
         ws_max_size=MAX_RECORD_BYTES,
         ws_per_message_deflate=False,
@@ -40,6 +46,22 @@ async def serve(service: Service) -> None:
     service.bus.tasks.spawn(stop())
     service.ready()
     await server.serve([listener])
+
+
+async def _serve_devices(gateway: Gateway) -> None:
+    """For the `pibus` command and the runners, which have the bus and not the token."""
+
+    async def addresses(_: Empty) -> api.Addresses:
+        return gateway.addresses
+
+    async def revoke(query: api.DeviceQuery) -> Empty:
+        await gateway.sign_ins.revoke(query.id)
+        return Empty()
+
+    await gateway.bus.serve(api.ADDRESSES, api.ANY_GATEWAY, addresses)
+    await gateway.bus.serve(api.PAIR, api.ANY_GATEWAY, lambda _: gateway.pairings.offer())
+    await gateway.bus.serve(api.DEVICES, api.ANY_GATEWAY, lambda _: gateway.sign_ins.devices())
+    await gateway.bus.serve(api.REVOKE, api.ANY_GATEWAY, revoke)
 
 
 def _networks(proxies: tuple[str, ...]) -> list[str]:

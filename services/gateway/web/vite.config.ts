@@ -1,5 +1,6 @@
 import { defineConfig } from "vite";
 import { compression } from "vite-plugin-compression2";
+import { serviceWorker } from "./scripts/service_worker.ts";
 
 export default defineConfig({
   // Relative addresses let a proxy serve the page under any path.
@@ -19,5 +20,8 @@ export default defineConfig({
     },
   },
   logLevel: "warn",
-  plugins: [compression({ algorithms: ["gzip"], include: /\.(html|js|css|svg|webmanifest)$/ })],
+  plugins: [
+    serviceWorker(),
+    compression({ algorithms: ["gzip"], include: /\.(html|js|css|svg|webmanifest)$/ }),
+  ],
 });

@@ -20,6 +20,7 @@ from pibus_proto.api.devices_api import (
     Subscription,
 )
 from pibus_proto.api.methods import Empty
+from pibus_proto.api.notify_api import Channel, ChannelFailure
 from pibus_proto.errors import Refusal
 from pibus_proto.wire import encode, now_ms
 from pibus_runtime.bus.buckets import Bucket
@@ -38,6 +39,8 @@ _DEVICES = 100
 _KEY = "vapid"
 _LOOPBACK = ("127.0.0.1", "localhost")
 _GONE = (404, 410)
+_SHOWS_ALL = ".push.apple.com"
+"""Safari ends a subscription whose pushes show nothing. There, the page withdraws notices."""
 _RETRY_SECONDS = 600.0
 _FIRST_PAUSE_SECONDS, _LAST_PAUSE_SECONDS = 1.0, 120.0
 
@@ -62,6 +65,8 @@ class Push:
         self._subscriptions = Bucket(bus, "pibus_push_v1", Subscription, _KEPT_SECONDS)
         self._sign_ins = sign_in_bucket(bus)
         self._keys = Bucket(bus, "pibus_push_key_v1", str)
+        self._showing: dict[str, dict[str, int]] = {}
+        """For each session, the subscriptions that got its notice, and that notice's time."""
 
     async def public_key(self, _: Empty) -> PushKey:
         return PushKey((await self._signer()).public_key)
@@ -78,52 +83,92 @@ class Push:
             raise Refusal(
                 "too_many", f"{_DEVICES} devices are subscribed already.", "too_many_devices"
             )
-        await self._subscriptions.put(name, target)
-        return Subscribed(known[name].failure if name in known else None)
+        before = known.get(name, target)
+        failure, told = before.failure, before.failure.at if before.failure else 0
+        await self._subscriptions.put(name, replace(target, failure=failure, told=told))
+        return Subscribed(failure if told != before.told else None)
 
     async def unsubscribe(self, target: PushEndpoint) -> Empty:
         await self._subscriptions.delete(subjects.token(target.endpoint))
         return Empty()
 
-    async def send(self, mark: Attention, is_unread: Callable[[], Awaitable[bool]]) -> None:
-        live = await self._live()
-        await asyncio.gather(*(self._send_to(name, mark, is_unread) for name in live))
+    async def listed(self) -> list[Channel]:
+        found = []
+        for name, target in (await self._live()).items():
+            sign_in, failure = await self._sign_ins.get(target.sign_in), target.failure
+            label = (sign_in and sign_in.name) or urlsplit(target.endpoint).hostname or ""
+            why = ChannelFailure(failure.at, _reason(failure.status)) if failure else None
+            found.append(Channel(name, "push", label, why))
+        return found
 
-    async def _send_to(
-        self, name: str, mark: Attention, is_unread: Callable[[], Awaitable[bool]]
-    ) -> None:
+    async def test(self, name: str) -> None:
+        await self._deliver(name, "test", {"test": True}, seconds=0)
+
+    async def send(self, news: Attention, is_unread: Callable[[], Awaitable[bool]]) -> None:
+        async def send_to(name: str) -> None:
+            if await self._deliver(name, news.key, {"attention": news}, is_unread):
+                self._showing.setdefault(news.key, {})[name] = news.at
+                if not await is_unread():  # it was handled while it was on its way
+                    await self.withdraw(news.key)
+
+        await asyncio.gather(*map(send_to, await self._live()))
+
+    async def withdraw(self, key: str) -> None:
+        """Take a session's notice off the devices that got it."""
+
+        async def withdraw_from(name: str, at: int) -> None:
+            target = await self._subscriptions.get(name)
+            if target and not (urlsplit(target.endpoint).hostname or "").endswith(_SHOWS_ALL):
+                # Under another topic: it must not replace news that follows it.
+                await self._deliver(name, f"gone{key}", {"withdrawn": {"key": key, "at": at}})
+
+        await asyncio.gather(*(withdraw_from(*each) for each in self._showing.pop(key, {}).items()))
+
+    async def _deliver(
+        self,
+        name: str,
+        topic: str,
+        fields: dict[str, object],
+        is_wanted: Callable[[], Awaitable[bool]] | None = None,
+        seconds: float = _RETRY_SECONDS,
+    ) -> bool:
         """Repeating is safe: a browser shows the same news once, however often it arrives."""
 
-        async def attempt() -> None:
+        async def attempt() -> bool:
             target = await self._subscriptions.get(name)
-            if not (target and await self._is_signed_in(target) and await is_unread()):
-                return
+            if not (target and await self._is_signed_in(target)):
+                return False
+            if is_wanted and not await is_wanted():
+                return False
             sender = await self._signer()
-            message = encode({"attention": mark, "language": target.language})
+            message = encode(fields | {"language": target.language})
             try:
-                status = await asyncio.to_thread(sender.send, target, message, topic=mark.key)
+                status = await asyncio.to_thread(sender.send, target, message, topic)
             except OSError:
                 raise _NotNow(None) from None
             if status in _GONE:
                 await self._subscriptions.delete(name)
-            elif status >= 500 or status == HTTPStatus.TOO_MANY_REQUESTS:
+                return False
+            if status >= 500 or status == HTTPStatus.TOO_MANY_REQUESTS:
                 raise _NotNow(status)
-            elif status >= 300:
+            if status >= 300:
                 raise _Undelivered(status)
-            elif target.failure:
+            if target.failure:
                 await self._note_failure(name, None)
+            return True
 
         try:
-            await retry(
+            return await retry(
                 attempt,
                 (_NotNow, *BUS_ERRORS),
-                seconds=_RETRY_SECONDS,
+                seconds=seconds,
                 pause=_FIRST_PAUSE_SECONDS,
                 max_pause=_LAST_PAUSE_SECONDS,
             )
         except _Undelivered as undelivered:
             log.warning("a push was given up", status=undelivered.status)
             await self._note_failure(name, PushFailure(now_ms(), undelivered.status))
+            return False
 
     async def _note_failure(self, name: str, failure: PushFailure | None) -> None:
         target, revision = await self._subscriptions.get_revision(name)
@@ -162,3 +207,7 @@ def _is_push_address(endpoint: str) -> bool:
         return False
     is_secure = parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in _LOOPBACK)
     return is_secure and endpoint.isascii() and endpoint.isprintable()
+
+
+def _reason(status: int | None) -> str:
+    return f"The push service {f'answered with status {status}' if status else 'is unreachable'}."

@@ -6,6 +6,7 @@ from typing import get_args
 from pibus_proto.api.runner_api import AgentInfo, AgentList, Load, LoadQuery
 from pibus_proto.notices import Activity
 from pibus_proto.wire import now_ms
+from pibus_runner.notify.gist import step_of
 from pibus_runner.pool.pool import Pool
 from pibus_runner.session.life_cycle import Hold, RunIs
 from pibus_runtime.service.metrics import Gauge
@@ -60,6 +61,7 @@ def agent_list(pool: Pool, settings: Settings, runner: str) -> AgentList:
                 uptime_ms=now_ms() - agent.started_at,
                 buffered_events=session.writer.unstored,
                 last_user_prompt=agent.last_prompt,
+                step=step_of(session.writer.folded),
             )
         )
     return AgentList(len(agents), settings.idle_timeout_ms, settings.max_agent_lifetime_ms, agents)

@@ -10,16 +10,15 @@ from litestar.datastructures import Headers
 from litestar.enums import ScopeType
 from litestar.types import ASGIApp, Receive, Scope, Send
 
-from pibus_gateway.access.auth import Auth, client_address
-from pibus_gateway.access.sign_ins import SignIns
+from pibus_gateway.access.auth import client_address
+from pibus_gateway.context import Gateway
 from pibus_gateway.live.wire import Wire
 from pibus_gateway.routes.page import static_file
 from pibus_proto.errors import HTTP_STATUS, Refusal
-from pibus_proto.wire import encode
+from pibus_proto.wire import encode, now_ms
 from pibus_runtime.bus.client import BUS_ERRORS, as_refusal
 from pibus_runtime.service import web
 from pibus_runtime.service.hosts import own_addresses, own_names
-from pibus_runtime.service.settings import Settings
 from pibus_runtime.sign_ins import SignIn
 
 PUBLIC = frozenset({"/", "/healthz", "/readyz", "/api/sign-in", "/api/sign-out"})
@@ -40,12 +39,14 @@ _ADDRESSES_SECONDS = 5.0  # a laptop changes networks
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, settings: Settings, auth: Auth, sign_ins: SignIns) -> None:
+    def __init__(self, app: ASGIApp, gateway: Gateway) -> None:
+        settings, addresses = gateway.settings, gateway.addresses
         self._app = app
-        self._auth = auth
-        self._sign_ins = sign_ins
+        self._auth = gateway.auth
+        self._sign_ins = gateway.sign_ins
         self._origins = {origin.rstrip("/").lower() for origin in settings.allowed_origins}
-        named = [*settings.allowed_hosts, *(urlsplit(origin).netloc for origin in self._origins)]
+        urls = [*self._origins, addresses.local, *addresses.remote]
+        named = [*settings.allowed_hosts, *(urlsplit(url).netloc for url in urls)]
         self._names = {*own_names(), settings.host.lower(), *map(_host_name, named)} - {""}
         self._addresses: set[str] = set()
         self._addresses_read = -_ADDRESSES_SECONDS
@@ -94,10 +95,13 @@ class Guard:
             return None
         named = self._auth.sign_in_named(scope)
         if not named or not (sign_in := await self._sign_ins.find(named)):
+            if named and self._sign_ins.was_revoked(named):
+                raise Refusal("unauthorized", "This device's sign-in was revoked.", "revoked")
             raise Refusal("unauthorized", "Sign in, or send the token as Authorization: Bearer.")
         # Another port of this host is the same site, so its images and links carry our cookie.
         if not is_allowed and headers.get("sec-fetch-site") in ("same-site", "cross-site"):
             raise Refusal("forbidden", "The request comes from another page.")
+        sign_in.used = now_ms()
         return sign_in
 
     def _is_ours(self, name: str) -> bool:

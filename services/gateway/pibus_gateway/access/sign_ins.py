@@ -5,6 +5,7 @@ outage. It hears of an end at once, and compares with the record for what it did
 """
 
 import asyncio
+import re
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,15 +13,18 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from pibus_proto import subjects
+from pibus_proto.api.pairing_api import DeviceList, SignedInDevice
 from pibus_proto.errors import Refusal
 from pibus_proto.wire import encode, now_ms
 from pibus_runtime.bus.client import BUS_ERRORS, Bus
 from pibus_runtime.bus.streams import Conflict
 from pibus_runtime.retry import retry
-from pibus_runtime.sign_ins import SIGN_IN_SECONDS, SignIn, sign_in_bucket
+from pibus_runtime.sign_ins import SIGN_IN_SECONDS, Ending, SignIn, sign_in_bucket
 from pibus_runtime.tasks import wait_for
 
+_ID = re.compile("[0-9a-f]{16}")
 _STORING_SECONDS = 2.0
+_USE_STORED_EVERY_MS = 60_000
 
 
 class SignIns:
@@ -31,12 +35,12 @@ class SignIns:
         self._known: dict[str, SignIn] = {}
         self._on_end: dict[Callable[[], None], str] = {}
 
-    async def begin(self) -> SignIn:
-        return await self._store_new(secrets.token_hex(8))
+    async def begin(self, name: str = "") -> SignIn:
+        return await self._store_new(secrets.token_hex(8), name)
 
     async def of_token(self) -> SignIn:
         """Stands for whoever sends the token itself, and ends when that is replaced."""
-        return await self._store_new(self._token)
+        return await self._store_new(self._token, "")
 
     async def find(self, id_: str) -> SignIn | None:
         """The sign-in, if it is live."""
@@ -48,9 +52,34 @@ class SignIns:
             self._known.setdefault(id_, stored)  # its end may have been heard meanwhile
         return found if (found := self._known[id_]).is_live else None
 
-    async def end(self, sign_in: SignIn) -> None:
+    def was_revoked(self, id_: str) -> bool:
+        """Of one that `find` has just refused."""
+        return id_ in self._known and self._known[id_].ended == "revoked"
+
+    async def devices(self, current: str | None = None) -> DeviceList:
+        found = []
+        for stored in (await self._bucket.items()).values():
+            known = self._known.get(stored.id, stored)
+            if stored.is_live and known.is_live and stored.id != self._token:
+                used = max(stored.used, known.used)
+                found.append(
+                    SignedInDevice(stored.id, stored.name, stored.at, used, stored.id == current)
+                )
+        return DeviceList(sorted(found, key=lambda device: -device.used_at))
+
+    async def rename(self, id_: str, name: str) -> None:
+        async def attempt() -> None:
+            stored, revision = await self._device(id_)
+            await self._bucket.put(id_, replace(stored, name=name), revision)
+
+        await retry(attempt, Conflict, pause=0)
+
+    async def revoke(self, id_: str) -> None:
+        await self.end((await self._device(id_))[0], "revoked")
+
+    async def end(self, sign_in: SignIn, why: Ending = "signed_out") -> None:
         """It ends here at once, and at the other gateways as soon as the bus is there."""
-        ended = replace(sign_in, ended=True)
+        ended = replace(sign_in, ended=why)
         self._note_end(ended)
 
         async def store() -> None:
@@ -82,20 +111,33 @@ class SignIns:
     async def _end_those_of_other_tokens(self) -> None:
         """Their cookies are refused anyway, but runners know no token and would go on pushing."""
         stored = (await self._bucket.items()).values()
-        await asyncio.gather(*(self.end(s) for s in stored if s.is_live and s.token != self._token))
+        others = [each for each in stored if each.is_live and each.token != self._token]
+        await asyncio.gather(*(self.end(each, "token_replaced") for each in others))
+
+    async def _device(self, id_: str) -> tuple[SignIn, int]:
+        stored, revision = await self._bucket.get_revision(id_) if _ID.fullmatch(id_) else (None, 0)
+        if stored is None or not stored.is_live:
+            raise Refusal("not_found", "No such device is signed in.")
+        return stored, revision
 
     async def _compare(self) -> None:
         for known in [*self._known.values()]:
             if known.expires <= now_ms():
                 self._note_end(known)
-            elif stored := await self._bucket.get(known.id):
-                if stored.ended:
-                    self._note_end(stored)
-            else:
+                continue
+            stored, revision = await self._bucket.get_revision(known.id)
+            if stored is None:
                 await self._bucket.put(known.id, self._known[known.id], revision=0)
+            elif stored.ended:
+                self._note_end(stored)
+            else:
+                known.name = stored.name
+                if known.used > stored.used + _USE_STORED_EVERY_MS:
+                    await self._bucket.put(known.id, replace(stored, used=known.used), revision)
 
-    async def _store_new(self, id_: str) -> SignIn:
-        sign_in = SignIn(id_, self._token, now_ms(), now_ms() + SIGN_IN_SECONDS * 1000)
+    async def _store_new(self, id_: str, name: str) -> SignIn:
+        now = now_ms()
+        sign_in = SignIn(id_, self._token, now, now + SIGN_IN_SECONDS * 1000, name, now)
         await self._bucket.put(id_, sign_in)
         self._known[id_] = sign_in
         return sign_in

@@ -1,4 +1,4 @@
-"""Exchanging the token for a cookie, and ending that sign-in."""
+"""Exchanging the token or a pairing code for a cookie, and ending that sign-in."""
 
 from typing import Any
 
@@ -8,8 +8,11 @@ from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
 from pibus_gateway.access.auth import Via, client_address
+from pibus_gateway.access.device_names import device_name
+from pibus_gateway.access.pairing import code_in
 from pibus_gateway.context import Gateway
 from pibus_gateway.routes.replies import Done
+from pibus_proto.errors import Refusal
 from pibus_proto.wire import Message, now_ms
 from pibus_runtime.sign_ins import SignIn
 
@@ -18,6 +21,7 @@ _MAX_BODY_BYTES = 16 * 2**10
 
 class Credentials(Message):
     token: str
+    """Or a pairing code."""
     from_link: bool = False
 
 
@@ -25,8 +29,16 @@ async def signed_in(
     request: Request[Any, Any, Any], gateway: Gateway, token: str, via: Via
 ) -> Cookie:
     """A browser keeps the sign-in that it has, so that signing out ends all that it has opened."""
-    gateway.auth.check_token(client_address(request.scope), token.strip(), via)
-    sign_in = await _current(request, gateway) or await gateway.sign_ins.begin()
+    address, token = client_address(request.scope), token.strip()
+    if (code := code_in(token)) and not gateway.auth.is_token(token):
+        with gateway.auth.attempt(address, code, via):
+            if not await gateway.pairings.redeem(code):
+                cause = "This code is wrong, used or older than ten minutes. Make a new one."
+                raise Refusal("unauthorized", cause, "wrong_code")
+    else:
+        gateway.auth.check_token(address, token, via)
+    name = device_name(request.headers.get("user-agent", ""))
+    sign_in = await _current(request, gateway) or await gateway.sign_ins.begin(name)
     seconds = (sign_in.expires - now_ms()) // 1000
     return _cookie(request, gateway, gateway.auth.cookie(sign_in.id), seconds)
 

@@ -17,6 +17,8 @@ SOURCES = [
     "api.curation_api",
     "api.workspace_api",
     "api.devices_api",
+    "api.notify_api",
+    "api.pairing_api",
     "compaction:CompactionStatus",
     "api.runner_api:AgentList",
     "api.site_api:SiteConfig",

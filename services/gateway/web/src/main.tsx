@@ -2,8 +2,10 @@ import "./styles.css";
 import { render } from "preact";
 import { App } from "./app/App.tsx";
 import { allActions } from "./app/actions.ts";
-import { SignIn, tokenIn } from "./app/SignIn.tsx";
+import { watchCopies } from "./app/offline.tsx";
+import { linkProblem, SignIn, tokenIn } from "./app/SignIn.tsx";
 import { watchSignOut } from "./app/signOut.ts";
+import { watchWorker } from "./app/worker.ts";
 import { watchAttention } from "./features/attention/attention.tsx";
 import { watchNotifications } from "./features/attention/notifications.ts";
 import { saveDraftsOnReconnect } from "./features/composer/sharedDrafts.ts";
@@ -37,10 +39,12 @@ function start() {
   watchSignOut();
   followAddress();
   watchServer();
+  watchCopies();
   watchLists();
   watchAttention();
   watchConfiguration();
   watchNotifications();
+  watchWorker();
   saveDraftsOnReconnect();
   render(<App />, root);
   // Nearly every answer has code, and loading this in the middle of one would make it stutter.
@@ -53,15 +57,15 @@ addEventListener("hashchange", () => tokenIn(location.href) === null || location
 const token = tokenIn(location.href);
 if (token === null) start();
 else {
+  const isCode = location.hash.startsWith("#pair=");
   navigate(location.pathname, { replace: true });
   post("api/sign-in", { token, fromLink: true }).then(start, (error) => {
-    if (isRefusal(error, "unauthorized"))
-      start(); // An old link. The browser may be signed in.
+    if (isRefusal(error, "unauthorized")) {
+      if (isCode) linkProblem.value = reasonOf(error);
+      return start(); // An old link. The browser may be signed in.
+    }
     // Links have a limit of their own, which says nothing about the form.
-    else
-      render(
-        <SignIn token={token} problem={isRefusal(error, "too_many") ? "" : reasonOf(error)} />,
-        root,
-      );
+    if (!isRefusal(error, "too_many")) linkProblem.value = reasonOf(error);
+    render(<SignIn token={token} />, root);
   });
 }

@@ -5,6 +5,7 @@ import { openChannel } from "./channel.ts";
 import { compaction } from "./compaction.ts";
 import { composing } from "./composing.ts";
 import { interruption } from "./interruption.ts";
+import { naming } from "./naming.ts";
 import { session } from "./session.ts";
 import { start } from "./start.ts";
 
@@ -16,4 +17,5 @@ export default function bridge(pi: ExtensionAPI): void {
   approval(pi, channel);
   compaction(pi, channel);
   composing(pi, channel);
+  naming(pi, channel);
 }

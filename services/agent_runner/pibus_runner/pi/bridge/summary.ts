@@ -29,6 +29,26 @@ export function piSettings(pi: ExtensionAPI, ctx: ExtensionContext): SettingsMan
   return liveSession(ctx)?.settingsManager ?? SettingsManager.inMemory(pi.getSettings());
 }
 
+type Stream = NonNullable<Parameters<typeof compact>[7]>;
+
+/** A request beside the conversation. Its cost is an entry of the session, under `kind`. */
+export function paidStream(pi: ExtensionAPI, ctx: ExtensionContext, kind: string): Stream {
+  return async (model, context, options) => {
+    // The agent's own way to the provider has extensions' headers, and pi's timeouts and retries.
+    const response = await (liveSession(ctx)?.agent.streamFunction(model, context, options) ??
+      ctx.modelRegistry.streamSimple(model, context, options));
+    const { usage, provider, model: id } = await response.result();
+    if (usage.input + usage.output + usage.cacheRead + usage.cacheWrite && mayWrite(ctx)) {
+      if (typeof pi.appendUsage === "function") {
+        pi.appendUsage({ kind, provider, model: id, usage });
+      } else {
+        (ctx.sessionManager as SessionManager).appendUsage(kind, provider, id, usage);
+      }
+    }
+    return response;
+  };
+}
+
 /** Store a checkpoint, or say why there is none. It never rejects. */
 export async function summarize(
   pi: ExtensionAPI,
@@ -58,20 +78,10 @@ export async function summarize(
     if (!ctx.model || !end || !now.holds(range)) return ended({ reason: "void" });
 
     // Each attempt is paid for, whatever becomes of it. So the compaction entry carries no usage.
-    const stream: Parameters<typeof compact>[7] = async (model, context, options) => {
-      // The agent's own way to the provider has extensions' headers, and pi's timeouts and retries.
-      const response = await (liveSession(ctx)?.agent.streamFunction(model, context, options) ??
-        ctx.modelRegistry.streamSimple(model, context, options));
-      const { usage, content, stopReason, provider, model: id } = await response.result();
-      const spent = usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
-      tokens += spent;
-      if (spent && mayWrite(ctx)) {
-        if (typeof pi.appendUsage === "function") {
-          pi.appendUsage({ kind: "compaction", provider, model: id, usage });
-        } else {
-          (ctx.sessionManager as SessionManager).appendUsage("compaction", provider, id, usage);
-        }
-      }
+    const stream: Stream = async (model, context, options) => {
+      const response = await paidStream(pi, ctx, "compaction")(model, context, options);
+      const { usage, content, stopReason } = await response.result();
+      tokens += usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
       const blank = !content.some((block) => block.type === "text" && block.text.trim());
       if (stopReason === "stop") flaw = blank ? "empty" : undefined;
       else flaw = stopReason === "length" ? "cut_off" : "error";
@@ -117,7 +127,7 @@ export function callsOf(message: Message): { name: string; arguments?: { path?: 
 }
 
 /** False if a terminal pi has gone on with the idle session: our entry would hide its branch. */
-function mayWrite(ctx: ExtensionContext): boolean {
+export function mayWrite(ctx: ExtensionContext): boolean {
   const [path, last] = [ctx.sessionManager.getSessionFile(), ctx.sessionManager.getLeafEntry()];
   if (!ctx.isIdle() || !path || !last) return true;
   const end = Buffer.alloc(2 * Buffer.byteLength(JSON.stringify(last)));

@@ -7,6 +7,7 @@ import { Dialog, Dialogs } from "../ui/Dialog.tsx";
 import { Guard } from "../ui/Guard.tsx";
 import { TopBar } from "../ui/TopBar.tsx";
 import { Toasts } from "../ui/toast.tsx";
+import { ConnectionNotes } from "./offline.tsx";
 import { routes } from "./routes.ts";
 import { Sidebar } from "./Sidebar.tsx";
 import { SignIn } from "./SignIn.tsx";
@@ -35,6 +36,7 @@ export function App() {
           <Sidebar />
         ))}
       <main class="page">
+        <ConnectionNotes />
         <Guard>
           <CurrentPage />
         </Guard>

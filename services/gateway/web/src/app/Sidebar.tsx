@@ -9,7 +9,7 @@ import { texts } from "../lib/i18n.ts";
 import { href, route } from "../lib/router.ts";
 import { current } from "../session/current.ts";
 import { detailsOf } from "../session/details.ts";
-import { isOffline, projects, rows, scan } from "../session/lists.ts";
+import { isOffline, notable, projects, rows, scan } from "../session/lists.ts";
 import { siteName, sites } from "../session/server.ts";
 import { Keys } from "../ui/action.tsx";
 import { closeDrawer, toggleSidebar } from "../ui/appearance.ts";
@@ -59,7 +59,8 @@ function Lists() {
   }).value;
   const pinned = [...rows.value.values()].filter((row) => row.pinned && !row.archived);
   const known = projects.value ?? [];
-  const shown = known.filter((project, i) => all || i < FIRST_PROJECTS || project.cwd === cwd);
+  const wanted = new Set([cwd, ...notable.value.map((session) => session.cwd)]);
+  const shown = known.filter((project, i) => all || i < FIRST_PROJECTS || wanted.has(project.cwd));
   const { label, run } = openProject();
   return (
     <div class="side-lists">

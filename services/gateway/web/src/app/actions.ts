@@ -10,8 +10,10 @@ import {
   Moon,
   PanelLeft,
   Search,
+  Smartphone,
   Sun,
 } from "lucide-preact";
+import { nextAction } from "../features/attention/attention.tsx";
 import { notificationsAction } from "../features/attention/notifications.ts";
 import { newChat, pickProject, sessionActions } from "../features/chat/actions.ts";
 import { language, texts } from "../lib/i18n.ts";
@@ -29,6 +31,7 @@ const t = texts({
   project: ["Open a project…", "打开项目…"],
   sidebar: ["Toggle the sidebar", "切换侧栏"],
   put: ["Archive and trash", "归档与回收站"],
+  devices: ["Devices and notices", "设备与通知"],
   keys: ["Keyboard shortcuts", "键盘快捷键"],
   system: ["System theme", "跟随系统主题"],
   light: ["Light theme", "浅色主题"],
@@ -81,6 +84,7 @@ export function preferences(): Action[] {
       },
     },
     notificationsAction(),
+    { label: t("devices"), icon: Smartphone, run: () => navigate(href("/devices")) },
     { label: t("put"), icon: Archive, run: () => openDialog(ArchiveAndTrash, {}) },
     {
       label: t("keys"),
@@ -102,6 +106,7 @@ export function allActions(): Action[] {
     newChat(),
     openProject(),
     search(),
+    nextAction(),
     ...(current.value ? sessionActions(current.value) : []),
     ...routes.flatMap(({ path, link }) =>
       link ? [{ label: link.label(), icon: link.icon, run: () => navigate(href(path)) }] : [],

@@ -1,4 +1,4 @@
-import { Activity, ChartColumn, Cpu } from "lucide-preact";
+import { ChartColumn, Cpu, Inbox } from "lucide-preact";
 import type { ComponentType } from "preact";
 import { ChatPage } from "../features/chat/ChatPage.tsx";
 import { texts } from "../lib/i18n.ts";
@@ -6,7 +6,7 @@ import type { Icon } from "../ui/Button.tsx";
 import { lazy } from "../ui/loading.tsx";
 
 const t = texts({
-  agents: ["Agents", "代理"],
+  agents: ["Inbox", "收件箱"],
   usage: ["Usage", "用量"],
   models: ["Models", "模型"],
 });
@@ -26,7 +26,11 @@ export const routes: readonly Route[] = [
   {
     path: "/agents",
     page: lazy(async () => (await import("../features/agents/Agents.tsx")).AgentsPage),
-    link: { icon: Activity, label: () => t("agents") },
+    link: { icon: Inbox, label: () => t("agents") },
+  },
+  {
+    path: "/devices",
+    page: lazy(async () => (await import("../features/settings/Settings.tsx")).SettingsPage),
   },
   {
     path: "/usage",

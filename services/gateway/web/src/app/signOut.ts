@@ -1,14 +1,15 @@
 /**
- * The end of a sign-in. Signing out erases all that this browser has of pibus. If it ends in any
- * other way, nobody was asked, so what is unsent waits for the next sign-in.
+ * The end of a sign-in. Signing out and being revoked erase all that this browser has of pibus. If
+ * it ends in any other way, nobody was asked, so what is unsent waits for the next sign-in.
  */
 
 import { signal } from "@preact/signals";
 import { dropNotifications } from "../features/attention/notifications.ts";
 import { draftsOnlyHere, forgetSavedDrafts } from "../features/composer/sharedDrafts.ts";
-import { post, signedOut } from "../lib/http.ts";
+import { post, revoked, signedOut } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
 import { eraseStorage, STORE_PREFIX } from "../lib/stored.ts";
+import { dropCopies } from "../session/copies.ts";
 import { outbox } from "../session/outbox.ts";
 import { config } from "../session/server.ts";
 import { askFirst } from "../ui/Dialog.tsx";
@@ -67,14 +68,16 @@ export async function signOut() {
 }
 
 async function cleanUp() {
-  reloading.value = stage !== "staying" || config.peek() !== null;
-  await Promise.allSettled([request, dropNotifications()]);
-  if (stage === "staying") {
+  reloading.value = stage !== "staying" || revoked.peek() || config.peek() !== null;
+  await Promise.allSettled([request, dropNotifications(), dropCopies()]);
+  if (stage === "staying" && !revoked.peek()) {
     forgetSavedDrafts();
     if (reloading.value) location.reload();
   } else {
     history.replaceState(null, "", location.pathname);
-    await eraseStorage().finally(() => location.reload());
+    // Signing out takes the cookie away, or the next visit would be told of the revocation again.
+    const erased = eraseStorage().then(() => revoked.peek() && post("api/sign-out"));
+    await erased.finally(() => location.reload());
   }
 }
 

@@ -35,6 +35,8 @@ export function reasonOf(error: unknown): string {
 }
 
 export const signedOut = signal(false);
+/** Another device has ended the sign-in. */
+export const revoked = signal(false);
 
 export type Query = Record<string, string | number | boolean | null | undefined>;
 
@@ -56,9 +58,12 @@ export async function request(url: string, init: RequestInit = {}): Promise<Resp
   if (url.startsWith("api/config")) setServerTime(response.headers.get("date"));
   if (response.ok) return response;
   const { status } = response;
-  if (status === 401 && url !== "api/sign-in") signedOut.value = true;
   // A proxy in front of a stopped gateway answers with a page of its own.
   const body = response.headers.get("content-type")?.includes("json") ? await response.json() : {};
+  if (status === 401 && url !== "api/sign-in") {
+    revoked.value ||= body.cause === "revoked";
+    signedOut.value = true;
+  }
   if (body.code && body.error) throw refusalOf(body);
   const away = status > 500;
   throw new Refusal(away ? "unavailable" : "internal", t(away ? "away" : "status", { status }));

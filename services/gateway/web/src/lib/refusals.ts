@@ -44,6 +44,7 @@ const BY_CAUSE: Record<NonNullable<Response["cause"]>, string> = {
   queue_too_large: "排队的消息含有图片或过长，无法转为草稿。请打开会话后再删除，或先移除这些消息。",
   read_only: "{about} 是只读的。",
   rebuilding: "正在重建索引，请稍后再试。",
+  revoked: "此设备的登录已被撤销。",
   rewritten: "会话文件已被改写，请重新加载。",
   secret_in_address: "地址中不能包含密码或查询参数。",
   several_sites: "多个站点都有 {about}，请指定其中一个。",
@@ -53,6 +54,7 @@ const BY_CAUSE: Record<NonNullable<Response["cause"]>, string> = {
   too_many_tokens: "令牌输错次数过多，请一分钟后再试。",
   went_on: "该会话删除后又在终端中继续过，请先恢复它。",
   working: "pi 正在工作。请先停止，或等它完成。",
+  wrong_code: "配对码不正确、已用过或已超过十分钟，请重新生成。",
   wrong_token: "令牌不正确。",
 };
 

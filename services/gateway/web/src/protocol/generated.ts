@@ -1,5 +1,10 @@
 // Written by scripts/generate_types.py from pibus_proto. Do not edit.
 
+export interface Addresses {
+  local: string;
+  remote: Array<string>;
+}
+
 export interface AgentChanged {
   type: "agent_changed";
   site: string;
@@ -31,6 +36,7 @@ export interface AgentInfo {
   uptimeMs: number;
   bufferedEvents: number;
   lastUserPrompt: LastPrompt | null;
+  step: Step | null;
 }
 
 export interface AgentList {
@@ -49,6 +55,8 @@ export interface Attention {
   reason: "done" | "failed" | "interrupted" | "waiting";
   at: number;
   unread: boolean;
+  text: string;
+  report: RunReport | null;
 }
 
 export interface AttentionChanged {
@@ -106,6 +114,27 @@ export interface Changes {
   counted: boolean;
 }
 
+export interface Channel {
+  id: string;
+  kind: "apprise" | "push";
+  name: string;
+  failure: ChannelFailure | null;
+}
+
+export interface ChannelFailure {
+  at: number;
+  reason: string;
+}
+
+export interface ChannelList {
+  channels: Array<Channel>;
+}
+
+export interface ChannelQuery {
+  id: string;
+  site: string | null;
+}
+
 export interface CompactionStatus {
   phase: "applied" | "cramped" | "failed" | "off" | "offline" | "pi_press" | "ready" | "summarizing" | "unfit" | "watching";
   window: number;
@@ -116,6 +145,19 @@ export interface CompactionStatus {
 export interface ConfigChanged {
   type: "config_changed";
   site: string;
+}
+
+export interface DeviceList {
+  devices: Array<SignedInDevice>;
+}
+
+export interface DeviceName {
+  id: string;
+  name: string;
+}
+
+export interface DeviceQuery {
+  id: string;
 }
 
 export interface DialogsUpdate {
@@ -154,7 +196,7 @@ export interface Error {
   type: "error";
   code: string;
   message: string;
-  cause?: "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "cannot_queue" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "invalid_file" | "locked" | "model_unavailable" | "name_taken" | "no_change" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_session" | "no_site" | "not_a_file" | "not_a_session" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "too_many_devices" | "too_many_tokens" | "went_on" | "working" | "wrong_token" | null;
+  cause?: "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "cannot_queue" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "invalid_file" | "locked" | "model_unavailable" | "name_taken" | "no_change" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_session" | "no_site" | "not_a_file" | "not_a_session" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "too_many_devices" | "too_many_tokens" | "went_on" | "working" | "wrong_code" | "wrong_token" | null;
   about?: string | null;
 }
 
@@ -167,6 +209,12 @@ export interface ExportQuery {
 export interface FileChanged {
   type: "file_changed";
   file: string;
+}
+
+export interface FileChanges {
+  files: number;
+  added: number;
+  removed: number;
 }
 
 export interface FileContent {
@@ -364,6 +412,13 @@ export interface OutlineQuery {
   leaf: string | null;
 }
 
+export interface Pairing {
+  local: string;
+  remote: Array<string>;
+  code: string;
+  expires: number;
+}
+
 export interface Patch {
   lines: Array<PatchLine>;
   binary: boolean;
@@ -402,6 +457,20 @@ export interface Picture {
 
 export interface Pong {
   type: "pong";
+}
+
+export interface Preferences {
+  privateNotices: boolean;
+  autoName: boolean;
+}
+
+export interface PreferencesChanged {
+  type: "preferences_changed";
+}
+
+export interface PreferencesUpdate {
+  privateNotices: boolean | null;
+  autoName: boolean | null;
 }
 
 export interface Project {
@@ -482,7 +551,7 @@ export interface Response {
   data?: unknown;
   error?: string | null;
   code?: string | null;
-  cause?: "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "cannot_queue" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "invalid_file" | "locked" | "model_unavailable" | "name_taken" | "no_change" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_session" | "no_site" | "not_a_file" | "not_a_session" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "too_many_devices" | "too_many_tokens" | "went_on" | "working" | "wrong_token" | null;
+  cause?: "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "cannot_queue" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "invalid_file" | "locked" | "model_unavailable" | "name_taken" | "no_change" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_session" | "no_site" | "not_a_file" | "not_a_session" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "too_many_devices" | "too_many_tokens" | "went_on" | "working" | "wrong_code" | "wrong_token" | null;
   about?: string | null;
 }
 
@@ -493,6 +562,12 @@ export interface Rest {
   leaf: number;
   start: number;
   stop: number;
+}
+
+export interface RunReport {
+  cost: number;
+  ms: number;
+  changes: FileChanges;
 }
 
 export interface RunnerStatus {
@@ -620,6 +695,14 @@ export interface ShellsUpdate {
   open: Array<string>;
 }
 
+export interface SignedInDevice {
+  id: string;
+  name: string;
+  signedInAt: number;
+  usedAt: number;
+  current: boolean;
+}
+
 export interface SiteConfig {
   home: string;
   serverCwd: string;
@@ -647,6 +730,11 @@ export interface StateUpdate {
   value: unknown;
 }
 
+export interface Step {
+  kind: "asking_model" | "retrying" | "thinking" | "tool" | "writing";
+  call: string;
+}
+
 export interface Subscribed {
   failure?: PushFailure | null;
 }
@@ -659,6 +747,7 @@ export interface Subscription {
   site: string | null;
   signIn: string;
   failure: PushFailure | null;
+  told: number;
 }
 
 export interface ToolOutputDelta {
@@ -804,4 +893,5 @@ export type BusNotice =
   | TrashChanged
   | ConfigChanged
   | AttentionChanged
-  | DraftChanged;
+  | DraftChanged
+  | PreferencesChanged;

@@ -4,7 +4,7 @@ import type { DialogRequest, ToolCall, ToolOutput } from "../protocol/pi.ts";
 import type { Session } from "./session.ts";
 
 /** One of the `state_update` named `approval_questions`. */
-interface Asked {
+export interface Asked {
   toolCallId: string;
   tool: string;
   /** That of its dialog. */

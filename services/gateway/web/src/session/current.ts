@@ -7,6 +7,7 @@ import { detailsOf } from "./details.ts";
 import { watchBranch } from "./leftBranch.ts";
 import { onNotice } from "./server.ts";
 import { Session, type Target } from "./session.ts";
+import { copySession } from "./sessionCopy.ts";
 
 export const current = signal<Session | null>(null);
 
@@ -44,7 +45,12 @@ export function followAddress() {
       const session = ["/", "/session"].includes(path) ? new Session({ file, cwd, site }) : null;
       current.value = session;
       stops = session
-        ? [deliverFor(session), watchBranch(session), effect(() => showAddress(session))]
+        ? [
+            deliverFor(session),
+            copySession(session),
+            watchBranch(session),
+            effect(() => showAddress(session)),
+          ]
         : [];
     });
   });

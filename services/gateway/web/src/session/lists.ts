@@ -1,14 +1,15 @@
 /** Projects and sessions as the indexer lists them, kept current by its notices. */
 
-import { signal } from "@preact/signals";
+import { computed, signal } from "@preact/signals";
 import { distinctName } from "../lib/distinctName.ts";
 import { plain } from "../lib/format.ts";
-import { get, type Query } from "../lib/http.ts";
+import { get, isRefusal, type Query } from "../lib/http.ts";
 import type {
   AgentChanged,
   AgentList,
   Attention,
   BusNotice,
+  HistoryHead,
   Project,
   ProjectList,
   Scan,
@@ -16,6 +17,7 @@ import type {
   SessionRow,
 } from "../protocol/generated.ts";
 import { onNotice, refreshes, retryLater, sites } from "./server.ts";
+import { standingOf } from "./standing.ts";
 
 const PROJECTS_DELAY_MS = 200;
 const UNREACHABLE_RETRY_MS = 3000;
@@ -54,6 +56,29 @@ export async function readRows(query: Query, covers: (row: SessionRow) => boolea
   const untouched = (row: SessionRow) => rows.peek().get(row.key) === before.get(row.key);
   putRows(sessions.filter(untouched), (row) => covers(row) && untouched(row));
 }
+
+/** A session that has no file yet is announced once it has. */
+export async function readRow({ file, site }: Pick<SessionRow, "file" | "site">) {
+  try {
+    const { session } = await get<HistoryHead>("api/session", {
+      file,
+      site,
+      limit: 1,
+      light: true,
+    });
+    if (session && !rows.peek().has(session.key)) putRows([session]);
+  } catch (error) {
+    if (!isRefusal(error, "not_found")) throw error;
+  }
+}
+
+/** The sessions that work or have news. */
+export const notable = computed(() =>
+  [...activities.value.values(), ...unread.value.values()].filter(({ key }) => standingAt(key)),
+);
+
+export const standingAt = (key: string) =>
+  standingOf(activities.value.get(key)?.activity, unread.value.get(key));
 
 /** A site counts as offline also while its indexer alone does not answer. */
 export const isOffline = (site: string) =>

@@ -22,6 +22,8 @@ export const sites = signal<Site[]>([]);
 export const onlineSites = () => sites.value.filter(({ online }) => online);
 /** Grows whenever notices may have been missed. Whoever shows a list reads it again then. */
 export const refreshes = signal(0);
+/** Whether notices arrive. */
+export const connected = signal(false);
 
 const listeners = new Set<(notice: BusNotice) => void>();
 
@@ -78,13 +80,17 @@ export function watchServer() {
     path: "ws/events",
     onOpen() {
       link.healthy();
+      connected.value = true;
       refreshes.value++;
     },
     onRecord(notice) {
       for (const listener of listeners) listener(notice);
     },
-    // A browser hides why a socket was refused. An HTTP request tells if the sign-in has ended.
-    onClose: () => void readSites().catch(retryLater),
+    onClose() {
+      connected.value = false;
+      // A browser hides why a socket was refused. An HTTP request tells if the sign-in has ended.
+      readSites().catch(retryLater);
+    },
   });
   refreshes.subscribe(() => void readConfig().catch(retryLater));
   setInterval(() => document.hidden || readSites().catch(retryLater), SITES_EVERY_MS);

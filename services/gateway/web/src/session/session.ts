@@ -8,6 +8,7 @@ import { Link } from "../lib/link.ts";
 import type { BackfillStart, BranchOutline, HistoryHead } from "../protocol/generated.ts";
 import type { Entry, WireRecord } from "../protocol/pi.ts";
 import { type Command, Commands } from "./commands.ts";
+import type { Copy } from "./copies.ts";
 import { isBusy } from "./facts.ts";
 import { reduce } from "./reducer.ts";
 import { stateOf } from "./state.ts";
@@ -20,6 +21,7 @@ export interface Target {
 }
 
 export type Page = HistoryHead & { entries: Entry[] };
+export type SessionCopy = Pick<Page, "entries" | "hasBefore"> & Target;
 type Connection = "connecting" | "live" | "reconnecting" | "refused";
 
 const PAGE_ENTRIES = 200;
@@ -40,6 +42,8 @@ export class Session {
   readonly head = signal<HistoryHead | null>(null);
   /** False until there is something to draw. */
   readonly loaded = signal(false);
+  /** When the entries were copied, while they are a copy that stands in for the server's. */
+  readonly copiedAt = signal<number | null>(null);
   /** The branch has entries before `state.entries`. */
   readonly hasBefore = signal(false);
   readonly connection = signal<Connection>("connecting");
@@ -52,6 +56,7 @@ export class Session {
   /** When the model was last heard from. */
   heardAt = 0;
 
+  private readonly firstEntries: number;
   private readonly listeners = new Set<(record: WireRecord) => void>();
   private latest = this.state.value;
   private cursor: string | null = null;
@@ -64,7 +69,9 @@ export class Session {
     (command) => !this.replaying && this.link !== null && this.link.send(command),
   );
 
-  constructor(target: Target) {
+  /** One that is not drawn needs no more than one entry, for its cursor. */
+  constructor(target: Target, firstEntries = PAGE_ENTRIES) {
+    this.firstEntries = firstEntries;
     this.target = signal(target);
     this.startedIn = target.file ? null : (target.cwd ?? "");
     this.openedUnused = !target.file || Boolean(target.cwd);
@@ -126,6 +133,19 @@ export class Session {
     });
   }
 
+  /** Until history has been read. */
+  showCopy({ at, value: { entries, hasBefore, cwd } }: Copy<SessionCopy>) {
+    if (this.loaded.value || this.link || this.connection.value === "refused") return;
+    this.latest = stateOf(entries);
+    batch(() => {
+      this.target.value = { ...this.target.value, cwd };
+      this.state.value = this.latest;
+      this.hasBefore.value = hasBefore;
+      this.copiedAt.value = at;
+      this.loaded.value = true;
+    });
+  }
+
   /** Try again, if it was refused. */
   reopen() {
     if (this.connection.peek() !== "refused") return;
@@ -150,7 +170,7 @@ export class Session {
     if (this.closed) return;
     this.readAt = Date.now();
     try {
-      this.begin(await this.page({ leaf }));
+      this.begin(await this.page({ leaf, limit: this.firstEntries }));
     } catch (error) {
       // pi writes a new session's file only with its first message; the socket knows more.
       if (isRefusal(error, "not_found")) return leaf ? this.read() : this.begin(null);
@@ -170,6 +190,7 @@ export class Session {
     this.cursor = page?.cursor ?? null;
     batch(() => {
       this.head.value = page;
+      this.copiedAt.value = null;
       this.hasBefore.value = page?.hasBefore ?? false;
       if (page) this.target.value = { ...this.target.value, file: page.file, cwd: page.cwd };
       // On a second reading, what is in progress stays on screen until the replay confirms it.

@@ -64,10 +64,12 @@ interface TextRequest {
   title: string;
   value: string;
   multiline?: boolean;
+  /** Of the button, if that is not "Save". */
+  label?: string;
   save(value: string): Promise<unknown>;
 }
 
-function TextDialog({ title, value, multiline, save }: TextRequest) {
+function TextDialog({ title, value, multiline, label, save }: TextRequest) {
   const { submit, refusal } = useSubmit(({ text = "" }) => save(text).then(closeDialog));
   const field = { name: "text", "aria-label": title, defaultValue: value, "data-autofocus": true };
   return (
@@ -82,7 +84,7 @@ function TextDialog({ title, value, multiline, save }: TextRequest) {
         <div class="buttons">
           <Button onClick={closeDialog}>{t("cancel")}</Button>
           <Button type="submit" kind="primary">
-            {t("save")}
+            {label ?? t("save")}
           </Button>
         </div>
       </form>

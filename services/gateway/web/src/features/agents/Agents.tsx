@@ -1,32 +1,28 @@
 import "./agents.css";
-import { Activity, Check, Square } from "lucide-preact";
+import { Inbox } from "lucide-preact";
 import { useNow } from "../../lib/clock.ts";
-import { age, plain } from "../../lib/format.ts";
-import { get, post } from "../../lib/http.ts";
+import { plain } from "../../lib/format.ts";
+import { get } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import { newSessionHref } from "../../lib/router.ts";
 import type { AgentList, SessionList } from "../../protocol/generated.ts";
-import { activities, projectName, rows } from "../../session/lists.ts";
-import { refreshes, siteName, useNotices } from "../../session/server.ts";
-import { statusName } from "../../session/statusName.ts";
-import { Button, IconButton } from "../../ui/Button.tsx";
+import { activities, rows } from "../../session/lists.ts";
+import { connected, refreshes, useNotices } from "../../session/server.ts";
+import { Button } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
 import { useLoad } from "../../ui/loading.tsx";
 import { Nothing, Page, Section } from "../../ui/Page.tsx";
 import { attentions, markSeen } from "../attention/attention.tsx";
 import { notifying, startNotifying, supported } from "../attention/notifications.ts";
-import { rowHref } from "../sidebar/rowActions.ts";
 import { GROUPS, type Item, overview } from "./overview.ts";
+import { Row } from "./Row.tsx";
 
 const t = texts({
-  title: ["Agents", "代理"],
+  title: ["Inbox", "收件箱"],
   needs: ["Needs you", "需要你处理"],
   finished: ["Finished, not yet read", "已完成，未读"],
   busy: ["At work", "工作中"],
   resting: ["Idle", "空闲"],
-  stop: ["Stop", "停止"],
-  stopOne: ["Stop {title}", "停止 {title}"],
-  read: ["Mark {title} as read", "将 {title} 标为已读"],
   readAll: ["Mark all as read", "全部标为已读"],
   nothing: [
     "No agent is running, and nothing waits for you.",
@@ -41,45 +37,17 @@ const t = texts({
 });
 
 const RECENT_SESSIONS = 200;
-
-const stop = ({ file, site }: Item) => post("api/agents/stop", { file, site });
-
-function Row({ item, title, now }: { item: Item; title: string; now: number }) {
-  const { state, agent, attention } = item;
-  const where = [siteName(item.site), projectName(item)].filter(Boolean).join(": ");
-  const prompt = plain(agent?.lastUserPrompt?.text ?? "");
-  return (
-    <li class="agent">
-      <span class={`dot ${state}`} />
-      <div class="grow">
-        <a class="card-title" href={rowHref(item)}>
-          <span class="clip">{title}</span>
-        </a>
-        <div class="card-note clip">
-          <span class={`agent-state ${state}`}>{statusName(state)}</span>
-          {` · ${where} · ${age(item.at, now)}`}
-          {prompt && !prompt.startsWith(title.slice(0, 40)) && ` · ${prompt}`}
-        </div>
-      </div>
-      {attention?.unread && state !== "waiting" && (
-        <IconButton icon={Check} label={t("read", { title })} onClick={() => markSeen(attention)} />
-      )}
-      {agent && (
-        <Button icon={Square} aria-label={t("stopOne", { title })} onClick={() => stop(item)}>
-          {t("stop")}
-        </Button>
-      )}
-    </li>
-  );
-}
+const STEP_EVERY_MS = 2000;
+const AGENTS_EVERY_MS = 10_000;
 
 export function AgentsPage() {
-  const now = useNow(10_000);
+  const now = useNow(STEP_EVERY_MS);
+  const isBusy = [...activities.value.values()].some(({ activity }) => activity === "working");
   const changes = useNotices("agent_changed");
-  // Also with the clock: an agent whose runner died goes without a notice.
+  // Also with the clock: a step has no notice, and nor has an agent whose runner died.
   const { value, error } = useLoad(
     (signal) => get<AgentList>("api/agents", {}, signal),
-    [changes, Math.floor(now / 10_000)],
+    [changes, Math.floor(now / (isBusy && !document.hidden ? STEP_EVERY_MS : AGENTS_EVERY_MS))],
   );
   // The sidebar has read only some projects. What changes from now on reaches its rows.
   const recent = useLoad(
@@ -99,9 +67,9 @@ export function AgentsPage() {
   const starting = known.filter(({ activity }) => activity === "starting");
   const items = overview([...starting, ...(value?.agents ?? [])], attentions.value);
   return (
-    <Page title={t("title")} error={error}>
+    <Page title={t("title")} error={connected.value ? error : undefined}>
       {value && !items.length && (
-        <Nothing icon={Activity}>
+        <Nothing icon={Inbox}>
           {t("nothing")}
           <a class="button plain" href={newSessionHref()}>
             {t("new")}

@@ -29,12 +29,17 @@ export interface Item extends Pick<Attention, "key" | "site" | "file" | "cwd" | 
 /** A session whose pi is still starting has no more than this. */
 type Agent = Pick<AgentInfo, "key" | "site" | "file" | "cwd" | "activity"> & Partial<AgentInfo>;
 
+/** A question is shown as soon as it is heard of, and also with no connection. */
+const lastKnown = (attention?: Attention) =>
+  attention?.reason === "waiting" ? "waiting" : undefined;
+
 export function overview(agents: Agent[], attentions: ReadonlyMap<string, Attention>): Item[] {
   const running = new Map(agents.map((agent) => [agent.key, agent]));
   const sessions = new Map<string, Agent | Attention>([...attentions, ...running]);
   const items = [...sessions.values()].flatMap(({ key, site, file, cwd }): Item[] => {
     const [agent, attention] = [running.get(key), attentions.get(key)];
-    const state = standingOf(agent?.activity, attention) ?? (agent && "idle");
+    const state =
+      standingOf(agent ? agent.activity : lastKnown(attention), attention) ?? (agent && "idle");
     // Not the latest activity, or the rows of working agents would keep changing places.
     const at = attention?.at ?? agent?.lastUserPrompt?.at ?? agent?.startedAt ?? 0;
     return state

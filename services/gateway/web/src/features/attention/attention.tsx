@@ -1,19 +1,24 @@
 /** The sessions that want the user, as all devices know them. */
 
 import { computed, effect, signal } from "@preact/signals";
-import { Bell } from "lucide-preact";
+import { Bell, BellRing } from "lucide-preact";
 import { get, post } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
-import { href } from "../../lib/router.ts";
+import { href, navigate, sessionHref } from "../../lib/router.ts";
 import type { Attention, AttentionChanged, AttentionList } from "../../protocol/generated.ts";
 import { current } from "../../session/current.ts";
 import { unread } from "../../session/lists.ts";
-import { onNotice, refreshes, retryLater } from "../../session/server.ts";
+import { onNotice, refreshes, retryLater, siteParam } from "../../session/server.ts";
 import { STANDINGS } from "../../session/standing.ts";
 import { statusName } from "../../session/statusName.ts";
+import type { Action } from "../../ui/action.tsx";
 import { titlePrefix } from "../../ui/appearance.ts";
+import { toast } from "../../ui/toast.tsx";
+import { onSwipeLeft } from "./swipe.ts";
 
 const t = texts({
+  next: ["Next session that wants you", "下一个需要你的会话"],
+  none: ["No other session wants you.", "没有其他会话需要你。"],
   others: ["{n} other {n|session wants|sessions want} you", "另有 {n} 个会话需要你查看"],
 });
 
@@ -22,19 +27,36 @@ export const attentions = signal<ReadonlyMap<string, Attention>>(new Map());
 const focused = signal(document.hasFocus());
 
 const isOnScreen = ({ file, site }: Attention) => {
-  const target = current.value?.loaded.value ? current.value.target.value : null;
+  const session = current.value;
+  const target = session?.loaded.value && !session.copiedAt.value ? session.target.value : null;
   return target?.file === file && (target.site ?? site) === site;
 };
 const isWatched = (attention: Attention) => focused.value && isOnScreen(attention);
 
 /** Most urgent first. A question counts until it is answered, even if it has been seen. */
-const wanting = computed(() =>
+const inTurn = computed(() =>
   [...attentions.value.values()]
-    .filter(
-      (attention) => (attention.unread || attention.reason === "waiting") && !isWatched(attention),
-    )
-    .sort((a, b) => STANDINGS.indexOf(a.reason) - STANDINGS.indexOf(b.reason)),
+    .filter(({ unread, reason }) => unread || reason === "waiting")
+    .sort((a, b) => STANDINGS.indexOf(a.reason) - STANDINGS.indexOf(b.reason) || b.at - a.at),
 );
+const wanting = computed(() => inTurn.value.filter((attention) => !isWatched(attention)));
+
+/** The one after the open session, so that a question can be left for later. */
+function openNext(): boolean {
+  const all = inTurn.value;
+  const here = all.findIndex(({ file }) => file === current.value?.query.file);
+  const next = all[(here + 1) % all.length];
+  if (!next || next === all[here]) return false;
+  navigate(sessionHref({ file: next.file, site: siteParam(next.site) }));
+  return true;
+}
+
+export const nextAction = (): Action => ({
+  label: t("next"),
+  icon: BellRing,
+  keys: "Mod+J",
+  run: () => openNext() || toast({ text: t("none") }),
+});
 
 export const markSeen = ({ key, at }: Attention) => post("api/attention/seen", { key, at });
 
@@ -59,6 +81,7 @@ async function read() {
 }
 
 export function watchAttention() {
+  onSwipeLeft(() => (current.value || location.hash === href("/agents")) && openNext());
   onNotice((notice) => notice.type === "attention_changed" && apply([notice], attentions.value));
   refreshes.subscribe(() => void read().catch(retryLater));
   for (const type of ["focus", "blur", "visibilitychange"]) {

@@ -5,13 +5,11 @@ import { Bell } from "lucide-preact";
 import { pause } from "../../lib/browser.ts";
 import { address, get, reasonOf, send } from "../../lib/http.ts";
 import { language, texts } from "../../lib/i18n.ts";
-import { navigate } from "../../lib/router.ts";
 import { stored } from "../../lib/stored.ts";
-import type { Attention, PushKey, Subscribed } from "../../protocol/generated.ts";
-import { config, onNotice } from "../../session/server.ts";
+import type { Attention, Preferences, PushKey, Subscribed } from "../../protocol/generated.ts";
+import { config, onNotice, retryLater } from "../../session/server.ts";
 import type { Action } from "../../ui/action.tsx";
 import { report, toast } from "../../ui/toast.tsx";
-import { rowHref } from "../sidebar/rowActions.ts";
 import { attentions } from "./attention.tsx";
 
 const t = texts({
@@ -111,29 +109,36 @@ export const notificationsAction = (): Action => ({
   run: notifying() ? stopNotifying : startNotifying,
 });
 
-async function update(key: string, news: Attention | null) {
-  const registration = await navigator.serviceWorker.ready;
-  if (!news?.unread) {
-    for (const shown of await registration.getNotifications()) {
-      if (shown.data?.key === key) shown.close();
-    }
-    return;
-  }
-  await pause(SEEN_WITHIN_MS);
+const isUnread = ({ key, at }: Attention) => {
   const now = attentions.value.get(key);
-  if (now?.unread && now.at === news.at) {
-    registration.active?.postMessage({ attention: now, language: language.value });
+  return now?.unread && now.at === at;
+};
+
+async function show(news: Attention) {
+  await pause(SEEN_WITHIN_MS);
+  if (!isUnread(news)) return;
+  const { privateNotices } = await get<Preferences>("api/preferences");
+  const attention = privateNotices ? { ...news, title: "", file: "", cwd: "", text: "" } : news;
+  const { active } = await navigator.serviceWorker.ready;
+  if (isUnread(news)) active?.postMessage({ attention, language: language.value });
+}
+
+/** Also what was handled while this page was closed. */
+async function withdrawHandled() {
+  for (const shown of await (await navigator.serviceWorker.ready).getNotifications()) {
+    if (shown.data && !isUnread(shown.data)) shown.close();
   }
 }
 
 export function watchNotifications() {
   if (!supported) return;
-  navigator.serviceWorker.onmessage = ({ data }) => navigate(rowHref(data));
   onNotice((notice) => {
-    if (notice.type === "attention_changed" && notifying()) {
-      update(notice.key, notice.attention).catch(report);
+    if (notice.type === "attention_changed" && notice.attention?.unread && notifying()) {
+      show(notice.attention).catch(retryLater);
     }
   });
+  const unknown = attentions.peek();
+  attentions.subscribe((now) => now !== unknown && notifying() && withdrawHandled().catch(report));
   const isSignedIn = computed(() => config.value !== null);
   // Renewed at each visit and for each language. A failure was reported when they were turned on.
   effect(() => {

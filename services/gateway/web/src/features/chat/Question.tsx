@@ -17,6 +17,7 @@ import { report } from "../../ui/toast.tsx";
 import { editLines } from "../transcript/diff.ts";
 import { pathOf } from "../transcript/rows.ts";
 import { ToolBody } from "../transcript/ToolBody.tsx";
+import { ApprovalAnswers } from "./ApprovalAnswers.tsx";
 
 const t = texts({
   allow: ["Allow {tool}?", "允许 {tool} 吗？"],
@@ -129,6 +130,7 @@ export function Question({ session, dialog }: { session: Session; dialog: Dialog
         {timeout && <Countdown until={at + timeout} />}
         {method === "confirm" ? (
           <>
+            {asked && <ApprovalAnswers session={session} asked={asked} answer={answer} />}
             <Button onClick={() => answer({ confirmed: false })}>{t("no")}</Button>
             <Button kind="primary" onClick={() => answer({ confirmed: true })}>
               {t("yes")}

@@ -9,6 +9,7 @@ import {
   Layers,
   Power,
   SlidersHorizontal,
+  Sparkles,
   Square,
   SquarePen,
   TextCursor,
@@ -63,6 +64,8 @@ const t = texts({
     "This file holds every branch, and opens at the current one. The Markdown export has just the branch on screen.",
     "此文件包含所有分支，打开时显示当前分支。Markdown 导出只包含屏幕上的分支。",
   ],
+  name: ["Let the model name it", "让模型命名"],
+  naming: ["Asking the model for a name…", "正在请模型命名…"],
   end: ["End the agent", "结束代理"],
   tooEarly: ["/{name} needs a session that has messages.", "/{name} 需要会话中已有消息。"],
 });
@@ -181,6 +184,14 @@ function needingMessages(session: Session): Action[] {
     ...(alive
       ? [{ label: t("end"), icon: Power, run: () => post("api/agents/stop", session.query) }]
       : []),
+    {
+      label: t("name"),
+      icon: Sparkles,
+      run() {
+        toast({ text: t("naming") });
+        return session.ask({ type: "generate_name" });
+      },
+    },
     ...exports(session),
     ...(row.value ? rowActions(row.value) : []),
   ];

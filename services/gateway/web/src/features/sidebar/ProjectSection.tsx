@@ -6,9 +6,18 @@ import { stored } from "../../lib/stored.ts";
 import type { Project, SessionRow } from "../../protocol/generated.ts";
 import { current } from "../../session/current.ts";
 import { detailsOf } from "../../session/details.ts";
-import { activities, isOffline, projectName, readRows, rows, unread } from "../../session/lists.ts";
+import {
+  notable as allNotable,
+  isOffline,
+  projectName,
+  readRow,
+  readRows,
+  rows,
+  standingAt,
+  unread,
+} from "../../session/lists.ts";
 import { refreshes, retryLater, shortPath, siteName, siteParam } from "../../session/server.ts";
-import { isAtWork, mostUrgent, standingOf } from "../../session/standing.ts";
+import { isAtWork, mostUrgent } from "../../session/standing.ts";
 import { IconButton } from "../../ui/Button.tsx";
 import { nest } from "./nest.ts";
 import { SessionLink, StandingDot } from "./SessionLink.tsx";
@@ -48,32 +57,30 @@ export function ProjectSection({ project, openAtFirst, now }: Props) {
   const offline = isOffline(site);
   const isHere = (each: { cwd: string; site: string }) => each.cwd === cwd && each.site === site;
   const ordinary = (row: SessionRow) => isHere(row) && !row.pinned && !row.archived;
-  const standingAt = (key: string) =>
-    standingOf(activities.value.get(key)?.activity, unread.value.get(key));
-  const notable = [...activities.value.values(), ...unread.value.values()].filter(
-    (each) => isHere(each) && standingAt(each.key),
-  );
+  const notable = allNotable.value.filter(isHere);
   const standing = mostUrgent(notable.map(({ key }) => standingAt(key)));
   // An archived session is back for as long as it works or has news.
   const isBack = (row: SessionRow) =>
     row.archived && (isAtWork(row.state) || unread.value.has(row.key));
   const listed = (row: SessionRow) => ordinary(row) || (isHere(row) && isBack(row));
-  const mayLackArchived =
-    project.archivedCount > 0 && notable.some(({ key }) => !rows.value.has(key));
+  const isNotable = (row: SessionRow) => notable.some(({ key }) => key === row.key);
+  const lacking = notable.filter(({ key }) => !rows.value.has(key));
 
   useEffect(() => {
-    if (open && mayLackArchived)
-      readRows({ cwd, site, archived: "only", limit: MORE_ROWS }, () => false).catch(retryLater);
-  }, [open, mayLackArchived, refreshes.value]);
+    for (const each of open ? lacking : []) readRow(each).catch(retryLater);
+  }, [open, lacking.map(({ key }) => key).join(), refreshes.value]);
 
   useEffect(() => {
     if (!open || offline) return;
     // One more than is shown tells whether there are more.
-    readRows({ cwd, site, limit: limit + 1, pinned: false }, ordinary).catch(retryLater);
+    readRows(
+      { cwd, site, limit: limit + 1, pinned: false },
+      (row) => ordinary(row) && !isNotable(row),
+    ).catch(retryLater);
   }, [open, offline, limit, refreshes.value, project.sessionCount, project.archivedCount]);
 
   const own = [...rows.value.values()].filter(listed).sort(newestFirst);
-  const shown = own.slice(0, limit);
+  const shown = own.filter((row, index) => index < limit || isNotable(row));
   // The open session is listed however old it is.
   const viewed = current.value && detailsOf(current.value).row.value;
   if (viewed && listed(viewed) && !shown.some(({ key }) => key === viewed.key)) shown.push(viewed);
