@@ -6,7 +6,15 @@ from playwright.sync_api import expect
 
 from tests.page.saved import Saved
 from tests.page.user import PHONE
+from tests.support.extension import install_extension
 from tests.support.model import Gate, Turn
+
+_WAITS_AT_START = """
+import { existsSync } from "node:fs";
+export default (pi) => pi.on("session_start", async () => {
+  while (existsSync("hold")) await new Promise((resolve) => setTimeout(resolve, 50));
+});
+"""
 
 
 def test_the_sidebar_tells_a_failure_from_a_success_also_folded_or_archived(
@@ -46,6 +54,37 @@ def test_the_sidebar_tells_a_failure_from_a_success_also_folded_or_archived(
     bad.click()
     expect(good).to_have_count(0)
     expect(bad.get_by_role("img")).to_have_count(0)
+
+
+def test_a_shell_command_and_a_slow_start_show_everywhere_with_stop_in_sight(pibus, project, visit):
+    title = f"Slow {project.name}"
+    hold = project / "hold"
+    hold.touch()
+    (install_extension(pibus, project) / ".pi/extensions/slow.js").write_text(_WAITS_AT_START)
+    user = visit(pibus).open(Saved(pibus, project).turn(title, "Yes").write())
+    overview = visit(pibus)
+    overview.page.goto(f"{overview.url}#/agents")
+    link = user.sidebar.get_by_role("link", name=title)
+    listed = overview.page.locator(".agent").filter(has_text=title)
+
+    def shows(word):
+        expect(user.status).to_have_text(word)
+        expect(link.get_by_role("img", name=word)).to_be_visible()
+        expect(listed).to_contain_text(word)
+        overview.page.reload()
+        expect(listed).to_contain_text(word)
+        expect(user.button("Stop")).to_be_in_viewport()
+
+    user.send("Held up")
+    shows("Starting")
+    hold.unlink()
+    user.sees("Echo: Held up")
+    user.expect_status("ready")
+    user.send("!sleep 600")
+    shows("Working")
+    user.button("Stop").click()
+    user.expect_status("ready")
+    expect(link.get_by_role("img")).to_have_count(0)
 
 
 def test_a_fork_says_that_it_is_one(pibus, project, visit):
