@@ -126,3 +126,23 @@ def test_a_link_that_dies_silently_is_blamed_and_not_the_model(pibus, project, v
         proxy.cut()
         user.sees("Before the cut and after")
         user.expect_status("ready")
+
+
+def test_continue_keeps_the_output_and_the_thinking_that_were_cut_off(user, pibus, model):
+    def kill_and_continue():
+        agents = pibus.http.get("/api/agents").json()["agents"]
+        os.kill(next(a["pid"] for a in agents if a["file"] == user.file), signal.SIGKILL)
+        user.button("Continue").click()
+        user.expect_status("ready")
+
+    long = ("bash", {"command": "echo step $((6 * 7)); sleep 600"})
+    user.send(model.script(Turn(tools=[long]), Turn(say="Went on")))
+    user.sees("step 42")
+    kill_and_continue()
+    user.send(model.script(Turn(think="A first idea", say="Never", gate=Gate()), Turn(say="Done")))
+    user.sees("A first idea")
+    kill_and_continue()
+    user.page.reload()
+    expect(user.page.get_by_text("Interrupted here, then continued")).to_have_count(2)
+    expect(user.page.locator(".output")).to_have_text("step 42")
+    expect(user.page.locator(".aside")).to_have_text("A first idea")

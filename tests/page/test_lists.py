@@ -77,9 +77,10 @@ def test_a_shell_command_and_a_slow_start_show_everywhere_with_stop_in_sight(pib
 
     user.send("Held up")
     shows("Starting")
-    hold.unlink()
-    user.sees("Echo: Held up")
+    user.button("Stop").click()
     user.expect_status("ready")
+    expect(user.page.locator(".dock")).to_contain_text("Held up")
+    hold.unlink()
     user.send("!sleep 600")
     shows("Working")
     user.button("Stop").click()
