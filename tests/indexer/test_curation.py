@@ -156,7 +156,12 @@ async def test_no_file_holds_an_erased_session(pibus, project, new_session, mode
     for words in (secret, ""):
         draft(words, cwd=str(project))
     tab = await open_tab(pibus, cwd=project)
-    await tab.run(f"{secret} {own} {shared} " + model.script(Turn(say=f"About {secret}")))
+    prompt = f"{secret} {own} {shared} " + model.script(Turn(say=f"About {secret}"))
+    await tab.run(prompt, idempotencyKey="first")
+    forking = await open_tab(pibus, file=tab.file)
+    [first] = (await forking.data("get_fork_messages"))["messages"]
+    assert (await forking.data("fork", entryId=first["entryId"]))["text"] == prompt
+    await forking.drop()
     await tab.data("bash", command=f"echo {secret}", idempotencyKey="shell")
     for words in (secret, f"{secret} again"):
         draft(words, file=tab.file)
@@ -167,6 +172,8 @@ async def test_no_file_holds_an_erased_session(pibus, project, new_session, mode
     item = delete(pibus, "session", file=tab.file).json()
     assert delete(pibus, "trash", id=item["id"]).status_code == 204
     assert (holders(), shared.exists()) == (set(), True)
+    receipts = b"".join(map(Path.read_bytes, pibus.home.rglob("KV_pibus_receipts_v1/msgs/*.blk")))
+    assert Path(tab.file).name.encode() not in receipts
     assert found(pibus, "qkep", cwd=project) == [other.entries[0]["id"]]
     again = new_session().chat(secret)
     assert found(pibus, secret[3:]) == [again.entries[0]["id"]]

@@ -61,7 +61,7 @@ class Bucket(Generic[T]):
 
     async def delete(self, key: str) -> None:
         """`key` may be a pattern."""
-        if key.endswith(("*", ">")):
+        if {"*", ">"} & set(key.split(".")):
             await self._stream.purge(self._prefix + key)
         else:  # After a purge, a server that rebuilds its index can bring an old value back.
             await self._stream.append(self._prefix + key, b"", {})

@@ -1,4 +1,8 @@
-"""What each command was answered, kept for longer than the log so that none runs twice."""
+"""What each command was answered, kept for longer than the log so that none runs twice.
+
+Every key names the session that was asked, so that its receipts go when it does. A move and a first
+message are repeated from another session, and so theirs have it last, where it can be left open.
+"""
 
 from functools import partial
 from pathlib import Path
@@ -27,9 +31,11 @@ class Receipts:
         may_be_known = call.envelope.idempotency_key or call.command.repeated
         if not may_be_known:
             return None
+        if call.name in MOVES:
+            return await self._in_any_session(_key(call))
         if (receipt := await self.bucket.get(_key(call))) or not (first := _as_first(call)):
             return receipt
-        return await self.bucket.get(first)
+        return await self._in_any_session(first)
 
     async def accept(self, call: Call, outcome: Outcome) -> None:
         """A message is stored. Until this is written, the inbox in the log is what knows it."""
@@ -50,7 +56,13 @@ class Receipts:
             await retry(partial(self.bucket.delete, key), BUS_ERRORS)
 
     async def purge(self, session: str) -> None:
-        await self.bucket.delete(f"{session}.*")
+        # The last two are those of 0.1.0, which do not say whose they are.
+        for pattern in (f"{session}.*", f"*.*.{session}", "moves.*", "first.*"):
+            await self.bucket.delete(pattern)
+
+    async def _in_any_session(self, key: str) -> Outcome | None:
+        found = await self.bucket.items(f"{key.rpartition('.')[0]}.*")
+        return next(iter(found.values()), None)
 
     async def _put(self, key: str, outcome: Outcome) -> None:
         """Like the log, wait out an outage: the command is already under way."""
@@ -64,7 +76,8 @@ def unknown_outcome(name: str) -> Outcome:
 
 
 def _key(call: Call) -> str:
-    return f"{'moves' if call.name in MOVES else call.ref.key}.{call.command.id}"
+    session, id_ = call.ref.key, call.command.id
+    return f"moves.{id_}.{session}" if call.name in MOVES else f"{session}.{id_}"
 
 
 def _as_first(call: Call) -> str | None:
@@ -72,4 +85,5 @@ def _as_first(call: Call) -> str | None:
     key = call.envelope.idempotency_key
     if key is None or call.name not in MESSAGES or Path(call.ref.file).exists():
         return None
-    return f"first.{subjects.token(call.ref.site, call.ref.cwd, key, call.fields(Prompt).message)}"
+    message = subjects.token(call.ref.site, call.ref.cwd, key, call.fields(Prompt).message)
+    return f"first.{message}.{call.ref.key}"
