@@ -78,9 +78,12 @@ class User:
         expect(self.status).not_to_have_attribute("data-status", "connecting")
         return self
 
-    def reload_when_stored(self):
+    def wait_until_stored(self):
         """The page shows attachments and unsent messages before the browser has written them."""
         self.page.evaluate(_WRITES_DONE)
+
+    def reload_when_stored(self):
+        self.wait_until_stored()
         self.page.reload()
 
     @property

@@ -8,6 +8,7 @@ from pibus_proto.wire import now_ms
 from pibus_runner.commands.call import Call, outcome
 from pibus_runner.pi import bridging, responses
 from pibus_runner.pi.connection import PiGone
+from pibus_runner.session import uncertain
 from pibus_runner.session.life_cycle import RunIs
 from pibus_runner.session.session import Session
 
@@ -56,7 +57,8 @@ async def resume(call: Call, session: Session) -> Outcome:
     inbox, agent = session.inbox, await session.agent_with_model()
     await session.writer.stored()
     await session.review_interruption()
-    end = session.writer.folded.interruption()
+    if end := session.writer.folded.interruption():
+        await uncertain.settle(inbox, call.ref.file, end)
     if end is None or session.life.now.run is not RunIs.INTERRUPTED or inbox.having("accepted"):
         raise Refusal("conflict", "The session is not interrupted.", "not_interrupted")
     item = inbox.add(UserPrompt("", call.command.id, CONTINUE, [], False, "prompt", now_ms()))
