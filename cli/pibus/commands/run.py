@@ -19,6 +19,8 @@ from pibus import terminal_output
 from pibus.errors import Failure
 from pibus.home import Home, SupervisorState
 from pibus.inert_text import inert
+from pibus.new_worktree import new_worktree
+from pibus_proto.api.repository_api import NewWorktree
 from pibus_proto.wire import encode
 from pibus_runtime.service.settings import load
 from pibus_runtime.site.store import resolve
@@ -35,7 +37,10 @@ _EXIT_CODES = {"done": 0, "failed": 1, "aborted": 130}
 @click.option("--cwd", metavar="DIR", help="The project.  [default: this folder]")
 @click.option("--url", metavar="URL", help="A gateway elsewhere. Needs AUTH_TOKEN.")
 @click.option("--site", metavar="ID", help="The site, where several have the project's path.")
-def run(prompt: str, cwd: str | None, url: str | None, site: str | None) -> None:
+@click.option("--worktree", metavar="NAME", help="Work in a new worktree of the project.")
+def run(
+    prompt: str, cwd: str | None, url: str | None, site: str | None, worktree: str | None
+) -> None:
     """Start a session with PROMPT and print the answer. A PROMPT of `-` is read from stdin.
 
     Exits with 0 when the run is done, 1 when it failed and 130 when it was stopped. Ctrl-C stops
@@ -53,6 +58,9 @@ def run(prompt: str, cwd: str | None, url: str | None, site: str | None) -> None
     url, token, own = _gateway(url)
     query = {"cwd": project, "site": site or (own.site if own else None)}
     tls = _trusting(*own.tls) if own and own.tls else {}
+    if worktree is not None:
+        wanted = NewWorktree(worktree, cwd=project, site=query["site"])
+        query["cwd"] = new_worktree(url, token, wanted, tls.get("ssl"))
     answer = asyncio.run(_PromptRun(url, token, message, query, tls).follow())
     if answer.cause:
         click.echo(inert(answer.cause), err=True)

@@ -67,11 +67,13 @@ class SessionRow(Message):
     pinned: bool = False
     archived: bool = False
     state: Activity = "stopped"
+    project: str = ""
+    """`cwd`, or for a worktree the same folder in the checkout. Empty in the trash of 0.1.0."""
 
 
 class ListQuery(Message):
     cwd: str | None = None
-    """None is every project, and empty the default one."""
+    """None is every project, and empty the default one. A project includes its worktrees."""
     limit: int | None = None
     cursor: str | None = None
     archived: Archived = "exclude"
@@ -101,6 +103,8 @@ class Project(Message):
     session_count: int
     archived_count: int
     updated_at: int
+    worktrees: list[str] = msgspec.field(default_factory=list)
+    """The other folders that its sessions are in."""
 
 
 class ProjectList(Message):
@@ -136,11 +140,12 @@ class UsageRow(Spend, kw_only=True):
     site: str
     day: str
     cwd: str
+    project: str
     model: str
 
 
 class Usage(Message):
-    """`days`, `models` and `projects` are `rows` summed by day, model and `cwd`."""
+    """`days`, `models` and `projects` are `rows` summed by day, model and project."""
 
     scan: Scan
     total: Spend
@@ -161,7 +166,7 @@ class Usage(Message):
                 groups.setdefault(getattr(row, field), []).append(row)
             return {name: summed(groups[name]) for name in sorted(groups)}
 
-        return cls(scan, summed(rows), by("day"), by("model"), by("cwd"), rows)
+        return cls(scan, summed(rows), by("day"), by("model"), by("project"), rows)
 
 
 # Search.

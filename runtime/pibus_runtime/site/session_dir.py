@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from pibus_runtime.site.checkouts import trust_order
+
 
 def agent_folder(environ: Mapping[str, str] = os.environ) -> Path:
     """Where pi keeps its settings and credentials."""
@@ -21,7 +23,7 @@ def session_dir(project: Path | None = None) -> str:
     users = _read(agent_folder() / "settings.json")
     if project and (own := _read(project / ".pi/settings.json").get("sessionDir")):
         decisions = _read(agent_folder() / "trust.json")
-        nearest = (decisions.get(str(folder)) for folder in (project, *project.parents))
+        nearest = (decisions.get(str(folder)) for folder in trust_order(project))
         default = users.get("defaultProjectTrust") == "always"
         if next((each for each in nearest if isinstance(each, bool)), default):
             choices.append(own)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pibus_proto.api.runner_api import Outcome
-from pibus_runner.commands import bridged, handlers, messages
+from pibus_runner.commands import bridged, commit_message, handlers, messages
 from pibus_runner.commands.call import Call
 from pibus_runner.commands.moves import Moves
 from pibus_runner.commands.queries import Queries
@@ -54,6 +54,7 @@ def make_table(queries: Queries, moves: Moves) -> Callable[[str], Row]:
         "set_approval": Row("action", handlers.set_approval),
         "allow_always": Row("end", bridged.allow_always),
         "generate_name": Row("action", bridged.generate_name),
+        "draft_commit_message": Row("action", commit_message.draft),
         "set_model": Row("action", handlers.set_model),
         "warm": Row("action", lambda call, _: done(call), queries.warm),
         "get_state": Row("query", without_agent=queries.state),

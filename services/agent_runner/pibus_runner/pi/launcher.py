@@ -14,6 +14,7 @@ from pibus_runner.pi.config_fingerprint import Fingerprint, fingerprint
 from pibus_runner.pi.connection import PiGone
 from pibus_runner.pi.process import OwnedPi, Pi, stopped_on_error
 from pibus_runner.pi.warnings import Warnings
+from pibus_runner.pi_config import trust
 from pibus_runtime.site.store import SessionStore
 
 _START_SECONDS = 120.0  # pi may install a project's packages first
@@ -52,6 +53,7 @@ class Launcher:
         """Return a pi that answers. With `how="--fork"` it serves a copy of the file."""
         folder = self._store.folder_for(cwd)
         options = ["--mode", "rpc", "-e", str(bridging.EXTENSION), "--session-dir", str(folder)]
+        options += trust.pi_options(cwd)
         pi = await OwnedPi.start([*self._argv, *options, how, str(file)], cwd, warnings)
         async with stopped_on_error(pi):
             await loaded(pi, "get_state")

@@ -1,5 +1,6 @@
 """The requests about pi's configuration."""
 
+from asyncio import gather
 from asyncio import to_thread as thread
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +13,7 @@ from pibus_runner.pi_config import providers, trust
 from pibus_runner.pi_config.retirement import retire_agents
 from pibus_runner.site_requests import SiteRequests
 from pibus_runtime.service.process import Service
+from pibus_runtime.site.checkouts import in_checkout, worktrees_of
 from pibus_runtime.site.store import SessionStore
 
 _EVERYWHERE = Path("/")
@@ -38,7 +40,8 @@ async def serve_pi_config(
     async def decide_trust(decision: api.TrustDecision) -> api.Trust:
         cwd = store.existing_project(decision.cwd)
         await thread(trust.decide, cwd, decision.trusted)
-        await retire_agents(service, store.site, cwd)
+        affected = {cwd, (shared := in_checkout(cwd)), *await thread(worktrees_of, shared)}
+        await gather(*(retire_agents(service, store.site, folder) for folder in affected))
         return await thread(trust.state, cwd)
 
     await requests.serve(api.PROVIDERS, listed)

@@ -5,6 +5,7 @@ from asyncio import to_thread as thread
 from pibus_proto.api import workspace_api as api
 from pibus_runner.projects import changes, files
 from pibus_runner.projects.finder import Finder
+from pibus_runner.projects.repository.service import serve_repositories
 from pibus_runner.site_requests import SiteRequests
 from pibus_runtime.site.store import SessionStore
 
@@ -19,3 +20,4 @@ async def serve_projects(requests: SiteRequests, store: SessionStore) -> None:
     await serve(api.SUBFOLDERS, lambda r: thread(files.subfolders, project(r.path)))
     await serve(api.MAKE_FOLDER, lambda r: thread(files.mkdir, project(r.parent), r.name))
     await serve(api.UPLOAD, lambda r: thread(files.keep, store.uploads, r.name, r.data))
+    await serve_repositories(requests, store)

@@ -29,6 +29,10 @@ class SessionName(Message):
 @get("/agents")
 async def agents(gateway: NamedDependency[Gateway]) -> AgentList:
     """The agents of every runner that answers."""
+    return await all_agents(gateway)
+
+
+async def all_agents(gateway: Gateway) -> AgentList:
     asked = [
         gateway.bus.call(runner_api.AGENTS, runner.id, Empty(), _RUNNER_SECONDS)
         for runner in gateway.sites.members("runner")
@@ -45,8 +49,12 @@ async def agents(gateway: NamedDependency[Gateway]) -> AgentList:
 async def stop_agent(gateway: NamedDependency[Gateway], data: JSONBody[SessionName]) -> Done:
     """End a session's pi process. A run under way is left as interrupted."""
     session = await gateway.sites.locate(data.file, data.site)
-    await gateway.bus.call(runner_api.STOP, session.site, StopRequest(session.file), _PI_SECONDS)
+    await end_agent(gateway, session.site, session.file)
     return Done()
+
+
+async def end_agent(gateway: Gateway, site: str, file: str) -> None:
+    await gateway.bus.call(runner_api.STOP, site, StopRequest(file), _PI_SECONDS)
 
 
 @get("/export", media_type="text/html")

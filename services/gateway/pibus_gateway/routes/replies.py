@@ -35,7 +35,8 @@ async def ask_runner(
     query: Request,
     site: str | None,
     cwd: str = "",
+    seconds: float = _RUNNER_SECONDS,
 ) -> Response[Reply]:
     """Ask a runner of the site that was named, or that has the folder."""
     target = await gateway.sites.of_folder(cwd, site)
-    return passed_on(await gateway.bus.call(method.undecoded, target, query, _RUNNER_SECONDS))
+    return passed_on(await gateway.bus.call(method.undecoded, target, query, seconds))

@@ -16,6 +16,7 @@ SOURCES = [
     "api.history_api",
     "api.curation_api",
     "api.workspace_api",
+    "api.repository_api",
     "api.devices_api",
     "api.notify_api",
     "api.pairing_api",

@@ -116,21 +116,23 @@ class QueryHandlers:
         return await self._read(query.file, lambda s: overview.outline(s, site, query.leaf))
 
     async def search(self, query: index_api.SearchQuery) -> bytes:
-        cwd, path = await self._indexed(query.cwd, query.file)
+        folders, path = await self._indexed(query.cwd, query.file)
         scan, source = self.progress.scan(), self.words.sources.get(path or "")
         if path and not source:
             return encode(index_api.Hits(None, scan, []))
         with self.search_updater.reading():
             finder = HitFinder(self.words, self.session_files, self.listing)
-            hits, following = await finder.find(query, cwd, source)
+            hits, following = await finder.find(query, folders, source)
         return encode(index_api.Hits(following, scan, hits))
 
     async def _usage(self, query: index_api.UsageQuery) -> index_api.Usage:
-        cwd, path = await self._indexed(query.cwd, query.file)
+        folders, path = await self._indexed(query.cwd, query.file)
         scan, source = self.progress.scan(), self.words.sources.get(path or "")
         only = (source.id if source else 0) if path else None
         with self.search_updater.reading():
-            rows = await usage.rows(self.words.database, self.store.site, query, cwd, only)
+            rows = await usage.rows(self.words.database, self.store.site, query, folders, only)
+        for row in rows:
+            row.project = self.listing.project_of(row.cwd)
         return index_api.Usage.of(scan, rows)
 
     async def _listed(self) -> None:
@@ -139,12 +141,12 @@ class QueryHandlers:
         if self.progress.counts.bytes <= SOON_DONE_BYTES:
             await wait_for(self.progress.counts.emptied, _COUNTS_SECONDS)
 
-    async def _indexed(self, cwd: str | None, file: str | None) -> tuple[str | None, str | None]:
-        """Resolve a query's project and file, and let the index catch up if that is soon done."""
+    async def _indexed(self, cwd: str | None, file: str | None) -> tuple[list[str], str | None]:
+        """A query's folders, none for all, and its file. The index catches up if that is quick."""
         await self._listed()
         path = (await self.row(FileQuery(file))).file if file else None
         await self.search_updater.catch_up(path)
-        return None if cwd is None else str(self.store.project(cwd)), path
+        return [] if cwd is None else self.listing.folders_of(str(self.store.project(cwd))), path
 
     def _row_of(self, session: OpenSession) -> index_api.SessionRow:
         return self.listing.row(session.path)

@@ -28,6 +28,7 @@ from pibus_proto.notices import Activity
 from pibus_proto.wire import encode
 from pibus_runtime.bus.client import Bus
 from pibus_runtime.bus.parcels import CHUNK_BYTES
+from pibus_runtime.site.checkouts import project_of
 from pibus_runtime.site.store import SessionStore
 
 _NOTICE_SECONDS = 0.1
@@ -52,11 +53,16 @@ class Listing:
         self._changed: set[str] = set()
         self._dirty = asyncio.Event()
         self._resolved = lru_cache(maxsize=1024)(self._resolve)
+        self.project_of = lru_cache(maxsize=1024)(lambda cwd: str(project_of(Path(cwd))))
 
     def row(self, path: str) -> SessionRow:
         if (row := self.rows.get(path)) is None:
             raise NoSession(path)
         return row
+
+    def folders_of(self, project: str) -> list[str]:
+        """It and its worktrees that have sessions."""
+        return [*{project, *(row.cwd for row in self._order if row.project == project)}]
 
     def newest(self, count: int) -> list[str]:
         return [row.file for row in self._order[-count:]]
@@ -86,7 +92,8 @@ class Listing:
             key=subjects.session_key(self._store.site, path),
             file=path,
             name=path.rpartition("/")[2],
-            cwd=self._resolved(header.cwd),
+            cwd=(cwd := self._resolved(header.cwd)),
+            project=self.project_of(cwd),
             id=header.id,
             timestamp=header.timestamp,
             updated_at=active_at,
@@ -129,7 +136,7 @@ class Listing:
         rows = self._order
         cwd = None if query.cwd is None else str(self._store.project(query.cwd))
         if cwd is not None:
-            rows = [row for row in rows if row.cwd == cwd]
+            rows = [row for row in rows if cwd in (row.cwd, row.project)]
         if query.archived != "include":
             wanted = query.archived == "only"
             rows = [row for row in rows if row.archived is wanted]
@@ -143,11 +150,12 @@ class Listing:
     def projects(self) -> list[Project]:
         found: dict[str, Project] = {}
         for row in reversed(self._order):
-            if (project := found.get(row.cwd)) is None:
-                exists = os.path.isdir(row.cwd)  # noqa: PTH112 (false for a name too long)
-                name = Path(row.cwd).name or row.cwd
-                project = Project(row.site, row.cwd, name, exists, 0, 0, row.updated_at)
-                found[row.cwd] = project
+            if (project := found.get(cwd := row.project)) is None:
+                exists = os.path.isdir(cwd)  # noqa: PTH112 (false for a name too long)
+                name = Path(cwd).name or cwd
+                project = found[cwd] = Project(row.site, cwd, name, exists, 0, 0, row.updated_at)
+            if row.cwd != cwd and row.cwd not in project.worktrees:
+                project.worktrees.append(row.cwd)
             project.archived_count += row.archived
             project.session_count += not row.archived
         return list(found.values())

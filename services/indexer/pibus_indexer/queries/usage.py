@@ -87,17 +87,19 @@ def payment(entry: Entry, at: int, number: int) -> Payment | None:
 
 
 async def rows(
-    database: Database, site: str, query: UsageQuery, cwd: str | None, source: int | None
+    database: Database, site: str, query: UsageQuery, folders: list[str], source: int | None
 ) -> list[UsageRow]:
     """With `source`, all that this one session holds, copied or not, as pi counts it."""
-    spend = "SELECT * FROM spend WHERE :scope IS NULL OR cwd = :scope"
+    spend = (
+        "SELECT * FROM spend WHERE :scope = '[]' OR cwd IN (SELECT value FROM json_each(:scope))"
+    )
     if source is not None:
         spend = f"""
         SELECT at / {_QUARTER_MS} AS quarter, cwd, model, count(*) AS requests,
             {", ".join(f"sum({a}) AS {a}" for a in _AMOUNTS)}
         FROM payments JOIN sources ON sources.id = source WHERE source = :scope GROUP BY 1, 2, 3
         """
-    scope = cwd if source is None else source
+    scope = encode(folders).decode() if source is None else source
     active = await database.select(f"SELECT DISTINCT quarter / 96 FROM ({spend})", scope=scope)
     sums = await database.select(
         f"""
@@ -114,7 +116,20 @@ async def rows(
         days=encode(_days([number for (number,) in active], query)).decode(),
     )
     return [
-        UsageRow(n, i, o, r, w, i + o + r + w, cost / _NANO, site=site, day=day, cwd=at, model=by)
+        UsageRow(
+            n,
+            i,
+            o,
+            r,
+            w,
+            i + o + r + w,
+            cost / _NANO,
+            site=site,
+            day=day,
+            cwd=at,
+            project=at,
+            model=by,
+        )
         for day, at, by, n, i, o, r, w, cost in sums
     ]
 

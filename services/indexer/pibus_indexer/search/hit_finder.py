@@ -32,7 +32,7 @@ class HitFinder:
         self._listing = listing
 
     async def find(
-        self, query: SearchQuery, cwd: str | None, source: Source | None
+        self, query: SearchQuery, folders: list[str], source: Source | None
     ) -> tuple[list[Hit], str | None]:
         """Return a page of hits, and the cursor of the next."""
         wanted = SearchText(query.q, query.words)
@@ -44,7 +44,7 @@ class HitFinder:
         pace = Pace()
         while wanted.terms:
             if (plan is None or tried > _FIRST_TRY) and (breadth := next(breadths, None)):
-                plan = await self._index.plan(wanted.clues(), breadth, cwd, source, query.tools)
+                plan = await self._index.plan(wanted.clues(), breadth, folders, source, query.tools)
             if plan is None:
                 break
             candidates = await self._index.candidates(plan, below, count)

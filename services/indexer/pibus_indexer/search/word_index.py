@@ -175,7 +175,12 @@ class WordIndex:
         await self.database.drop_free_pages()
 
     async def plan(
-        self, clues: list[Clue], breadth: int, cwd: str | None, source: Source | None, tools: bool
+        self,
+        clues: list[Clue],
+        breadth: int,
+        folders: list[str],
+        source: Source | None,
+        tools: bool,
     ) -> str | None:
         """An FTS5 query that finds every text that can match, or None if there is none.
 
@@ -184,8 +189,8 @@ class WordIndex:
         groups = [] if tools else [[_USUAL]]
         if source:
             groups.append([_SOURCE.format(source.id)])
-        if cwd is not None:
-            groups.append([_PROJECT.format(subjects.token(cwd))])
+        if folders:
+            groups.append([_PROJECT.format(subjects.token(cwd)) for cwd in folders])
         for clue in clues[:_CLUES]:
             if not (words := await self._words(clue, breadth + 1)):
                 return None

@@ -135,6 +135,21 @@ export interface ChannelQuery {
   site: string | null;
 }
 
+export interface Checkout {
+  branch: string | null;
+  changes: number;
+  project: string | null;
+  base: string | null;
+  unmerged: number;
+  remote: string | null;
+  unpushed: number | null;
+  trusted: boolean;
+}
+
+export interface CommitDraft {
+  paths: Array<string> | null;
+}
+
 export interface CompactionStatus {
   phase: "applied" | "cramped" | "failed" | "off" | "offline" | "pi_press" | "ready" | "summarizing" | "unfit" | "watching";
   window: number;
@@ -196,7 +211,7 @@ export interface Error {
   type: "error";
   code: string;
   message: string;
-  cause?: "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "cannot_queue" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "invalid_file" | "locked" | "model_unavailable" | "name_taken" | "no_change" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_session" | "no_site" | "not_a_file" | "not_a_session" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "too_many_devices" | "too_many_tokens" | "went_on" | "working" | "wrong_code" | "wrong_token" | null;
+  cause?: "agent_in_folder" | "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "base_elsewhere" | "cannot_queue" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "invalid_file" | "locked" | "merging" | "model_unavailable" | "name_taken" | "no_branch" | "no_change" | "no_commit" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_remote" | "no_repository" | "no_session" | "no_site" | "no_such_base" | "no_worktree" | "not_a_file" | "not_a_session" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "partial_merge" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "too_many_devices" | "too_many_tokens" | "uncommitted" | "unresolved" | "untrusted" | "went_on" | "work_at_stake" | "working" | "wrong_code" | "wrong_token" | null;
   about?: string | null;
 }
 
@@ -322,6 +337,11 @@ export interface Image {
   mimeType: string;
 }
 
+export interface InFolder {
+  cwd: string;
+  site: string | null;
+}
+
 export interface InboxItem {
   id: string;
   state: "accepted" | "queued" | "returned" | "uncertain";
@@ -351,6 +371,19 @@ export interface ListQuery {
   pinned: boolean | null;
 }
 
+export interface Losses {
+  uncommitted: Array<string>;
+  ignored: Array<string>;
+  commits: Array<string>;
+}
+
+export interface MadeWorktree {
+  path: string;
+  branch: string;
+  setup: "done" | "failed" | "none" | "untrusted";
+  output: string;
+}
+
 export interface MarkRequest {
   file: string;
   pinned: boolean | null;
@@ -366,10 +399,30 @@ export interface MarksChanged {
   archived: boolean;
 }
 
+export interface Merge {
+  cwd: string;
+  busy: Array<string>;
+}
+
+export interface Merged {
+  ok: boolean;
+  output: string;
+  branch: string;
+  base: string;
+  conflicts: Array<string>;
+}
+
 export interface ModelName {
   provider: string;
   id: string;
   name: string;
+}
+
+export interface NewCommit {
+  message: string;
+  paths: Array<string> | null;
+  cwd: string;
+  site: string | null;
 }
 
 export interface NewEndpoint {
@@ -392,6 +445,14 @@ export interface NewFolder {
 export interface NewKey {
   provider: string;
   key: string;
+  site: string | null;
+}
+
+export interface NewWorktree {
+  name: string;
+  base: string | null;
+  withChanges: boolean;
+  cwd: string;
   site: string | null;
 }
 
@@ -481,6 +542,7 @@ export interface Project {
   sessionCount: number;
   archivedCount: number;
   updatedAt: number;
+  worktrees: Array<string>;
 }
 
 export interface ProjectList {
@@ -538,6 +600,23 @@ export interface PushTarget {
   site: string | null;
 }
 
+export interface Ran {
+  ok: boolean;
+  output: string;
+}
+
+export interface Removal {
+  path: string;
+  cwd: string;
+  force: boolean;
+  busy: Array<string>;
+}
+
+export interface Removed {
+  path: string;
+  keptBranch: string | null;
+}
+
 export interface Rename {
   file: string;
   name: string;
@@ -551,7 +630,7 @@ export interface Response {
   data?: unknown;
   error?: string | null;
   code?: string | null;
-  cause?: "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "cannot_queue" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "invalid_file" | "locked" | "model_unavailable" | "name_taken" | "no_change" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_session" | "no_site" | "not_a_file" | "not_a_session" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "too_many_devices" | "too_many_tokens" | "went_on" | "working" | "wrong_code" | "wrong_token" | null;
+  cause?: "agent_in_folder" | "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "base_elsewhere" | "cannot_queue" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "invalid_file" | "locked" | "merging" | "model_unavailable" | "name_taken" | "no_branch" | "no_change" | "no_commit" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_remote" | "no_repository" | "no_session" | "no_site" | "no_such_base" | "no_worktree" | "not_a_file" | "not_a_session" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "partial_merge" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "too_many_devices" | "too_many_tokens" | "uncommitted" | "unresolved" | "untrusted" | "went_on" | "work_at_stake" | "working" | "wrong_code" | "wrong_token" | null;
   about?: string | null;
 }
 
@@ -638,6 +717,7 @@ export interface SessionRow {
   pinned: boolean;
   archived: boolean;
   state: "compacting" | "idle" | "interrupted" | "starting" | "stopped" | "waiting" | "working";
+  project: string;
 }
 
 export interface SessionState {
@@ -849,6 +929,7 @@ export interface UsageRow {
   site: string;
   day: string;
   cwd: string;
+  project: string;
   model: string;
 }
 
@@ -861,6 +942,17 @@ export interface UserPrompt {
   isSteer: boolean;
   behavior: "followUp" | "prompt" | "steer";
   at: number;
+}
+
+export interface Worktree {
+  path: string;
+  branch: string | null;
+  main: boolean;
+  exists: boolean;
+}
+
+export interface Worktrees {
+  worktrees: Array<Worktree>;
 }
 
 export type BusRecord =

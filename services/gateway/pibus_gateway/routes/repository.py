@@ -1,0 +1,110 @@
+"""Commits, pushes, worktrees and merges. A runner of the project's site carries them out."""
+
+from pathlib import PurePath
+
+from litestar import Response, Router, delete, get, post
+from litestar.di import NamedDependency
+from litestar.params import FromQuery, JSONBody
+
+from pibus_gateway.context import Gateway
+from pibus_gateway.routes.agents import all_agents, end_agent
+from pibus_gateway.routes.parameters import MaybeText, Text
+from pibus_gateway.routes.replies import ask_runner
+from pibus_proto.api import repository_api as api
+from pibus_proto.api.runner_api import AgentInfo
+
+_SECONDS = 2 * api.STEP_SECONDS + 60.0
+
+
+@get("/checkout")
+async def checkout(
+    gateway: NamedDependency[Gateway], cwd: Text = "", site: MaybeText = None
+) -> Response[api.Checkout]:
+    """The folder's branch, and how much of its work is not committed, merged or pushed."""
+    return await ask_runner(gateway, api.CHECKOUT, api.InFolder(cwd=cwd), site, cwd)
+
+
+@post("/commit", status_code=200)
+async def commit(
+    gateway: NamedDependency[Gateway], data: JSONBody[api.NewCommit]
+) -> Response[api.Ran]:
+    """Commit files as they are on disk. Whatever else is staged stays so."""
+    return await ask_runner(gateway, api.COMMIT, data, data.site, data.cwd, _SECONDS)
+
+
+@post("/push", status_code=200)
+async def push(
+    gateway: NamedDependency[Gateway], data: JSONBody[api.InFolder]
+) -> Response[api.Ran]:
+    """Push the folder's branch."""
+    return await ask_runner(gateway, api.PUSH, data, data.site, data.cwd, _SECONDS)
+
+
+@get("/worktrees")
+async def worktrees(
+    gateway: NamedDependency[Gateway], cwd: Text = "", site: MaybeText = None
+) -> Response[api.Worktrees]:
+    """The repository's checkout and its worktrees."""
+    return await ask_runner(gateway, api.WORKTREES, api.InFolder(cwd=cwd), site, cwd)
+
+
+@post("/worktrees", status_code=200)
+async def add_worktree(
+    gateway: NamedDependency[Gateway], data: JSONBody[api.NewWorktree]
+) -> Response[api.MadeWorktree]:
+    """Make a worktree on a new branch, and set it up."""
+    return await ask_runner(gateway, api.ADD_WORKTREE, data, data.site, data.cwd, _SECONDS)
+
+
+@get("/worktrees/losses")
+async def losses(
+    gateway: NamedDependency[Gateway], cwd: Text, site: MaybeText = None
+) -> Response[api.Losses]:
+    """The work that only this worktree has."""
+    return await ask_runner(gateway, api.LOSSES, api.InFolder(cwd=cwd), site, cwd)
+
+
+@delete("/worktrees", status_code=200)
+async def remove_worktree(
+    gateway: NamedDependency[Gateway],
+    path: Text,
+    cwd: Text = "",
+    force: FromQuery[bool] = False,
+    site: MaybeText = None,
+) -> api.Removed:
+    """Remove a worktree and end its agents. Without `force`, only if no work goes with it."""
+    target = await gateway.sites.of_folder(cwd or path, site)
+    agents = await _agents_of(gateway, target)
+    request = api.Removal(path, cwd, force, [agent.cwd for agent in agents if agent.busy])
+    removed = await gateway.bus.call(api.REMOVE_WORKTREE, target, request, _SECONDS)
+    for agent in agents:
+        if PurePath(agent.cwd).is_relative_to(removed.path):
+            await end_agent(gateway, target, agent.file)
+    return removed
+
+
+@post("/worktrees/merge", status_code=200)
+async def merge(gateway: NamedDependency[Gateway], data: JSONBody[api.InFolder]) -> api.Merged:
+    """Merge a worktree's branch into its base, or name the files that conflict."""
+    target = await gateway.sites.of_folder(data.cwd, data.site)
+    busy = [agent.cwd for agent in await _agents_of(gateway, target) if agent.busy]
+    return await gateway.bus.call(api.MERGE, target, api.Merge(data.cwd, busy), _SECONDS)
+
+
+async def _agents_of(gateway: Gateway, site: str) -> list[AgentInfo]:
+    return [agent for agent in (await all_agents(gateway)).agents if agent.site == site]
+
+
+router = Router(
+    "/api/project",
+    route_handlers=[
+        checkout,
+        commit,
+        push,
+        worktrees,
+        add_worktree,
+        losses,
+        remove_worktree,
+        merge,
+    ],
+)
