@@ -5,6 +5,7 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 from msgspec import Meta
 
+from pibus_proto.api.workspace_api import ChangeScope
 from pibus_proto.errors import Refusal
 from pibus_proto.records import Image
 from pibus_proto.wire import Message, decode
@@ -66,6 +67,27 @@ class Fork(Message):
 class NavigateTree(Message):
     entry_id: str
     summarize: bool = False
+    files: bool = False
+    """Make the project's files what they were at that place."""
+    force: bool = False
+
+
+class RestoreFiles(Message):
+    entry_id: str
+    preview: bool = False
+    force: bool = False
+    extent: Literal["since", "only", "again"] = "since"
+    """Take back all since the entry, or only its own changes, or make those again."""
+
+
+class RevertChange(Message):
+    path: str
+    scope: ChangeScope = "uncommitted"
+    entry_id: str = ""
+    hunk: Annotated[int, Meta(ge=0)] | None = None
+    version: str | None = None
+    """That of the diff that the user saw."""
+    force: bool = False
 
 
 class ForkToFolder(Message):

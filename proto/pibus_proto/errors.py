@@ -42,6 +42,7 @@ Cause = Literal[
     "bad_name",
     "base_elsewhere",
     "cannot_queue",
+    "changed_since",
     "credentials",
     "disk_full",
     "edited_elsewhere",
@@ -54,7 +55,11 @@ Cause = Literal[
     "merging",
     "model_unavailable",
     "name_taken",
+<<<<<<< HEAD
     "no_branch",
+=======
+    "needs_git",
+>>>>>>> bcc31e6 (Record what each turn does to the files, and take it back)
     "no_change",
     "no_commit",
     "no_entry",
@@ -71,6 +76,7 @@ Cause = Literal[
     "no_worktree",
     "not_a_file",
     "not_a_session",
+    "not_in_encoding",
     "not_in_trash",
     "not_interrupted",
     "not_waiting",
@@ -88,14 +94,20 @@ Cause = Literal[
     "several_sites",
     "shutting_down",
     "site_offline",
+    "snapshots_off",
     "too_many_devices",
     "too_many_tokens",
+<<<<<<< HEAD
     "uncommitted",
     "unresolved",
     "untrusted",
+=======
+    "unrecorded",
+>>>>>>> bcc31e6 (Record what each turn does to the files, and take it back)
     "went_on",
     "work_at_stake",
     "working",
+    "working_here",
     "wrong_code",
     "wrong_token",
 ]

@@ -118,7 +118,7 @@ def test_a_project_inside_a_repository_sees_only_its_own_changes(project, ask):
 
 def test_changes_are_shown_before_the_first_commit_and_none_without_git(project, ask):
     write(project, {"a": "1\n"})
-    no_lines = {"added": 0, "removed": 0, "counted": True}
+    no_lines = {"base": None, "added": 0, "removed": 0, "counted": True}
     assert ask("changes").json() == {"branch": None, "files": [], "total": 0, **no_lines}
     git(project, "init")
     git(project, "add", "a")
@@ -188,7 +188,7 @@ def test_odd_files_and_paths_get_an_answer_or_a_reason(project, ask):
     shown = [ask("file", path=path).json() for path in ("bom", "latin", "bin", "p.PNG")]
     assert [(file["kind"], file["content"]) for file in shown] == [
         ("text", "hi"),
-        ("text", "caf\ufffd"),
+        ("text", "café"),
         ("binary", ""),
         ("image", "data:image/png;base64,iQ=="),
     ]

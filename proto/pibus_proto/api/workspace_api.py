@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from pibus_proto.api.methods import Empty, Method
-from pibus_proto.api.site_api import FolderQuery
+from pibus_proto.api.site_api import FolderQuery, SessionRef
 from pibus_proto.notices import Announcement
 from pibus_proto.wire import Message
 
@@ -21,6 +21,17 @@ UPLOAD_BYTES = 32 * 2**20
 class ProjectPath(Message):
     cwd: str
     path: str = ""
+
+
+ChangeScope = Literal["turn", "session", "uncommitted", "branch"]
+
+
+class ChangesQuery(ProjectPath):
+    scope: ChangeScope = "uncommitted"
+    file: str = ""
+    """The session, for the first two scopes."""
+    entry: str = ""
+    """The turn's prompt. Empty for the last turn that changed files."""
 
 
 ChangeKind = Literal[
@@ -42,7 +53,7 @@ class Change(Message):
 
 
 class Changes(Message):
-    """The work tree against the last commit. `branch` is None outside a repository."""
+    """`branch` is None outside a repository, and for a turn or a session."""
 
     branch: str | None
     files: list[Change]
@@ -52,6 +63,8 @@ class Changes(Message):
     """Lines of all files, listed or not."""
     counted: bool = True
     """False if there was too much to count, and `added` is too low."""
+    base: str | None = None
+    """The branch that this one is compared with, if it has one."""
 
 
 class PatchLine(Message):
@@ -67,6 +80,8 @@ class Patch(Message):
     line_ends: Literal["crlf", "lf"] | None = None
     """What the ends of otherwise equal lines have become."""
     last_newline: Literal["added", "removed"] | None = None
+    version: str = ""
+    """Changes whenever the lines do."""
 
 
 class FolderEntry(Message):
@@ -89,6 +104,18 @@ class FileContent(Message):
     content: str
     size: int
     truncated: bool
+    version: str = ""
+    """Changes with the file. Only a text that is whole has one, and can be saved."""
+
+
+class SavedText(Message):
+    cwd: PathText
+    path: PathText
+    content: Annotated[str, Meta(max_length=2**21)]
+    version: Annotated[str, Meta(max_length=64)]
+    """Of the text that was edited. If the file has another by now, it is not saved."""
+    force: bool = False
+    site: SiteId = None
 
 
 class FileSearch(Message):
@@ -115,6 +142,49 @@ class Upload(Message):
 
 class SavedPath(Message):
     path: str
+
+
+# What sessions did to the files.
+
+
+class FileStep(Message):
+    """A turn that changed files, or a restore."""
+
+    entry: str
+    """The id of the turn's prompt, or `details.id` of the restore's entry."""
+    kind: Literal["turn", "restore", "move"]
+    """A move is the restore that came with going to another place in the session's tree."""
+    ended_at: int
+    files: int
+    added: int
+    removed: int
+    paths: list[str]
+    """The first few."""
+    unrecorded: list[str]
+    """The first few of the ignored or very large files that changed too."""
+    doubt: Literal["shared", "late", "cut_off"] | None = None
+    """Another session ran in the folder; a snapshot came late; the restore was not finished."""
+
+
+class FileSteps(Message):
+    steps: list[FileStep]
+    off: Literal["too_large", "failed"] | None = None
+    """Why the folder's files are not being recorded."""
+    detail: str = ""
+
+
+class Restored(Message):
+    """The data of the response to `restore_files` and `revert_change`."""
+
+    files: list[Change]
+    """What is done to each, up to a limit."""
+    total: int
+    conflicts: list[str]
+    """Those that someone else has changed since."""
+    unrecorded: list[str]
+    """What stays as it is, because no snapshot holds it."""
+    shared: bool
+    """The changes cannot be told from those of another session, or of the user."""
 
 
 # pi's configuration.
@@ -188,10 +258,13 @@ class ConfigChanged(Announcement, tag="config_changed"):
     site: str
 
 
-CHANGES = Method("site", "changes", ProjectPath, Changes, "runner")
-PATCH = Method("site", "patch", ProjectPath, Patch, "runner")
+CHANGES = Method("site", "changes", ChangesQuery, Changes, "runner")
+PATCH = Method("site", "patch", ChangesQuery, Patch, "runner")
+FILE_STEPS = Method("site", "file_steps", ChangesQuery, FileSteps, "runner")
+SAVE_FILE = Method("site", "save_file", SavedText, FileContent, "runner")
+ERASE_SNAPSHOTS = Method("site", "erase_snapshots", SessionRef, Empty, "runner")
 LIST_FOLDER = Method("site", "list_folder", ProjectPath, FolderListing, "runner")
-READ_FILE = Method("site", "read_file", ProjectPath, FileContent, "runner")
+READ_FILE = Method("site", "read_file", ChangesQuery, FileContent, "runner")
 FIND_FILES = Method("site", "find_files", FileSearch, FileMatches, "runner")
 SUBFOLDERS = Method("site", "subfolders", FolderQuery, FolderListing, "runner")
 MAKE_FOLDER = Method("site", "make_folder", NewFolder, SavedPath, "runner")

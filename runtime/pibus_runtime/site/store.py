@@ -43,6 +43,7 @@ class SessionStore:
         self.own = self.root / ".pibus"
         """What pibus keeps beside the sessions: the site's id, locks and the trash."""
         self.uploads = self.own / "uploads.v1"
+        self.snapshots = self.own / "snapshots.v1"
         self._noted_folders = self.own / "folders.v1"
         try:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -19,6 +19,7 @@ from pibus_runner.commands.dispatcher import CommandDispatcher
 from pibus_runner.commands.moves import Moves
 from pibus_runner.commands.queries import Queries
 from pibus_runner.commands.receipts import Receipts
+from pibus_runner.commands.restores import Restores
 from pibus_runner.commands.table import make_table
 from pibus_runner.notify.notifier import Notifier
 from pibus_runner.notify.service import serve_notices
@@ -29,7 +30,10 @@ from pibus_runner.pi_config.service import serve_pi_config
 from pibus_runner.pool.overview import agent_list, load, measure
 from pibus_runner.pool.ownership import OwnedElsewhere
 from pibus_runner.pool.pool import Pool, at_rest
+from pibus_runner.projects.scopes import Scopes
 from pibus_runner.projects.service import serve_projects
+from pibus_runner.projects.snapshots.recorder import TurnRecorder
+from pibus_runner.projects.snapshots.store import Snapshots
 from pibus_runner.session.compaction_relay import CompactionRelay
 from pibus_runner.session.life_cycle import AgentIs
 from pibus_runner.session.log_writer import Fenced
@@ -68,9 +72,11 @@ class Runner:
         )
         self.pool = Pool(service, self.site, self.spares, self._serve_session)
         self.receipts = Receipts(self.bus)
+        self.snapshots = Snapshots(self.store, settings.home, self._may_be_at_work)
         table = make_table(
             Queries(self.pool.registry.log, self.spares, self.store.default_cwd),
             Moves(self.site, self.launcher, self.spares, self.pool),
+            Restores(self.snapshots, Scopes(self.store, self.snapshots), self.pool.sessions),
         )
         self.dispatcher = CommandDispatcher(service, self.pool, self.receipts, table)
         self.notifier = Notifier(self.bus, self.store.site)
@@ -90,7 +96,7 @@ class Runner:
         await bus.serve(api.AGENTS, runner, self._agents)
         await bus.serve(workspace_api.RETIRE, runner, self._retire)
         requests = self._new_work
-        await serve_projects(requests, self.store)
+        await serve_projects(requests, self.store, self.snapshots)
         await serve_pi_config(requests, self.service, self.store, self.spares)
         await serve_notices(requests, self.notifier)
         await requests.serve(api.RESERVE, self._reserve)
@@ -106,6 +112,7 @@ class Runner:
         ]
         for chore in (self._tend, self._renew, self._sweep, self._keep_unfinished):
             bus.tasks.spawn(chore())
+        bus.tasks.spawn(self.snapshots.keep_trimmed())
         loop = asyncio.get_running_loop()
         loop.call_later(_FIRST_SPARE_SECONDS, self.spares.warm, self.store.default_cwd)
         self.service.ready(site)
@@ -131,6 +138,7 @@ class Runner:
         note = partial(self.notifier.note, writer=session.writer)
         session.on_change += [note, lambda n: bus.tasks.spawn(bus.announce(n))]
         session.on_agent.append(partial(CompactionRelay, session, bus))
+        session.on_agent.append(partial(TurnRecorder, session, self.snapshots))
 
         async def snapshot(query: api.SnapshotQuery) -> bytes:
             with suppress(TimeoutError):  # pi rewrites an old file as it loads it
@@ -169,6 +177,10 @@ class Runner:
 
     async def _agents(self, _: Empty) -> api.AgentList:
         return agent_list(self.pool, self.service.settings, self.service.id)
+
+    def _may_be_at_work(self, key: str) -> bool:
+        session, ref = self.pool.sessions.get(key), SessionRef(self.store.site, key, "", "")
+        return session.life.now.engaged if session else self.pool.registry.is_owned(ref)
 
     async def _load(self, query: api.LoadQuery) -> api.Load:
         spare = self.spares.file_of(self.store.project(query.cwd))

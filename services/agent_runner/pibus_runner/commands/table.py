@@ -9,6 +9,7 @@ from pibus_runner.commands import bridged, commit_message, handlers, messages
 from pibus_runner.commands.call import Call
 from pibus_runner.commands.moves import Moves
 from pibus_runner.commands.queries import Queries
+from pibus_runner.commands.restores import Restores
 from pibus_runner.session.session import Session
 
 Kind = Literal["query", "message", "action", "end"]
@@ -31,7 +32,7 @@ class Row:
         return self.kind in ("query", "end")
 
 
-def make_table(queries: Queries, moves: Moves) -> Callable[[str], Row]:
+def make_table(queries: Queries, moves: Moves, restores: Restores) -> Callable[[str], Row]:
     """The commands that move the socket are those of `moves`; the gateway knows them as `MOVES`."""
     done = handlers.nothing_to_do
     rows = {
@@ -50,7 +51,9 @@ def make_table(queries: Queries, moves: Moves) -> Callable[[str], Row]:
         "extension_ui_response": Row("end", handlers.answer_dialog, done),
         "bash": Row("action", handlers.bash),
         "compact": Row("action", handlers.compact),
-        "navigate_tree": Row("action", handlers.navigate_tree),
+        "navigate_tree": Row("action", restores.navigate_tree),
+        "restore_files": Row("action", restores.restore_files),
+        "revert_change": Row("action", restores.revert_change),
         "set_approval": Row("action", handlers.set_approval),
         "allow_always": Row("end", bridged.allow_always),
         "generate_name": Row("action", bridged.generate_name),

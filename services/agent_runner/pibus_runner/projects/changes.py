@@ -1,9 +1,10 @@
-"""A project's work tree against its last commit, staged or not."""
+"""A project's work tree against its last commit or its branch's base, staged or not."""
 
 import asyncio
 import os
 import re
 import time
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path, PurePath
 
@@ -11,11 +12,14 @@ from pibus_proto.api.workspace_api import Change, ChangeKind, Changes, Patch, Pa
 from pibus_proto.errors import Refusal
 from pibus_runner.projects import files
 from pibus_runner.projects.git import DIFF, DIFF_UNSTAGED, NO_SUBMODULES, Git
+from pibus_runner.projects.texts import version_of
 
-_FILES = 1000
+FILES = 1000
+PATCH_BYTES = 4 * 2**20
+
 _COUNTING_SECONDS = 2.0
 _BINARY_TEST_BYTES = 8000  # as far as git looks
-_PATCH_LINES = 10_000
+_PATCH_LINES = 20_000
 _STATUS = ("status", "--porcelain", "-z", "--untracked-files=all", "--renames", NO_SUBMODULES)
 _RENAMES = ("--cached", "--name-status", "-z", "--diff-filter=R")
 _CONFLICTS = {"DD", "AU", "UD", "UA", "DU", "AA", "UU"}
@@ -23,42 +27,123 @@ _KINDS: dict[str, ChangeKind] = {"?": "untracked", "D": "deleted", "R": "renamed
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)")
 
 
-async def listed(project: Path) -> Changes:
+@dataclass
+class Compared:
+    git: Git
+    base: str
+    change: Change
+    patch: bytes | None
+    """None for a file that git does not track."""
+
+    async def committed(self, path: str) -> tuple[bytes, int] | None:
+        """A file's bytes as a checkout would write them, and its mode."""
+        listed = (await self.git.run("ls-tree", "-z", self.base, "--", path)).data.split()
+        if not listed or listed[1] == b"tree":
+            return None
+        filtered = (await self.git.run("check-attr", "-z", "filter", "--", path)).fields[2]
+        if listed[1] != b"blob" or filtered not in ("unspecified", "unset"):
+            cause = f"{path} is a submodule or needs a git filter. Revert it with git."
+            raise Refusal("conflict", cause, "needs_git", path)
+        name = f"{self.base}:./{path}"
+        content = await self.git.run("cat-file", "--filters", name, limit=2**31)
+        return content.data, int(listed[0], 8)
+
+
+async def listed(project: Path, of_branch: bool = False) -> Changes:
     if (git := await Git.open(project)) is None:
         return Changes(None, [], 0)
     base, found = await _base(git), _parse_status(await _status(git, "."), git.prefix)
     if not found and await _is_ignored(git):
         return Changes(None, [], 0)
+    branch = await _branch(git) or base[:8]
+    base_name, base = await _branch_base(git) if of_branch else (None, base)
     diff = await git.run(*DIFF, "--raw", "--numstat", "-z", base, "--", ".")
+    if of_branch:
+        found = _since_base(diff.fields, found)
     _describe({change.path: change for change in found}, diff.fields)
     counted = await asyncio.to_thread(_look_at_disk, project, found)
-    branch = await git.attempt("symbolic-ref", "--short", "-q", "HEAD")
     return Changes(
-        branch.data.decode(errors="replace").strip() or base[:8],
-        found[:_FILES],
+        branch,
+        found[:FILES],
         len(found),
         added=sum(change.added or 0 for change in found),
         removed=sum(change.removed or 0 for change in found),
         counted=counted,
+        base=base_name,
     )
 
 
-async def patch(project: Path, path: str) -> Patch:
+async def patch(project: Path, path: str, of_branch: bool = False) -> Patch:
+    if (data := (await compare(project, path, of_branch)).patch) is None:
+        return await asyncio.to_thread(_as_added, project, path)
+    return await asyncio.to_thread(patch_of, data)
+
+
+def patch_of(data: bytes) -> Patch:
+    patch = parse_patch(data.decode(errors="replace"), len(data) >= PATCH_BYTES)
+    patch.version = version_of(data)
+    return patch
+
+
+async def compare(project: Path, path: str, of_branch: bool) -> Compared:
     # git does not follow links, so the path's last part may be one that leads anywhere.
     is_link = os.path.islink(project / path)  # noqa: PTH114 (no error for a name too long)
     files.inside(project, str(PurePath(path).parent) if is_link else path)
-    git = await Git.open(project)
-    status = await _status(git, path) if git and path else []
-    change = await _change_to(git, path, status) if git and status else None
-    if git is None or change is None:
-        raise Refusal("not_found", f"git knows of no change to {path}.", "no_change", path)
+    no_change = Refusal("not_found", f"git knows of no change to {path}.", "no_change", path)
+    if not path or (git := await Git.open(project)) is None:
+        raise no_change
+    status = await _status(git, path)
+    if of_branch:
+        _, base = await _branch_base(git)
+        diff = await git.run(*DIFF, "--raw", "--numstat", "-z", base, "--", ".")
+        found = _since_base(diff.fields, _parse_status(status, git.prefix))
+        change = next((each for each in found if each.path == path), None)
+    else:
+        base, change = await _base(git), await _change_to(git, path, status) if status else None
+    if change is None:
+        raise no_change
     if change.kind == "untracked":
-        return await asyncio.to_thread(_as_added, project, path)
+        return Compared(git, base, change, None)
     # Against a commit git can take 300 ms for one path, so that is only for what is staged.
-    against = DIFF_UNSTAGED if _is_only(git, path, " M", status) else (*DIFF, await _base(git))
+    is_unstaged = not of_branch and _is_only(git, path, " M", status)
+    against = DIFF_UNSTAGED if is_unstaged else (*DIFF, base)
     paths = filter(None, (change.renamed_from, path))
-    output = await git.run(*against, "-p", "--", *paths, limit=files.TEXT_BYTES)
-    return parse_patch(output.data.decode(errors="replace"), output.truncated)
+    output = await git.run(*against, "-p", "--", *paths, limit=PATCH_BYTES)
+    return Compared(git, base, change, output.data)
+
+
+async def _branch(git: Git) -> str:
+    return (await git.attempt("symbolic-ref", "--short", "-q", "HEAD")).line
+
+
+async def _branch_base(git: Git) -> tuple[str | None, str]:
+    """The branch that this one came from, and the commit at which it did."""
+    branch = await _branch(git)
+    chosen = (await git.attempt("config", "--get", f"branch.{branch}.pibus-base")).line
+    remote = (await git.attempt("symbolic-ref", "--short", "-q", "refs/remotes/origin/HEAD")).line
+    trunks = [remote.removeprefix("origin/"), "main", "master"]
+    for name in filter(None, [chosen, *([] if branch in trunks else trunks), remote]):
+        found = await git.attempt("merge-base", "--end-of-options", name, "HEAD")
+        if not found.code:
+            return name, found.line
+    return None, await _base(git)
+
+
+def _since_base(output: list[str], uncommitted: list[Change]) -> list[Change]:
+    """From the output of `--raw --numstat`, whose second part omits what was only touched."""
+    raw: dict[str, Change] = {}
+    found: dict[str, Change] = {}
+    fields = iter(output)
+    for field in fields:
+        if field.startswith(":"):
+            letter = field.split()[-1][0]
+            source, path = next(fields, "") if letter == "R" else None, next(fields, "")
+            raw[path] = Change(path, _KINDS.get(letter, "modified"), source)
+        else:
+            path = field.split("\t", 2)[2] or [next(fields, ""), next(fields, "")][1]
+            found[path] = raw[path]
+    untracked = (c for c in uncommitted if c.kind == "untracked" and c.path not in found)
+    return [*found.values(), *untracked]
 
 
 async def _is_ignored(git: Git) -> bool:
@@ -71,7 +156,7 @@ async def _base(git: Git) -> str:
     found = await git.attempt("rev-parse", "-q", "--verify", "HEAD")
     if found.code:
         found = await git.run("hash-object", "-t", "tree", "--stdin")
-    return found.data.decode().strip()
+    return found.line
 
 
 async def _change_to(git: Git, path: str, status: list[str]) -> Change | None:
@@ -171,7 +256,8 @@ def _as_added(project: Path, path: str) -> Patch:
         return Patch([], binary=True)
     lines = _lines(content.content)
     shown = [PatchLine("+", n, text) for n, text in enumerate(lines[:_PATCH_LINES], 1)]
-    return Patch(shown, truncated=content.truncated or len(lines) > _PATCH_LINES)
+    is_cut = content.truncated or len(lines) > _PATCH_LINES
+    return Patch(shown, truncated=is_cut, version=content.version)
 
 
 def _lines(text: str) -> list[str]:

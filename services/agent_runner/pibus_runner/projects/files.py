@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import threading
 import time
 from base64 import b64encode
 from contextlib import suppress
@@ -10,17 +11,27 @@ from hashlib import blake2b
 from itertools import islice
 from pathlib import Path
 
-from pibus_proto.api.workspace_api import FileContent, FolderEntry, FolderListing, SavedPath
+from pibus_proto.api.workspace_api import (
+    FileContent,
+    FolderEntry,
+    FolderListing,
+    SavedPath,
+    SavedText,
+)
 from pibus_proto.errors import Refusal
+from pibus_runner.projects import texts
 from pibus_runtime.site.store import agent_folder, resolve
 
 TEXT_BYTES = 2**20
+TEMPORARY = ".pibus-writing"
 _IMAGE_BYTES = 10 * 2**20
 _IMAGES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 _ENTRIES = 5000
 _SORTED_ENTRIES = 100_000
 _NAME_BYTES = 255
 _UPLOAD_SECONDS = 30 * 86_400
+
+_saving = threading.Lock()
 
 
 def printable(name: str) -> str:
@@ -57,9 +68,57 @@ def read(project: Path, path: str) -> FileContent:
             data = b64encode(file.read(_IMAGE_BYTES)).decode()
             return FileContent("image", f"data:image/{image};base64,{data}", size, False)
         start = file.read(TEXT_BYTES)
+    return content_of(start, size)
+
+
+def content_of(start: bytes, size: int) -> FileContent:
+    if size <= TEXT_BYTES and (text := texts.decode(start)):
+        return FileContent("text", text.content, size, False, texts.version_of(start))
     if b"\0" in start:
         return FileContent("binary", "", size, False)
     return FileContent("text", start.decode("utf-8-sig", "replace"), size, size > TEXT_BYTES)
+
+
+def save(project: Path, saved: SavedText) -> FileContent:
+    found = inside(project, saved.path)
+    if ".git" in found.relative_to(project).parts:
+        raise Refusal("forbidden", "git's own files are not edited here.", "read_only", saved.path)
+    with _saving:
+        if not (version := read(project, saved.path).version):
+            cause = f"{saved.path} is no text of at most {TEXT_BYTES // 2**20} MiB."
+            raise Refusal("conflict", cause, "not_a_file", saved.path)
+        if not os.access(found, os.W_OK):
+            raise Refusal("forbidden", f"{saved.path} is read-only.", "read_only", saved.path)
+        old = found.read_bytes()
+        text = texts.decode(old)
+        if text is None or texts.version_of(old) != (version if saved.force else saved.version):
+            cause = f"{saved.path} has changed since it was opened, so it was not saved."
+            raise Refusal("conflict", cause, "changed_since", saved.path)
+        data, status = text.with_content(saved.content), found.stat()
+        if len(data) > TEXT_BYTES:
+            raise Refusal("too_large", f"A text of over {TEXT_BYTES // 2**20} MiB is not saved.")
+        if status.st_nlink > 1 or status.st_uid != os.geteuid():
+            found.write_bytes(data)  # a new file would lose its other names or its owner
+        else:
+            replace(found, data, status.st_mode)
+    return content_of(data, len(data))
+
+
+def replace(file: Path, data: bytes, mode: int) -> None:
+    """A crash leaves the file whole, as it was or as it is to be."""
+    temporary = file.with_name(TEMPORARY)
+    temporary.unlink(missing_ok=True)
+    try:
+        if stat.S_ISLNK(mode):
+            temporary.symlink_to(os.fsdecode(data))
+        else:
+            temporary.touch(0o600, exist_ok=False)
+            temporary.write_bytes(data)
+            temporary.chmod(stat.S_IMODE(mode))
+        temporary.replace(file)
+    except OSError:
+        temporary.unlink(missing_ok=True)
+        raise
 
 
 def listing(project: Path, path: str) -> FolderListing:

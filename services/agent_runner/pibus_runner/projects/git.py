@@ -7,8 +7,10 @@ and submodules, which have configurations of their own, out with `DIFF` and `NO_
 
 import asyncio
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from pibus_proto.errors import Refusal
@@ -44,12 +46,25 @@ class Output:
         """The whole fields of an output with `-z`."""
         return self.data.decode(errors="replace").split("\0")[:-1]
 
+    @property
+    def line(self) -> str:
+        return self.data.decode(errors="replace").strip()
+
+    @property
+    def paths(self) -> list[bytes]:
+        """The same as they are on disk, where a name need not be UTF-8."""
+        return self.data.split(b"\0")[:-1]
+
 
 class Git:
-    def __init__(self, project: Path) -> None:
+    def __init__(
+        self, project: Path, variables: Mapping[str, str] | None = None, seconds: float = _SECONDS
+    ) -> None:
         self.prefix = ""
         """The project's path within its repository."""
         self._project = project
+        self._variables = dict(variables or {})
+        self._seconds = seconds
         self._overrides = dict(_OFF)
 
     @classmethod
@@ -70,19 +85,21 @@ class Git:
         git._overrides |= {name: "" for name in names if name.startswith("filter.")}
         return git
 
-    async def run(self, *arguments: str, limit: int = _OUTPUT_BYTES) -> Output:
-        output = await self.attempt(*arguments, limit=limit)
+    async def run(self, *arguments: str, limit: int = _OUTPUT_BYTES, given: bytes = b"") -> Output:
+        output = await self.attempt(*arguments, limit=limit, given=given)
         if output.code and not output.truncated:
             raise Refusal("conflict", f"git failed: {output.error}", "git_failed", output.error)
         return output
 
-    async def attempt(self, *arguments: str, limit: int = _OUTPUT_BYTES) -> Output:
+    async def attempt(
+        self, *arguments: str, limit: int = _OUTPUT_BYTES, given: bytes = b""
+    ) -> Output:
         pipe = asyncio.subprocess.PIPE
         try:
             process = await asyncio.create_subprocess_exec(
                 *("git", "-C", str(self._project), *arguments),
                 env=self._environment(),
-                stdin=asyncio.subprocess.DEVNULL,
+                stdin=pipe if given else asyncio.subprocess.DEVNULL,
                 stdout=pipe,
                 stderr=pipe,
             )
@@ -90,9 +107,12 @@ class Git:
             raise Refusal("conflict", "git is not installed.", "no_git") from None
         assert process.stdout
         assert process.stderr
+        if process.stdin and not process.stdin.is_closing():
+            process.stdin.write(given)
+            process.stdin.close()
         complaints = asyncio.create_task(process.stderr.read())
         try:
-            async with asyncio.timeout(_SECONDS):
+            async with asyncio.timeout(self._seconds):
                 try:
                     return Output(0, await process.stdout.readexactly(limit), "", True)
                 except asyncio.IncompleteReadError as end:
@@ -100,7 +120,7 @@ class Git:
                     return Output(await process.wait(), end.partial, error, False)
         except TimeoutError:
             raise Refusal(
-                "conflict", f"git did not finish in {_SECONDS:.0f} seconds.", "git_slow"
+                "conflict", f"git did not finish in {self._seconds:.0f} seconds.", "git_slow"
             ) from None
         finally:
             complaints.cancel()
@@ -110,9 +130,13 @@ class Git:
                 await process.stdout.read()  # a pipe with unread data would stay open
 
     def _environment(self) -> dict[str, str]:
-        inherited = {k: v for k, v in for_agent(os.environ).items() if not k.startswith("GIT_")}
         # Not with `-c`, which cannot spell a filter that has `=` in its name.
         overrides = {"GIT_CONFIG_COUNT": str(len(self._overrides))}
         for index, (name, value) in enumerate(self._overrides.items()):
             overrides |= {f"GIT_CONFIG_KEY_{index}": name, f"GIT_CONFIG_VALUE_{index}": value}
-        return inherited | _FIXED | overrides
+        return _inherited() | _FIXED | overrides | self._variables
+
+
+@cache
+def _inherited() -> dict[str, str]:
+    return {k: v for k, v in for_agent(os.environ).items() if not k.startswith("GIT_")}

@@ -3,19 +3,28 @@
 from asyncio import to_thread as thread
 
 from pibus_proto.api import workspace_api as api
-from pibus_runner.projects import changes, files
+from pibus_runner.projects import files
 from pibus_runner.projects.finder import Finder
+<<<<<<< HEAD
 from pibus_runner.projects.repository.service import serve_repositories
+=======
+from pibus_runner.projects.scopes import Scopes
+from pibus_runner.projects.snapshots.store import Snapshots
+>>>>>>> bcc31e6 (Record what each turn does to the files, and take it back)
 from pibus_runner.site_requests import SiteRequests
 from pibus_runtime.site.store import SessionStore
 
 
-async def serve_projects(requests: SiteRequests, store: SessionStore) -> None:
+async def serve_projects(requests: SiteRequests, store: SessionStore, snapshots: Snapshots) -> None:
     project, serve, finder = store.existing_project, requests.serve, Finder()
-    await serve(api.CHANGES, lambda r: changes.listed(project(r.cwd)))
-    await serve(api.PATCH, lambda r: changes.patch(project(r.cwd), r.path))
+    scopes = Scopes(store, snapshots)
+    await serve(api.CHANGES, scopes.listed)
+    await serve(api.PATCH, scopes.patch)
+    await serve(api.FILE_STEPS, lambda r: snapshots.steps(snapshots.ref(r.file, r.cwd)))
+    await serve(api.ERASE_SNAPSHOTS, snapshots.erase)
+    await serve(api.SAVE_FILE, lambda r: thread(files.save, project(r.cwd), r))
     await serve(api.LIST_FOLDER, lambda r: thread(files.listing, project(r.cwd), r.path))
-    await serve(api.READ_FILE, lambda r: thread(files.read, project(r.cwd), r.path))
+    await serve(api.READ_FILE, scopes.read)
     await serve(api.FIND_FILES, lambda r: finder.find(project(r.cwd), r.q, r.limit))
     await serve(api.SUBFOLDERS, lambda r: thread(files.subfolders, project(r.path)))
     await serve(api.MAKE_FOLDER, lambda r: thread(files.mkdir, project(r.parent), r.name))

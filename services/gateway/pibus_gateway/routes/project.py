@@ -2,8 +2,8 @@
 
 from typing import Annotated, Any
 
-from litestar import Request, Response, Router, get, post
-from litestar.di import NamedDependency
+from litestar import Request, Response, Router, get, post, put
+from litestar.di import NamedDependency, Provide
 from litestar.params import JSONBody, QueryParameter
 
 from pibus_gateway.context import Gateway
@@ -13,20 +13,41 @@ from pibus_proto.api import workspace_api as api
 from pibus_proto.api.site_api import FolderQuery
 
 
+async def _compared(
+    cwd: Text = "",
+    path: Text = "",
+    scope_: Annotated[api.ChangeScope, QueryParameter(name="scope")] = "uncommitted",
+    file: Text = "",
+    entry: Short = "",
+) -> api.ChangesQuery:
+    return api.ChangesQuery(cwd, path, scope_, file, entry)
+
+
+Compared = NamedDependency[api.ChangesQuery]
+
+
 @get("/project/changes")
 async def changes(
-    gateway: NamedDependency[Gateway], cwd: Text = "", site: MaybeText = None
+    gateway: NamedDependency[Gateway], compared: Compared, site: MaybeText = None
 ) -> Response[api.Changes]:
-    """The files that differ from the last commit."""
-    return await ask_runner(gateway, api.CHANGES, api.ProjectPath(cwd), site, cwd)
+    """The files that differ: in a turn or a session, from the last commit or the branch's base."""
+    return await ask_runner(gateway, api.CHANGES, compared, site, compared.cwd)
 
 
 @get("/project/diff")
 async def diff(
-    gateway: NamedDependency[Gateway], path: Text, cwd: Text = "", site: MaybeText = None
+    gateway: NamedDependency[Gateway], compared: Compared, site: MaybeText = None
 ) -> Response[api.Patch]:
-    """How one file differs from the last commit."""
-    return await ask_runner(gateway, api.PATCH, api.ProjectPath(cwd, path), site, cwd)
+    """How one of those files differs."""
+    return await ask_runner(gateway, api.PATCH, compared, site, compared.cwd)
+
+
+@get("/project/steps")
+async def steps(
+    gateway: NamedDependency[Gateway], file: Text, cwd: Text = "", site: MaybeText = None
+) -> Response[api.FileSteps]:
+    """A session's turns that changed files, and its restores, oldest first."""
+    return await ask_runner(gateway, api.FILE_STEPS, api.ChangesQuery(cwd, file=file), site, cwd)
 
 
 @get("/project/folder")
@@ -39,10 +60,18 @@ async def folder(
 
 @get("/project/file")
 async def file(
-    gateway: NamedDependency[Gateway], path: Text, cwd: Text = "", site: MaybeText = None
+    gateway: NamedDependency[Gateway], compared: Compared, site: MaybeText = None
 ) -> Response[api.FileContent]:
-    """One of the project's files."""
-    return await ask_runner(gateway, api.READ_FILE, api.ProjectPath(cwd, path), site, cwd)
+    """One of the project's files, as it is or as a turn or a session left it."""
+    return await ask_runner(gateway, api.READ_FILE, compared, site, compared.cwd)
+
+
+@put("/project/file", request_max_body_size=8 * 2**20)
+async def save_file(
+    gateway: NamedDependency[Gateway], data: JSONBody[api.SavedText]
+) -> Response[api.FileContent]:
+    """Save a text in its file's encoding and line ends, unless the file has changed meanwhile."""
+    return await ask_runner(gateway, api.SAVE_FILE, data, data.site, data.cwd)
 
 
 @get("/project/find")
@@ -103,8 +132,9 @@ async def upload(
 
 router = Router(
     "/api",
+    dependencies={"compared": Provide(_compared)},
     route_handlers=[
-        *(changes, diff, folder, file, find, trust, decide_trust),
+        *(changes, diff, steps, folder, file, save_file, find, trust, decide_trust),
         *(folders, make_folder, upload),
     ],
 )

@@ -13,10 +13,13 @@ from pibus_proto.api import curation_api as api
 from pibus_proto.api import index_api
 from pibus_proto.api.devices_api import AttentionChanged
 from pibus_proto.api.methods import Empty
-from pibus_proto.api.site_api import FileQuery
+from pibus_proto.api.site_api import FileQuery, SessionRef
+from pibus_proto.api.workspace_api import ERASE_SNAPSHOTS
 from pibus_proto.errors import Refusal
 from pibus_runtime.bus.client import Bus
 from pibus_runtime.site.service import Site
+
+_SNAPSHOTS_SECONDS = 60.0
 
 
 class CurationHandlers:
@@ -83,6 +86,9 @@ class CurationHandlers:
                     await bus_traces.purge(self._bus, row.key)
                     queries.listing.marks.pop(row.key, None)
                 await self._bus.announce(AttentionChanged(row.key, None))
+                if queries.store.snapshots.exists():
+                    ref = SessionRef(self._site, row.key, row.file, row.cwd)
+                    await self._bus.call(ERASE_SNAPSHOTS, self._site, ref, _SNAPSHOTS_SECONDS)
             await bus_traces.overwrite_removed(self._bus, row.key)
             others = [*map(Path, queries.listing.rows), *self._trash.files()]
             await asyncio.to_thread(uploads.erase, queries.store.uploads, trashed, others)

@@ -4,7 +4,7 @@ import type { Channel } from "./channel.ts";
 
 const ENTRY = "pibus-approval";
 const ALWAYS = "pibus-always-allowed";
-const READS = new Set(["read", "grep", "find", "ls"]);
+export const READS = new Set(["read", "grep", "find", "ls"]);
 
 /** Every call of a tool, or only one exact command of it. */
 interface Rule {

@@ -7,6 +7,7 @@ import { composing } from "./composing.ts";
 import { interruption } from "./interruption.ts";
 import { naming } from "./naming.ts";
 import { session } from "./session.ts";
+import { snapshots } from "./snapshots.ts";
 import { start } from "./start.ts";
 
 export default function bridge(pi: ExtensionAPI): void {
@@ -14,6 +15,7 @@ export default function bridge(pi: ExtensionAPI): void {
   start(pi);
   session(pi, channel);
   interruption(pi, channel);
+  snapshots(pi, channel);
   approval(pi, channel);
   compaction(pi, channel);
   composing(pi, channel);

@@ -14,6 +14,7 @@ const BY_CAUSE: Record<NonNullable<Response["cause"]>, string> = {
   bad_name: "名称须为 1 到 64 个字母、数字、点或连字符。",
   base_elsewhere: "此工作树要合并到 {about}，请先检出该分支。",
   cannot_queue: "扩展的命令会立即执行，不能排队。",
+  changed_since: "这些文件之后又被改动过，因此未写入任何内容：{about}",
   credentials: "不显示 pi 的凭据。",
   disk_full: "{about} 所在的磁盘已满。",
   edited_elsewhere: "这条消息已在别处被修改。",
@@ -26,7 +27,11 @@ const BY_CAUSE: Record<NonNullable<Response["cause"]>, string> = {
   merging: "请先完成 {about} 中的合并。",
   model_unavailable: "模型 {about} 不可用，请另选一个。",
   name_taken: "名称 {about} 已被使用，请换一个。",
+<<<<<<< HEAD
   no_branch: "{about} 不在任何分支上。",
+=======
+  needs_git: "{about} 是子模块或需要 git 过滤器，请用 git 还原。",
+>>>>>>> bcc31e6 (Record what each turn does to the files, and take it back)
   no_change: "git 没有发现 {about} 的改动。",
   no_commit: "仓库中还没有可作为起点的提交。",
   no_entry: "会话中没有这条记录。",
@@ -43,6 +48,7 @@ const BY_CAUSE: Record<NonNullable<Response["cause"]>, string> = {
   no_worktree: "{about} 不是此仓库的工作树。",
   not_a_file: "{about} 不是普通文件。",
   not_a_session: "{about} 不是 pi 的会话文件。",
+  not_in_encoding: "此文件的编码无法表示“{about}”。",
   not_in_trash: "回收站中已没有这一项。",
   not_interrupted: "会话没有被中断。",
   not_waiting: "这条消息已送达或已移除。",
@@ -60,14 +66,20 @@ const BY_CAUSE: Record<NonNullable<Response["cause"]>, string> = {
   several_sites: "多个站点都有 {about}，请指定其中一个。",
   shutting_down: "pibus 正在关闭，不再接受新任务。",
   site_offline: "站点 {about} 已离线。",
+  snapshots_off: "此文件夹无法记录快照，改动将无法撤销，因此未执行。",
   too_many_devices: "订阅通知的设备已达上限。",
   too_many_tokens: "令牌输错次数过多，请一分钟后再试。",
+<<<<<<< HEAD
   uncommitted: "请先提交工作树中的改动。",
   unresolved: "{about} 处还有冲突标记。",
   untrusted: "此操作可能运行项目的钩子和命令，请先信任该项目。",
+=======
+  unrecorded: "{about} 被忽略或过大，没有快照，还原后将无法撤销。",
+>>>>>>> bcc31e6 (Record what each turn does to the files, and take it back)
   went_on: "该会话删除后又在终端中继续过，请先恢复它。",
   work_at_stake: "此工作树中有别处没有的内容：{about}",
   working: "pi 正在工作。请先停止，或等它完成。",
+  working_here: "另一个代理正在此文件夹中工作。请先停止它，或等它完成。",
   wrong_code: "配对码不正确、已用过或已超过十分钟，请重新生成。",
   wrong_token: "令牌不正确。",
 };

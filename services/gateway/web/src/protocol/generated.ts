@@ -112,6 +112,15 @@ export interface Changes {
   added: number;
   removed: number;
   counted: boolean;
+  base: string | null;
+}
+
+export interface ChangesQuery {
+  cwd: string;
+  path: string;
+  scope: "branch" | "session" | "turn" | "uncommitted";
+  file: string;
+  entry: string;
 }
 
 export interface Channel {
@@ -211,7 +220,11 @@ export interface Error {
   type: "error";
   code: string;
   message: string;
+<<<<<<< HEAD
   cause?: "agent_in_folder" | "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "base_elsewhere" | "cannot_queue" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "invalid_file" | "locked" | "merging" | "model_unavailable" | "name_taken" | "no_branch" | "no_change" | "no_commit" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_remote" | "no_repository" | "no_session" | "no_site" | "no_such_base" | "no_worktree" | "not_a_file" | "not_a_session" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "partial_merge" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "too_many_devices" | "too_many_tokens" | "uncommitted" | "unresolved" | "untrusted" | "went_on" | "work_at_stake" | "working" | "wrong_code" | "wrong_token" | null;
+=======
+  cause?: "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "cannot_queue" | "changed_since" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "invalid_file" | "locked" | "model_unavailable" | "name_taken" | "needs_git" | "no_change" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_session" | "no_site" | "not_a_file" | "not_a_session" | "not_in_encoding" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "snapshots_off" | "too_many_devices" | "too_many_tokens" | "unrecorded" | "went_on" | "working" | "working_here" | "wrong_code" | "wrong_token" | null;
+>>>>>>> bcc31e6 (Record what each turn does to the files, and take it back)
   about?: string | null;
 }
 
@@ -237,6 +250,7 @@ export interface FileContent {
   content: string;
   size: number;
   truncated: boolean;
+  version: string;
 }
 
 export interface FileMatches {
@@ -247,6 +261,24 @@ export interface FileSearch {
   cwd: string;
   q: string;
   limit: number;
+}
+
+export interface FileStep {
+  entry: string;
+  kind: "move" | "restore" | "turn";
+  endedAt: number;
+  files: number;
+  added: number;
+  removed: number;
+  paths: Array<string>;
+  unrecorded: Array<string>;
+  doubt: "cut_off" | "late" | "shared" | null;
+}
+
+export interface FileSteps {
+  steps: Array<FileStep>;
+  off: "failed" | "too_large" | null;
+  detail: string;
 }
 
 export interface FolderEntry {
@@ -486,6 +518,7 @@ export interface Patch {
   truncated: boolean;
   lineEnds: "crlf" | "lf" | null;
   lastNewline: "added" | "removed" | null;
+  version: string;
 }
 
 export interface PatchLine {
@@ -630,7 +663,11 @@ export interface Response {
   data?: unknown;
   error?: string | null;
   code?: string | null;
+<<<<<<< HEAD
   cause?: "agent_in_folder" | "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "base_elsewhere" | "cannot_queue" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "invalid_file" | "locked" | "merging" | "model_unavailable" | "name_taken" | "no_branch" | "no_change" | "no_commit" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_remote" | "no_repository" | "no_session" | "no_site" | "no_such_base" | "no_worktree" | "not_a_file" | "not_a_session" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "partial_merge" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "too_many_devices" | "too_many_tokens" | "uncommitted" | "unresolved" | "untrusted" | "went_on" | "work_at_stake" | "working" | "wrong_code" | "wrong_token" | null;
+=======
+  cause?: "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "cannot_queue" | "changed_since" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "invalid_file" | "locked" | "model_unavailable" | "name_taken" | "needs_git" | "no_change" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_session" | "no_site" | "not_a_file" | "not_a_session" | "not_in_encoding" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "snapshots_off" | "too_many_devices" | "too_many_tokens" | "unrecorded" | "went_on" | "working" | "working_here" | "wrong_code" | "wrong_token" | null;
+>>>>>>> bcc31e6 (Record what each turn does to the files, and take it back)
   about?: string | null;
 }
 
@@ -641,6 +678,14 @@ export interface Rest {
   leaf: number;
   start: number;
   stop: number;
+}
+
+export interface Restored {
+  files: Array<Change>;
+  total: number;
+  conflicts: Array<string>;
+  unrecorded: Array<string>;
+  shared: boolean;
 }
 
 export interface RunReport {
@@ -657,6 +702,15 @@ export interface RunnerStatus {
 
 export interface SavedPath {
   path: string;
+}
+
+export interface SavedText {
+  cwd: string;
+  path: string;
+  content: string;
+  version: string;
+  force: boolean;
+  site: string | null;
 }
 
 export interface Scan {
