@@ -55,11 +55,8 @@ Cause = Literal[
     "merging",
     "model_unavailable",
     "name_taken",
-<<<<<<< HEAD
     "no_branch",
-=======
     "needs_git",
->>>>>>> bcc31e6 (Record what each turn does to the files, and take it back)
     "no_change",
     "no_commit",
     "no_entry",
@@ -97,13 +94,10 @@ Cause = Literal[
     "snapshots_off",
     "too_many_devices",
     "too_many_tokens",
-<<<<<<< HEAD
     "uncommitted",
     "unresolved",
     "untrusted",
-=======
     "unrecorded",
->>>>>>> bcc31e6 (Record what each turn does to the files, and take it back)
     "went_on",
     "work_at_stake",
     "working",

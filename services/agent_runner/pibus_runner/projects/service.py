@@ -5,12 +5,9 @@ from asyncio import to_thread as thread
 from pibus_proto.api import workspace_api as api
 from pibus_runner.projects import files
 from pibus_runner.projects.finder import Finder
-<<<<<<< HEAD
 from pibus_runner.projects.repository.service import serve_repositories
-=======
 from pibus_runner.projects.scopes import Scopes
 from pibus_runner.projects.snapshots.store import Snapshots
->>>>>>> bcc31e6 (Record what each turn does to the files, and take it back)
 from pibus_runner.site_requests import SiteRequests
 from pibus_runtime.site.store import SessionStore
 

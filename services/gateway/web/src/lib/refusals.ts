@@ -27,11 +27,8 @@ const BY_CAUSE: Record<NonNullable<Response["cause"]>, string> = {
   merging: "请先完成 {about} 中的合并。",
   model_unavailable: "模型 {about} 不可用，请另选一个。",
   name_taken: "名称 {about} 已被使用，请换一个。",
-<<<<<<< HEAD
   no_branch: "{about} 不在任何分支上。",
-=======
   needs_git: "{about} 是子模块或需要 git 过滤器，请用 git 还原。",
->>>>>>> bcc31e6 (Record what each turn does to the files, and take it back)
   no_change: "git 没有发现 {about} 的改动。",
   no_commit: "仓库中还没有可作为起点的提交。",
   no_entry: "会话中没有这条记录。",
@@ -69,13 +66,10 @@ const BY_CAUSE: Record<NonNullable<Response["cause"]>, string> = {
   snapshots_off: "此文件夹无法记录快照，改动将无法撤销，因此未执行。",
   too_many_devices: "订阅通知的设备已达上限。",
   too_many_tokens: "令牌输错次数过多，请一分钟后再试。",
-<<<<<<< HEAD
   uncommitted: "请先提交工作树中的改动。",
   unresolved: "{about} 处还有冲突标记。",
   untrusted: "此操作可能运行项目的钩子和命令，请先信任该项目。",
-=======
   unrecorded: "{about} 被忽略或过大，没有快照，还原后将无法撤销。",
->>>>>>> bcc31e6 (Record what each turn does to the files, and take it back)
   went_on: "该会话删除后又在终端中继续过，请先恢复它。",
   work_at_stake: "此工作树中有别处没有的内容：{about}",
   working: "pi 正在工作。请先停止，或等它完成。",
