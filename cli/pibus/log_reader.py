@@ -8,6 +8,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from datetime import datetime
+from functools import partial
 
 from nats.js.api import RawStreamMsg
 from nats.js.errors import NotFoundError
@@ -15,6 +16,7 @@ from nats.js.errors import NotFoundError
 from pibus_proto import subjects
 from pibus_runtime.bus.client import BUS_ERRORS, Bus
 from pibus_runtime.log.store import Joiner, Log
+from pibus_runtime.retry import retry
 from pibus_runtime.tasks import wait_for
 
 _LOOK_SECONDS = 1.0
@@ -48,22 +50,18 @@ class LogReader:
             grown.set()
 
         await self._bus.nats.subscribe(subjects.events(self._key), cb=wake)
+        patiently = partial(retry, errors=BUS_ERRORS if follow else (), pause=_LOOK_SECONDS)
         while True:
             grown.clear()
-            try:
-                while message := await self._from(self._next):
-                    self._next = (message.seq or 0) + 1
-                    key = (message.subject or "").rpartition(".")[2]
-                    if batch := joiners[key].batch(message.headers, message.data or b""):
-                        yield key, message.time, batch.lines
-                if not follow:
-                    return
-                if not await wait_for(grown, _LOOK_SECONDS) and await self._end() < self._next:
-                    self._next = 1  # the store was lost, and its numbers begin again
-            except BUS_ERRORS:
-                if not follow:
-                    raise
-                await asyncio.sleep(_LOOK_SECONDS)
+            while message := await patiently(lambda: self._from(self._next)):
+                self._next = (message.seq or 0) + 1
+                key = (message.subject or "").rpartition(".")[2]
+                if batch := joiners[key].batch(message.headers, message.data or b""):
+                    yield key, message.time, batch.lines
+            if not follow:
+                return
+            if not await wait_for(grown, _LOOK_SECONDS) and await patiently(self._end) < self._next:
+                self._next = 1  # the store was lost, and its numbers begin again
 
     async def _from(self, sequence: int) -> RawStreamMsg | None:
         found = await self._stream.read(subjects.append(self._key), sequence, sequence)

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 import msgspec
-import nats.errors
+from nats.errors import NoRespondersError
 from nats.js import api
 from nats.js.errors import APIError, NotFoundError, ServiceUnavailableError
 
@@ -25,7 +25,6 @@ MEMBERS_BUCKET = "pibus_members_v1"
 _SECONDS = 5.0
 _ELECTION_SECONDS = 10.0
 """Nodes notice within nine seconds that a leader is gone."""
-_RETRY_SECONDS = 0.05
 _CHANGE_SECONDS = 2.0
 _MOST_TURNS = 20
 _QUIET_SECONDS = 3.0
@@ -175,17 +174,15 @@ class Stream:
         """Store a message and return its sequence. With `after`, only right after that one."""
         if after is not None:
             headers = {**headers, "Nats-Expected-Last-Subject-Sequence": str(after)}
-        deadline = None
-        while True:
-            try:
-                reply = await self.bus.request(subject, data, _SECONDS, headers or None)
-                break
-            except nats.errors.NoRespondersError:  # the stream is missing, or has no leader yet
-                now = asyncio.get_running_loop().time()
-                if not self.bus.nats.is_connected or now > (deadline or now):
-                    raise
-                await (asyncio.sleep(_RETRY_SECONDS) if deadline else self.provision())
-                deadline = deadline or now + _ELECTION_SECONDS
+        send = partial(self.bus.request, subject, data, _SECONDS, headers or None)
+        try:
+            reply = await send()
+        except NoRespondersError as error:  # the stream is missing, or has no leader yet
+            self._unless_away(error)
+            await self.provision()
+            reply = await retry(
+                send, NoRespondersError, seconds=_ELECTION_SECONDS, failed=self._unless_away
+            )
         ack = _ack.decode(reply.data)
         if ack.error is None:
             return ack.seq
@@ -219,3 +216,7 @@ class Stream:
             await self.js.purge_stream(self.name, subject=subject)
         except NotFoundError:
             return
+
+    def _unless_away(self, error: Exception) -> None:
+        if not self.bus.nats.is_connected:
+            raise error

@@ -15,7 +15,7 @@ from pibus_proto.log.replay import replay
 from pibus_proto.records import BackfillEnd, BackfillStart, Record, RunnerStatus
 from pibus_proto.wire import encode
 from pibus_runtime.log.store import Batch
-from pibus_runtime.service.process_log import log
+from pibus_runtime.retry import retry
 
 PROMPT_RECORD = b'{"type":"remote_user_prompt"'
 
@@ -126,24 +126,23 @@ class Tab:
         return self.backlog
 
     async def _get_in_step(self) -> None:
-        assert self.backlog is not None
-        while self.client.wire.is_open:
+        def failed(_: Refusal) -> None:
+            self._stale = True
+
+        await retry(self._work_off_backlog, Refusal, pause=_RETRY_SECONDS, failed=failed)
+
+    async def _work_off_backlog(self) -> None:
+        while self.backlog is not None and self.client.wire.is_open:
             await self.client.wire.drained()
-            try:
-                if self._stale:
-                    self._stale = False
-                    self._apply(await self._reader.since(self.cursor))
-                elif self.backlog:
-                    await self._continue_with(self.backlog.popleft())
-                else:
-                    self._caught_up(None)
-                    if not self.backlog:
-                        self.backlog, self._backlog_bytes = None, 0
-                        return
-            except Refusal as refusal:
-                log.debug("a tab waits", session=self._reader.session.key, cause=refusal.message)
-                self._stale = True
-                await asyncio.sleep(_RETRY_SECONDS)
+            if self._stale:
+                self._stale = False
+                self._apply(await self._reader.since(self.cursor))
+            elif self.backlog:
+                await self._continue_with(self.backlog.popleft())
+            else:
+                self._caught_up(None)
+                if not self.backlog:
+                    self.backlog, self._backlog_bytes = None, 0
 
     async def _continue_with(self, batch: Batch) -> None:
         after, cursor = batch.after, self.cursor

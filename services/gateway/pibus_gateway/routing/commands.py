@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from functools import partial
 
 import msgspec
 
@@ -67,18 +68,18 @@ class Commands:
 
     async def finish(self, command: Command, outcome: Outcome) -> Outcome:
         """Wait for the response, for as long as the runner lives."""
-        loop = asyncio.get_running_loop()
-        seen = loop.time()
-        while outcome.pending_at is not None:
-            try:
-                outcome = await self._bus.call(
-                    runner_api.WAIT, outcome.pending_at, WaitQuery(command.id)
-                )
-                seen = loop.time()
-            except (NoResponder, NoAnswer) as error:
-                if isinstance(error, NoAnswer) or not self._bus.nats.is_connected:
-                    seen = loop.time()
-                elif loop.time() > seen + _RUNNER_GONE_SECONDS:
-                    raise Refusal("unavailable", "The runner ended before it answered.") from None
-                await asyncio.sleep(_RETRY_SECONDS)
+        clock = asyncio.get_running_loop().time
+        seen = clock()
+
+        def failed(error: Refusal) -> None:
+            nonlocal seen
+            if isinstance(error, NoAnswer) or not self._bus.nats.is_connected:
+                seen = clock()
+            elif clock() > seen + _RUNNER_GONE_SECONDS:
+                raise Refusal("unavailable", "The runner ended before it answered.") from None
+
+        while runner := outcome.pending_at:
+            seen = clock()
+            ask = partial(self._bus.call, runner_api.WAIT, runner, WaitQuery(command.id))
+            outcome = await retry(ask, (NoResponder, NoAnswer), pause=_RETRY_SECONDS, failed=failed)
         return outcome
