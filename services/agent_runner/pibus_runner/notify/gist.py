@@ -1,5 +1,6 @@
 """A session in a few words: what its run did, what it asks, or what it is doing. No I/O."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -13,6 +14,9 @@ from pibus_proto.notices import Step
 
 _CHARACTERS = 280
 """With a title and two paths, it has to fit into the 4 KB of a push."""
+_MESSAGE = re.compile(r'"message": ?"([^"\\]+)"')
+"""pi passes a provider's error on as JSON."""
+_MARKUP = re.compile(r"^#+ |^```.*|`([^`\n]+)`|(?<![\w*])\*\*(\w[^*\n]*)\*\*", re.MULTILINE)
 
 
 def shortened(text: object) -> str:
@@ -24,9 +28,11 @@ def last_words(run: Sequence[Saved]) -> str:
     """The start of the run's last answer, or its error."""
     for entry in reversed(run):
         if entry.head.role == "assistant":
-            is_error = entry.head.stop_reason == "error"
-            if said := (_field(entry.message, "errorMessage") if is_error else entry.text()):
-                return shortened(said)
+            if entry.head.stop_reason == "error":
+                error = str(_field(entry.message, "errorMessage") or "")
+                return shortened(found[1] if (found := _MESSAGE.search(error)) else error)
+            if said := entry.text().strip():
+                return shortened(_MARKUP.sub(r"\1\2", said[: 20 * _CHARACTERS]))
     return ""
 
 
