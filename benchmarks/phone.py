@@ -22,13 +22,12 @@ from tests.support.instance import Instance
 _ROUNDS = 3
 _MESSAGES = 300
 _LAST_WORDS = "That is the last of it."
-_STAY_MS = 2000
+_STAY_MS = 3000
 _KEY_MS = 100
 
-# Notes when each text is first in the viewport of a painted frame. It looks only at what changes,
-# so that a large page pays no more for being watched than a small one.
+# Tells when each text is first in the viewport of a painted frame, since the visit or the click. It
+# looks only at what changes, so that a large page pays no more for being watched than a small one.
 _WATCH = """
-window.seenAt = {};
 addEventListener("click", ({ timeStamp }) => (window.clickedAt = timeStamp), true);
 for (const words of %s) {
   const holders = new Set();
@@ -52,7 +51,7 @@ for (const words of %s) {
     if (![...holders].some(isShown)) return requestAnimationFrame(look);
     changes.disconnect();
     const { port1, port2 } = new MessageChannel();
-    port1.onmessage = () => (seenAt[words] = performance.now());
+    port1.onmessage = () => console.info("seen", performance.now() - (window.clickedAt ?? 0));
     port2.postMessage(null);
   };
   requestAnimationFrame(look);
@@ -78,14 +77,16 @@ def _session(server, name):
 def _visit(context, address):
     page = context.new_page()
     context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": 4})
-    page.goto(address, wait_until="commit")
-    waited = _seen_at(page, _LAST_WORDS)
+    waited = _wait_after(page, lambda: page.goto(address, wait_until="commit"))
     page.wait_for_timeout(_STAY_MS)
     return page, waited
 
 
-def _seen_at(page, words):
-    return page.wait_for_function("(w) => window.seenAt?.[w]", arg=words, polling=500).json_value()
+def _wait_after(page, act):
+    """Playwright's other ways of waiting run code in the page, which would be counted."""
+    with page.expect_console_message(lambda message: message.text.startswith("seen ")) as seen:
+        act()
+    return float(seen.value.text.split()[1])
 
 
 def _round(playwright, server, address):
@@ -101,8 +102,7 @@ def _round(playwright, server, address):
         page.close()
         page, again = _visit(context, address)
         page.locator("textarea").last.press_sequentially("And the next?", delay=_KEY_MS)
-        page.get_by_role("button", name="Send", exact=True).click()
-        word = _seen_at(page, "Echo:") - page.evaluate("clickedAt")
+        word = _wait_after(page, page.get_by_role("button", name="Send", exact=True).click)
         context.close()
     return first, again, word
 

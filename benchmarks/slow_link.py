@@ -26,7 +26,8 @@ class _Direction:
         async def deliver():
             while packet := await packets.get():
                 await asyncio.sleep(packet[0] - clock())
-                writer.write(packet[1])
+                if not writer.is_closing():
+                    writer.write(packet[1])
             writer.close()
 
         delivering = asyncio.create_task(deliver())

@@ -116,7 +116,8 @@ def test_the_page_may_load_nothing_from_another_host(stranger):
     assert response.status_code == 200
     policy = response.headers["content-security-policy"]
     assert "default-src 'self'" in policy
-    assert not re.search(r"http|\*|unsafe-eval|script-src", policy)
+    own_script = r"; script-src 'self' 'sha256-[\w+/]{43}='$"
+    assert not re.search(r"http|\*|unsafe-eval|script-src", re.sub(own_script, "", policy))
     assert stranger.get("/assets/%2e%2e/%2e%2e/app.py").status_code == 401
 
 

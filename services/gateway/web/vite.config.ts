@@ -23,5 +23,6 @@ export default defineConfig({
   plugins: [
     serviceWorker(),
     compression({ algorithms: ["gzip"], include: /\.(html|js|css|svg|webmanifest)$/ }),
+    compression({ algorithms: ["brotliCompress"], include: /assets\/index-[^/]*$/ }),
   ],
 });

@@ -13,7 +13,7 @@ from litestar.types import ASGIApp, Receive, Scope, Send
 from pibus_gateway.access.auth import client_address
 from pibus_gateway.context import Gateway
 from pibus_gateway.live.wire import Wire
-from pibus_gateway.routes.page import static_file
+from pibus_gateway.routes.page import POLICY, static_file
 from pibus_proto.errors import HTTP_STATUS, Refusal
 from pibus_proto.wire import encode, now_ms
 from pibus_runtime.bus.client import BUS_ERRORS, as_refusal
@@ -23,11 +23,6 @@ from pibus_runtime.sign_ins import SignIn
 
 PUBLIC = frozenset({"/", "/healthz", "/readyz", "/api/sign-in", "/api/sign-out"})
 
-POLICY = (
-    "default-src 'self'; style-src 'self'; style-src-attr 'unsafe-inline'; "
-    "img-src 'self' data: blob:; object-src 'none'; base-uri 'none'; form-action 'self'; "
-    "frame-ancestors 'none'"
-)
 _HEADERS = {
     b"content-security-policy": POLICY.encode(),
     b"x-content-type-options": b"nosniff",

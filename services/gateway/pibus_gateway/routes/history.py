@@ -1,13 +1,14 @@
 """What is in one session. Long answers pass through in pieces, unparsed."""
 
 import asyncio
+import gzip
 from collections.abc import AsyncIterator
 from pathlib import PurePath
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
 import msgspec
-from litestar import MediaType, Response, Router, get
+from litestar import MediaType, Request, Response, Router, get
 from litestar.di import NamedDependency
 from litestar.params import FromQuery, QueryParameter
 from litestar.response import Stream
@@ -30,6 +31,7 @@ _rest = msgspec.json.Decoder(api.Rest | None)
 
 @get("/")
 async def history(
+    request: Request[Any, Any, Any],
     gateway: NamedDependency[Gateway],
     file: Text,
     limit: Limit = None,
@@ -43,7 +45,14 @@ async def history(
     """A branch of a session, or a page of it, root first."""
     site = await gateway.sites.of_file(file, site)
     query = api.HistoryQuery(file, limit, before, after, around, leaf, light)
-    return _pieces(gateway, site, await ask(gateway.bus, api.HISTORY, site, query), MediaType.JSON)
+    first = await ask(gateway.bus, api.HISTORY, site, query)
+    response = _pieces(gateway, site, first, MediaType.JSON)
+    # A light page is what a phone waits for. Whole sessions would cost more time than they save.
+    takes_gzip = "gzip" in request.headers.get("accept-encoding", "")
+    if light and takes_gzip and not isinstance(response, Stream):
+        response.content = await asyncio.to_thread(gzip.compress, response.content, 1)
+        response.headers["content-encoding"] = "gzip"
+    return response
 
 
 @get("/export", media_type=_BYTES)

@@ -3,6 +3,9 @@
 import asyncio
 import mimetypes
 import os
+import re
+from base64 import b64encode
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -18,6 +21,14 @@ from pibus_runtime.bus.client import BUS_ERRORS
 
 STATIC = Path(__file__).resolve().parent.parent / "static"
 
+POLICY = (
+    "default-src 'self'; style-src 'self'; style-src-attr 'unsafe-inline'; "
+    "img-src 'self' data: blob:; object-src 'none'; base-uri 'none'; form-action 'self'; "
+    "frame-ancestors 'none'"
+)
+
+_INLINE_SCRIPT = re.compile(rb"<script>(.*?)</script>", re.DOTALL)
+_ENCODINGS = {"br": "br", "gzip": "gz"}
 _TYPES = mimetypes.MimeTypes()  # Python's own table: the system's may be wrong about scripts
 
 
@@ -61,9 +72,21 @@ async def _file(request: Request[Any, Any, Any], path: str) -> Response[bytes]:
         "vary": "accept-encoding",
     }
     kind = _TYPES.guess_type(file.name)[0] or "application/octet-stream"
-    if "gzip" in request.headers.get("accept-encoding", "") and (gz := static_file(f"{path}.gz")):
-        file, headers["content-encoding"] = gz, "gzip"
+    if path == "index.html":
+        headers["content-security-policy"] = _policy_for(file.read_bytes())
+    for encoding, suffix in _ENCODINGS.items():
+        packed = static_file(f"{path}.{suffix}")
+        if packed and encoding in request.headers.get("accept-encoding", ""):
+            file, headers["content-encoding"] = packed, encoding
+            break
     return Response(await asyncio.to_thread(file.read_bytes), media_type=kind, headers=headers)
+
+
+def _policy_for(page: bytes) -> str:
+    """Allows the inline scripts that the build put there, and no other."""
+    digests = (sha256(script).digest() for script in _INLINE_SCRIPT.findall(page))
+    allowed = "".join(f" 'sha256-{b64encode(digest).decode()}'" for digest in digests)
+    return f"{POLICY}; script-src 'self'{allowed}"
 
 
 router = Router("/", route_handlers=[index, asset], include_in_schema=False)

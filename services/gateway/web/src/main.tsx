@@ -9,14 +9,15 @@ import { watchWorker } from "./app/worker.ts";
 import { watchAttention } from "./features/attention/attention.tsx";
 import { watchNotifications } from "./features/attention/notifications.ts";
 import { saveDraftsOnReconnect } from "./features/composer/sharedDrafts.ts";
+import { drawFirst } from "./lib/firstScreen.ts";
 import { isRefusal, post, reasonOf, signedOut } from "./lib/http.ts";
 import { navigate } from "./lib/router.ts";
 import { watchConfiguration } from "./session/configuration.ts";
-import { followAddress } from "./session/current.ts";
+import { current, followAddress } from "./session/current.ts";
 import { watchLists } from "./session/lists.ts";
 import { watchServer } from "./session/server.ts";
 import { perform } from "./ui/action.tsx";
-import { applyLook } from "./ui/appearance.ts";
+import { applyLook, sidebarOpen } from "./ui/appearance.ts";
 import { logError } from "./ui/Guard.tsx";
 import { highlighter } from "./ui/markdown/Code.tsx";
 
@@ -35,9 +36,12 @@ addEventListener("keydown", (event) => {
 applyLook();
 const root = document.getElementById("app") as HTMLElement;
 
-function start() {
+async function start() {
   watchSignOut();
   followAddress();
+  const session = current.value;
+  const draw = () => render(<App />, root);
+  await drawFirst(draw, session?.query.file && !sidebarOpen.value ? session.loaded : null);
   watchServer();
   watchCopies();
   watchLists();
@@ -46,7 +50,6 @@ function start() {
   watchNotifications();
   watchWorker();
   saveDraftsOnReconnect();
-  render(<App />, root);
   // Nearly every answer has code, and loading this in the middle of one would make it stutter.
   setTimeout(highlighter, 1000);
 }

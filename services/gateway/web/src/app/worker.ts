@@ -11,9 +11,6 @@ const t = texts({
   reload: ["Reload", "刷新"],
 });
 
-/** Its downloads must not compete with the first screen. */
-const INSTALL_AFTER_MS = 1000;
-
 /** The page came from the last build's files. Reloading must not take away what is being done. */
 function takeUpdate() {
   const run = async () => location.reload();
@@ -32,7 +29,5 @@ export function watchWorker() {
   };
   // At each connection, because an update restarts the server.
   const install = async () => (await workers.register("sw.js"))?.update();
-  connected.subscribe(
-    (is) => is && setTimeout(() => install().catch(console.warn), INSTALL_AFTER_MS),
-  );
+  connected.subscribe((is) => is && install().catch(console.warn));
 }

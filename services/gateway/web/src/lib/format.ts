@@ -35,8 +35,13 @@ export function age(at: number, now: number): string {
 export const dateTime = (at: number) =>
   new Date(at).toLocaleString(locale(), { dateStyle: "medium", timeStyle: "short" });
 
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
-export const count = (n: number) => compact.format(n);
+function scaled(n: number, [unit, ...larger]: string[]): string {
+  const rounded = Math.round(n * 10) / 10;
+  return rounded >= 1000 && larger.length ? scaled(n / 1000, larger) : `${rounded}${unit}`;
+}
+
+/** Not with `Intl`, whose first use takes as long as drawing the first screen. */
+export const count = (n: number) => scaled(n, ["", "K", "M", "B", "T"]);
 
 export function cost(dollars: number): string {
   if (dollars > 0 && dollars < 0.001) return "<$0.001";

@@ -22,7 +22,8 @@ export function texts<Key extends string>(table: Record<Key, readonly [string, s
       (_, name: string, one?: string, many?: string) => {
         const value = values[name] ?? "";
         if (one !== undefined) return value === 1 ? one : (many ?? "");
-        return typeof value === "number" ? value.toLocaleString(locale()) : value;
+        const isSmall = Number.isInteger(value) && Number(value) < 1000; // and needs no `Intl`
+        return isSmall ? String(value) : value.toLocaleString(locale());
       },
     );
 }

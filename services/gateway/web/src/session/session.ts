@@ -64,6 +64,7 @@ export class Session {
   private replaying = true;
   private closed = false;
   private readAt = 0;
+  private drawnAt = 0;
   private drawTimer: ReturnType<typeof setTimeout> | undefined;
   private readonly commands = new Commands(
     (command) => !this.replaying && this.link !== null && this.link.send(command),
@@ -242,7 +243,8 @@ export class Session {
     else if (record.type === "backfill_end") this.replayEnds();
     else if (!this.replaying) {
       for (const listener of this.listeners) listener(record);
-      this.drawTimer ??= setTimeout(() => this.draw(), DRAW_EVERY_MS);
+      const wait = this.drawnAt + DRAW_EVERY_MS - performance.now();
+      this.drawTimer ??= setTimeout(() => this.draw(), wait);
     }
   }
 
@@ -269,6 +271,7 @@ export class Session {
   draw() {
     clearTimeout(this.drawTimer);
     this.drawTimer = undefined;
+    this.drawnAt = performance.now();
     if (!this.replaying) this.state.value = this.latest;
   }
 }

@@ -1,5 +1,6 @@
 import { FileText, GitFork, Pencil, Sparkles } from "lucide-preact";
 import { useContext } from "preact/hooks";
+import { settled } from "../../lib/firstScreen.ts";
 import { dateTime, plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
 import { type Content, imagesOf, textOf } from "../../protocol/pi.ts";
@@ -73,7 +74,7 @@ export function Prompt({ id, entryId, content, at }: Props) {
       <div class="row-actions">
         {entryId && (
           <>
-            <time>{dateTime(at)}</time>
+            <time>{settled.value && dateTime(at)}</time>
             <CopyButton text={source} />
             <IconButton
               class="small"

@@ -1,5 +1,6 @@
 import { Brain, FilePen, GitBranch, Layers, ListChecks, Puzzle } from "lucide-preact";
 import { memo } from "preact/compat";
+import { settled } from "../../lib/firstScreen.ts";
 import { baseName, cost, count, dateTime, duration, plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
 import { imagesOf, textOf } from "../../protocol/pi.ts";
@@ -51,7 +52,12 @@ function TotalsLine({ text, model, files, end, ...spent }: Totals) {
           +{files.length - SHOWN_FILES}
         </span>
       )}
-      <span title={dotted(dateTime(end), spent.cached && t("cached", { n: count(spent.cached) }))}>
+      <span
+        title={dotted(
+          settled.value && dateTime(end),
+          spent.cached && t("cached", { n: count(spent.cached) }),
+        )}
+      >
         {dotted(model, tokens, spent.cost && cost(spent.cost))}
       </span>
     </div>

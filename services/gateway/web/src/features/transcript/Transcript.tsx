@@ -3,6 +3,7 @@ import { ArrowDown, ArrowUp } from "lucide-preact";
 import { h } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { Virtualizer, type VirtualizerHandle } from "virtua";
+import { settled } from "../../lib/firstScreen.ts";
 import { texts } from "../../lib/i18n.ts";
 import { unsent } from "../../session/delivery.ts";
 import { isPrompt, openInterruption } from "../../session/facts.ts";
@@ -152,7 +153,7 @@ function Scroller({ view }: { view: View }) {
             scrollRef={scroller}
             data={[...rows, TAIL]}
             shift={prepended}
-            bufferSize={400}
+            bufferSize={settled.value ? 400 : 0}
             itemSize={140}
             onScroll={look}
             onResize={makeRoom}

@@ -56,6 +56,8 @@ export function useFollow(
     sizes.observe(element);
     sizes.observe(content.current);
     const unsubscribe = following.subscribe(stay);
+    // Or the virtualizer would hear of it a frame later, and draw the first rows for nothing.
+    queueMicrotask(() => element.dispatchEvent(new Event("scroll")));
     return () => {
       listeners.abort();
       sizes.disconnect();

@@ -1,5 +1,6 @@
 import { h } from "preact";
 import { useMemo } from "preact/hooks";
+import { settled } from "../../lib/firstScreen.ts";
 import { baseName } from "../../lib/format.ts";
 import { CopyButton } from "../Button.tsx";
 import { onDemand } from "../loading.tsx";
@@ -19,7 +20,7 @@ interface Props {
 
 export function Code({ code, language, growing }: Props) {
   const wanted = language && code.length <= MAX_HIGHLIGHTED[growing ? "growing" : "finished"];
-  const loaded = wanted ? highlighter() : undefined;
+  const loaded = wanted && settled.value ? highlighter() : undefined;
   const html = useMemo(() => loaded?.highlight(code, language), [loaded, code, language]);
   const content = html
     ? { key: "html", dangerouslySetInnerHTML: { __html: html } }
