@@ -24,6 +24,8 @@ def answer(command, file):
     kind, data = command["type"], {"entries": [], "cancelled": False}
     if command.get("message", "").startswith("/pibus-bridge"):
         call = json.loads(command["message"].partition(" ")[2])
+        if call["name"] == "quit":
+            sys.exit()
         reply = {"id": call["id"], "result": {"file": file, "cwd": os.path.realpath(".")}}
         text = json.dumps({"event": "reply", "data": reply})
         status = {"method": "setStatus", "statusKey": "pibus-bridge", "statusText": text}

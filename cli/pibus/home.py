@@ -32,6 +32,8 @@ class SupervisorState(msgspec.Struct):
     bus: dict[str, str] = {}
     """The variables by which its services reach NATS. They hold a credential."""
     services: list[ServiceState] = []
+    can_restart: bool = False
+    """Whether it takes the signal of `pibus restart`, which would end one that does not."""
     tls: tuple[str, str] | None = None
     """With https: the address that the gateway listens on here, and its certificate's file."""
 

@@ -50,6 +50,7 @@ Cause = Literal[
     "git_failed",
     "git_slow",
     "host_not_allowed",
+    "in_terminal",
     "invalid_file",
     "locked",
     "merging",

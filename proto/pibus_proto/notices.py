@@ -5,6 +5,8 @@ from typing import Literal
 from pibus_proto.wire import Message
 
 Activity = Literal["starting", "idle", "working", "waiting", "compacting", "interrupted", "stopped"]
+Host = Literal["pibus", "terminal"]
+"""Who has started an agent's pi."""
 
 
 class Announcement(Message, tag_field="type"):

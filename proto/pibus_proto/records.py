@@ -11,7 +11,17 @@ from pibus_proto.errors import Cause, Refusal
 from pibus_proto.wire import Message
 
 Behavior = Literal["prompt", "steer", "followUp"]
-ExitReason = Literal["crash", "runner_lost", "shutdown", "lifetime", "stopped", "idle", "moved"]
+ExitReason = Literal[
+    "crash",
+    "runner_lost",
+    "shutdown",
+    "lifetime",
+    "stopped",
+    "idle",
+    "moved",
+    "terminal",
+    "handover",
+]
 InboxState = Literal["accepted", "queued", "returned", "uncertain"]
 
 

@@ -1,41 +1,60 @@
-"""A seeded run of kills, freezes and dropped links under streaming sessions.
+"""A seeded run of kills, freezes, full disks, power cuts and dropped links under live sessions.
 
     python -m tests.durability.faults --faults 500 --seed 1
 
-Every word that the scripted model says is unique, so what the tabs saw and what the files hold can
-be checked against it word by word.
+Every word that the scripted model says is unique, so what the tabs saw, what the files hold and
+what the model is sent can be checked against it word by word. One session is in a terminal whenever
+that is open. In all a tool is chatty, and an extension writes to pi's output.
 """
 
 import argparse
 import asyncio
 import itertools
-import os
 import random
-import signal
+import re
+import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 import httpx
-import psutil
 from websockets.exceptions import WebSocketException
 
+from tests.durability.fault_kinds import FAULTS, MAY_INTERRUPT, Scene, inflict
+from tests.support.extension import install_extension
 from tests.support.instance import Instance
-from tests.support.model import Model, Turn
+from tests.support.model import Model, Turn, text_of
 from tests.support.tab import Tab
 from tests.support.waiting import until
 
 SESSIONS, TABS = 3, 2
 ENV = {"PIBUS_LEASE_MS": 1000, "PIBUS_SPARE_AGENTS": 0}
-FAULTS = [
-    *(("kill", name) for name in ("gateway", "indexer", "compactor", "nats", "runner", "pi")),
-    *(("freeze", name) for name in ("gateway", "indexer", "nats", "runner")),
-    *[("drop", "link")] * 3,
-]
 _LINK_ERRORS = (OSError, WebSocketException, httpx.HTTPError)
 _PATIENCE_SECONDS = 90
+_OWN_MOUNTS = ("env", "unshare", "--mount", "--map-current-user", "--keep-caps")
+_WORD = re.compile(r"\ba\d+w\d+\b")
+_WHILE_STARTING = re.compile("pi was killed|pi has ended|is full|space left|too large|ENOSPC")
+_NOISY = """
+import { execSync } from "node:child_process";
+export default function (pi) {
+  const noise = () => void execSync("printf '\\\\a{\\"x'", { stdio: "inherit" });
+  for (const event of ["session_start", "agent_settled"]) pi.on(event, noise);
+  pi.registerTool({
+    ...{ name: "chatty", label: "Chatty", description: "Prints", parameters: { type: "object" } },
+    async execute(_id, _input, _signal, update) {
+      let text = "an early line\\n".repeat(3000);
+      for (let n = 0; n < 6; n++) {
+        update({ content: [{ type: "text", text: (text += `line ${n}\\n`) }] });
+        await new Promise((resolve) => setTimeout(resolve, 30));
+      }
+      return { content: [{ type: "text", text: "printed" }] };
+    },
+  });
+}
+"""
 
 
 @dataclass
@@ -46,11 +65,16 @@ class Report:
     lost: list = field(default_factory=list)
     doubled: list = field(default_factory=list)
     reordered: list = field(default_factory=list)
+    interrupted: list = field(default_factory=list)
+    """By a fault that runs have to outlive."""
+    requests: int = 0
 
     def __str__(self):
         return (
-            f"{self.faults.total()} faults, {self.prompts} prompts, {self.words} words: "
-            f"{len(self.lost)} lost, {len(self.doubled)} doubled, {len(self.reordered)} reordered"
+            f"{self.faults.total()} faults, {self.prompts} prompts, {self.words} words, "
+            f"{self.requests} requests to the model: "
+            f"{len(self.lost)} lost, {len(self.doubled)} doubled, {len(self.reordered)} reordered, "
+            f"{len(self.interrupted)} interrupted needlessly"
         )
 
     def compare(self, got, sent):
@@ -122,7 +146,8 @@ async def converse(tab, name, stop):
             got = await tab.insist("prompt", **fields, idempotencyKey=next(keys))
             if got["success"]:
                 return
-            assert "pi was killed" in got["error"], got
+            assert _WHILE_STARTING.search(got["error"]), got
+            await asyncio.sleep(0.1)
 
     while not stop.is_set():
         prompts.append(text := f"{name}-prompt-{len(prompts)}")
@@ -148,23 +173,6 @@ async def converse(tab, name, stop):
     return prompts
 
 
-async def inflict(pibus, tabs, fault, chance):
-    kind, victim = fault
-    if kind == "drop":
-        await chance.choice(tabs).drop()
-    elif victim == "pi":
-        if processes := psutil.Process(pibus.pid("runner")).children():
-            with suppress(psutil.NoSuchProcess):
-                chance.choice(processes).kill()
-    elif kind == "kill":
-        await asyncio.to_thread(pibus.kill, victim)
-    else:
-        pid = pibus.kill(victim, signal.SIGSTOP)
-        await asyncio.sleep(chance.uniform(0.2, 1.6))  # often past the lease
-        os.kill(pid, signal.SIGCONT)
-    await asyncio.to_thread(pibus.wait_ready)
-
-
 def check(report, model, tabs, prompts, reloaded):
     entries = reloaded.screen.entries
     for tab in tabs:
@@ -187,6 +195,24 @@ def check(report, model, tabs, prompts, reloaded):
     report.doubled += [word for word, count in Counter(kept).items() if count > 1]
     report.prompts += len(prompts)
     report.words += len(kept)
+    check_requests(report, model, prompts, set(kept))
+
+
+def check_requests(report, model, prompts, kept):
+    """Each request has every earlier word and prompt of its session, once and in order."""
+
+    def number(word):
+        return tuple(map(int, word[1:].split("w")))
+
+    in_order = sorted(kept, key=number)
+    for request in model.requests:
+        if prompts[0] in request.user_texts and request.sent_words:
+            answer = number(request.sent_words[0].strip())[0]
+            told = _WORD.findall(" ".join(map(text_of, request.messages)))
+            report.compare(told, [word for word in in_order if number(word)[0] < answer])
+            asked = [text for text in request.user_texts if "-prompt-" in text]
+            report.compare(asked, prompts[: len(asked)])
+            report.requests += 1
 
 
 async def run(pibus, model, faults, seed, progress=lambda report: None):
@@ -194,10 +220,12 @@ async def run(pibus, model, faults, seed, progress=lambda report: None):
 
     def answer(_):
         n = next(answers)
-        tools = [("bash", {"command": "sleep 0.2"})] if n % 3 == 0 else []
+        tools = {0: [("bash", {"command": "sleep 0.2"})], 3: [("chatty", {})]}.get(n % 6, [])
         return Turn(words=60, rate=50, prefix=f"a{n}w", tools=tools)
 
     model.unscripted = answer
+    install_extension(pibus, pibus.project, source=_NOISY)
+    pibus.http.post("/api/link").raise_for_status()
     sessions = []
     for _ in range(SESSIONS):
         first = await Tab(pibus, cwd=pibus.project).connect()
@@ -205,7 +233,8 @@ async def run(pibus, model, faults, seed, progress=lambda report: None):
         sessions.append([Watcher(pibus, first.file, report) for _ in range(TABS)])
     tabs = [tab for session in sessions for tab in session]
     stop = asyncio.Event()
-    async with asyncio.TaskGroup() as tasks:
+    scene, inflicted = Scene(pibus, tabs, chance), []
+    async with scene, asyncio.TaskGroup() as tasks:
         links = [tasks.create_task(tab.stay_connected()) for tab in tabs]
         talks = [tasks.create_task(converse(s[0], f"s{n}", stop)) for n, s in enumerate(sessions)]
         deck = []
@@ -214,7 +243,8 @@ async def run(pibus, model, faults, seed, progress=lambda report: None):
             goal = len(witness.seen) + chance.randint(1, 30)
             await until(lambda w=witness, goal=goal: len(w.seen) >= goal, _PATIENCE_SECONDS)
             deck = deck or chance.sample(FAULTS, len(FAULTS))
-            await inflict(pibus, tabs, fault := deck.pop(), chance)
+            inflicted.append((time.time() * 1000, fault := deck.pop()))
+            await inflict(scene, fault)
             report.faults[fault] += 1
             progress(report)
         stop.set()
@@ -224,6 +254,10 @@ async def run(pibus, model, faults, seed, progress=lambda report: None):
             await until(lambda s=session, r=reloaded: all(tab.screen == r.screen for tab in s))
             check(report, model, session, prompts, reloaded)
             await reloaded.drop()
+            for end in session[0].of_type("pi_exit"):
+                cause = [fault for at, fault in inflicted if at <= end["at"]][-1:]
+                if end["interrupted"] and not set(cause) & MAY_INTERRUPT:
+                    report.interrupted.append((cause, end))
         for link in links:
             link.cancel()
     for tab in tabs:
@@ -235,7 +269,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=500)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--disk", help="An empty folder to mount a small disk on")
     options = parser.parse_args()
+    if options.disk:
+        subprocess.run(
+            ["mount", "-t", "tmpfs", "-o", "size=2g", "faults", options.disk], check=True
+        )
+    elif subprocess.run([*_OWN_MOUNTS, "true"], stderr=subprocess.DEVNULL).returncode == 0:
+        with tempfile.TemporaryDirectory() as disk:
+            command = [*_OWN_MOUNTS, sys.executable, *sys.orig_argv[1:], "--disk", disk]
+            sys.exit(subprocess.run(command).returncode)
 
     def progress(report):
         if report.faults.total() % 25 == 0:
@@ -244,7 +287,7 @@ def main():
     with (
         tempfile.TemporaryDirectory() as folder,
         Model(context_window=10**7) as model,
-        Instance(folder, model, env=ENV) as pibus,
+        Instance(options.disk or folder, model, env=ENV) as pibus,
     ):
         try:
             report = asyncio.run(run(pibus, model, options.faults, options.seed, progress))
@@ -252,7 +295,7 @@ def main():
             print(pibus.log[-10_000:], file=sys.stderr)
             raise
     print(report)
-    if problems := report.lost + report.doubled + report.reordered:
+    if problems := report.lost + report.doubled + report.reordered + report.interrupted:
         sys.exit(f"The first of them: {problems[:20]}")
 
 

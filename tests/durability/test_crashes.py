@@ -103,7 +103,7 @@ async def test_a_run_outlasts_an_outage_longer_than_its_lease(pibus, model, open
     assert pi_pid(pibus) == pid
 
 
-@pytest.mark.parametrize("victim", ["pi", "runner", "everything"])
+@pytest.mark.parametrize("victim", ["pi", "everything"])
 async def test_an_interrupted_answer_and_its_queue_are_kept_and_continued(
     pibus, model, open_tab, victim
 ):
@@ -129,7 +129,7 @@ async def test_an_interrupted_answer_and_its_queue_are_kept_and_continued(
     assert not (await reloaded.ask("resume"))["success"]
 
 
-@pytest.mark.parametrize("victim", ["pi", "runner", "everything"])
+@pytest.mark.parametrize("victim", ["pi", "everything"])
 async def test_no_tool_outlives_its_agent_and_the_next_prompt_runs(pibus, model, open_tab, victim):
     tab = await open_tab(pibus, cwd=pibus.project)
     command = "trap '' TERM; setsid sleep 600 & echo $$ $! started; sleep 600"

@@ -9,6 +9,8 @@ from tests.durability import faults
 async def test_random_faults_lose_double_and_reorder_nothing(start_pibus, model):
     report = await faults.run(start_pibus(env=faults.ENV), model, len(faults.FAULTS), seed=7)
     assert (report.lost, report.doubled, report.reordered) == ([], [], [])
+    assert report.interrupted == []
+    assert report.requests > 10
     assert set(report.faults) == set(faults.FAULTS)
     assert report.words > 200
 

@@ -69,7 +69,7 @@ class MemoryStream:
 class MemoryPi:
     """Answers commands as pi does. The test says when an answer or a shell command ends."""
 
-    pid = 0
+    pid, host, pipes, is_new = 0, "pibus", "", True
 
     def __init__(self, file):
         self.connection = Connection(self)

@@ -15,6 +15,7 @@ from pibus_runner.session.life_cycle import (
     CopyIs,
     Effect,
     Hold,
+    HostIs,
     Release,
     RunIs,
     RunSettled,
@@ -47,7 +48,7 @@ def diagram():
         )
 
     lines = ["stateDiagram-v2"]
-    for kind in (AgentIs, RunIs, CopyIs):
+    for kind in (AgentIs, RunIs, CopyIs, HostIs):
         lines.append(f"  state {kind.__name__.removesuffix('Is')} {{")
         lines.append(f"    [*] --> {name(next(iter(kind)))}")
         for part in kind:
@@ -63,7 +64,7 @@ def test_the_architecture_page_draws_the_table():
 
 
 def test_every_state_has_a_way_in_and_a_way_out():
-    parts = {*AgentIs, *RunIs, *CopyIs}
+    parts = {*AgentIs, *RunIs, *CopyIs, *HostIs}
     assert {part for part, rows in TABLE.items() if rows} == parts
     assert {following for rows in TABLE.values() for following, _ in rows.values()} == parts
 
@@ -121,6 +122,7 @@ class AnyInputs(RuleBasedStateMachine):
             self.stops_under_way = 1
             if event.reason != "crash":  # the life cycle's own decision
                 assert not before.engaged
+                assert event.reason == "moved" or not before.in_terminal
         if isinstance(event, Stopped):
             self.stops_under_way = 0
         if Effect.ANNOUNCE_END in effects:
@@ -150,7 +152,7 @@ class AnyInputs(RuleBasedStateMachine):
         now = self.life.now
         if now.at_rest:
             assert not any((self.requests, self.run_is_open, self.stops_under_way))
-            assert now.agent is AgentIs.ABSENT or now.copy is CopyIs.CURRENT
+            assert now.agent is AgentIs.ABSENT or now.copy is CopyIs.CURRENT or now.in_terminal
         assert now.takes("steer") >= now.takes("followUp")
         assert now.due() is None
 

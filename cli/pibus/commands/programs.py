@@ -7,7 +7,10 @@ import signal
 import click
 
 from pibus.install.programs import Programs
+from pibus_runner.link import install as link
 from pibus_runtime.service.settings import load
+
+_PI_COMMANDS = {"install", "remove", "uninstall", "update", "list", "config", "auth", "mcp"}
 
 
 @click.command()
@@ -30,7 +33,9 @@ class _Verbatim(click.Command):
 
 @click.command(cls=_Verbatim)
 def pi(arguments: list[str]) -> None:
-    """Run pibus's pi in this terminal, for example for /login."""
+    """Run pibus's pi in this terminal, linked to the bus."""
     command = Programs(load(os.environ)).pi()
+    if not link.status().installed and not _PI_COMMANDS.intersection(arguments[:1]):
+        command += ["-e", str(link.LOADER)]
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would keep that
     os.execv(command[0], [*command, *arguments])

@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import signal
+import sys
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -26,7 +28,7 @@ def default_project(settings: Settings) -> Path:
 
 
 def start(joined: bool = False) -> None:
-    settings = load(os.environ)
+    settings, environ = load(os.environ), dict(os.environ)
     if settings.nats_url:
         # Imported here: with a private server, the supervisor is spared the NATS client.
         from pibus_runtime.bus.access import connection_options
@@ -44,4 +46,11 @@ def start(joined: bool = False) -> None:
     pi = programs.pi()
     nats = None if settings.nats_url else programs.nats_server()
     process_log.configure("supervisor", settings.pibus_log_level)
-    asyncio.run(Supervisor(settings, home, pi, nats, joined).run())
+    supervisor = Supervisor(settings, home, pi, nats, joined)
+    asyncio.run(supervisor.run())
+    if supervisor.restarts:
+        # The same process, so that a shell or systemd goes on watching it.
+        signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+        os.execve(
+            sys.executable, [sys.executable, *sys.orig_argv[1:]], environ | {"PORT": str(port)}
+        )

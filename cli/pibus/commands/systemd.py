@@ -101,6 +101,7 @@ Description=pibus, the pi coding agent in any browser
 
 [Service]
 ExecStart={command}
+ExecReload=/bin/kill -USR1 $MAINPID
 WorkingDirectory={_path(Path.cwd())}/
 EnvironmentFile={_path(files.captured)}
 EnvironmentFile=-{_path(files.extra)}

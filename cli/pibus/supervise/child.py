@@ -64,10 +64,10 @@ class SupervisedProcess:
         finally:
             self.ended.set()
 
-    def retire(self) -> None:
+    def retire(self, number: signal.Signals = signal.SIGTERM) -> None:
         """Ask the process to stop, and start no other. A service hurries when asked twice."""
         self._retired.set()
-        self.send(signal.SIGTERM)
+        self.send(number)
         self.send(signal.SIGCONT)
 
     def send(self, number: signal.Signals) -> None:

@@ -62,13 +62,15 @@ class Supervisor:
         url = self._addresses.local if self._addresses else None
         site = SessionStore(settings).site
         self._run = SupervisorState(
-            secrets.token_hex(8), os.getpid(), url, not settings.auth_token, site
+            secrets.token_hex(8), os.getpid(), url, not settings.auth_token, site, can_restart=True
         )
         if settings.pibus_tls_cert:
             certificate = Path(settings.pibus_tls_cert).expanduser().absolute()
             self._run.tls = local_host(settings), str(certificate)
         self._stopping = asyncio.Event()
         self._hurry = asyncio.Event()
+        self.restarts = False
+        """Whether `run` has returned so that newly installed code can take over."""
         self._failure: Exception | None = None
         self._welcomed = False
         self._tasks = Tasks()
@@ -110,6 +112,7 @@ class Supervisor:
             loop.add_signal_handler(number, self._signalled)
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # ignored under nohup
             loop.add_signal_handler(signal.SIGHUP, self._stopping.set)
+        loop.add_signal_handler(signal.SIGUSR1, self._restart)
         self._home.record(self._run)
         with _start_sweeper(self._home, self._run) as sweeper:
             async with asyncio.TaskGroup() as tasks:
@@ -135,7 +138,14 @@ class Supervisor:
     def _token(self) -> str:
         return self._settings.auth_token or self._home.token()
 
+    def _restart(self) -> None:
+        if not self._stopping.is_set():
+            self.restarts = True
+            self._stopping.set()
+            self._hurry.set()
+
     def _signalled(self) -> None:
+        self.restarts = False
         (self._hurry if self._stopping.is_set() else self._stopping).set()
 
     def _changed(self) -> None:
@@ -164,9 +174,14 @@ class Supervisor:
 
     async def _drain(self) -> None:
         """The runner goes first and the bus last, so that tabs see every run to its end."""
-        log.info("stopping when runs have settled; a second signal stops at once")
         runner = self._children["runner"]
-        runner.retire()
+        if self.restarts:
+            log.info("restarting; runs go on")
+            runner.retire(signal.SIGUSR1)
+            await _gone(runner)
+        else:
+            log.info("stopping when runs have settled; a second signal stops at once")
+            runner.retire()
         waits = [asyncio.create_task(event.wait()) for event in (runner.ended, self._hurry)]
         seconds = self._settings.pibus_drain_timeout_ms / 1000
         await asyncio.wait(waits, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)

@@ -7,7 +7,7 @@ import msgspec
 from pibus_proto.api.methods import Empty, Method
 from pibus_proto.api.site_api import FileQuery, SessionRef
 from pibus_proto.log.fold import Snapshot
-from pibus_proto.notices import Activity, Step
+from pibus_proto.notices import Activity, Host, Step
 from pibus_proto.wire import Message
 
 
@@ -103,6 +103,7 @@ class AgentInfo(Message):
     file: str
     cwd: str
     session_key: str
+    host: Host
     pid: int
     alive: bool
     state: Literal["idle", "streaming"]

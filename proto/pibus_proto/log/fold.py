@@ -34,6 +34,8 @@ SESSION_STATE: Key = ("state", "session_state", "")
 INBOX: Key = ("state", "inbox", "")
 ANSWER_START: Key = ("block", "", "start")
 
+HOST = "host"
+"""The `state_update` that says whether the session is in a terminal."""
 CUT_OFF_SHELLS = "cut_off_shells"
 """The `state_update` with the shell commands that the next pi is to save."""
 

@@ -37,7 +37,7 @@ def replay(
     for position, record in _joined(slots[:split], cursor.position):  # noqa: B007 (`send` reads it)
         send(record)
     for entry in entries:
-        for record in _spelled_out(entry) if spelled_out else ():
+        for record in spelled_out_records(entry) if spelled_out else ():
             send(record)
         leaf = entry.id
         send(entry.record)
@@ -65,7 +65,8 @@ def _joined(slots: list[Slot], after: int) -> Iterator[tuple[int, bytes]]:
             yield last.position, last.line + text + (b'"}}' if last.key[0] == "delta" else b'"}')
 
 
-def _spelled_out(entry: Saved) -> Iterator[bytes]:
+def spelled_out_records(entry: Saved) -> Iterator[bytes]:
+    """The events that would have led up to an entry."""
     if entry.head.role == "toolResult":
         result = {"content": entry.blocks()}
         call = {"toolCallId": entry.head.tool_call_id, "isError": entry.head.is_error}

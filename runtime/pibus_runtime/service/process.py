@@ -40,6 +40,8 @@ class Service:
         """Take no new work and let what runs settle."""
         self.hurry = asyncio.Event()
         """Do not wait for anything to settle."""
+        self.restarting = asyncio.Event()
+        """Another process is about to take this one's place, so leave to it what can go on."""
         self.host_label = settings.pibus_site or socket.gethostname()
         """What users call this machine. A container's host name would tell them nothing."""
         self._is_serving = False
@@ -89,6 +91,10 @@ class Service:
         asyncio.get_running_loop().remove_reader(sys.stdin)
         self._give_up()
 
+    def _make_way(self) -> None:
+        self.restarting.set()
+        self._give_up()
+
     def _give_up(self) -> None:
         self.stopping.set()
         self.hurry.set()
@@ -121,6 +127,7 @@ async def _live(service: Service, serve: Callable[[Service], Awaitable[None]]) -
     loop = asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, service._signalled)
+    loop.add_signal_handler(signal.SIGUSR1, service._make_way)
     if os.environ.get(SUPERVISED):
         loop.add_reader(sys.stdin, service._orphaned)
 

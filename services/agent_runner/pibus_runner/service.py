@@ -8,8 +8,8 @@ from pathlib import Path
 from nats.aio.subscription import Subscription
 
 from pibus_proto import subjects
+from pibus_proto.api import link_api, workspace_api
 from pibus_proto.api import runner_api as api
-from pibus_proto.api import workspace_api
 from pibus_proto.api.methods import Empty
 from pibus_proto.api.site_api import FileQuery, FolderQuery, SessionRef
 from pibus_proto.errors import Refusal
@@ -21,8 +21,11 @@ from pibus_runner.commands.queries import Queries
 from pibus_runner.commands.receipts import Receipts
 from pibus_runner.commands.restores import Restores
 from pibus_runner.commands.table import make_table
+from pibus_runner.link import install
+from pibus_runner.link.server import LinkServer
 from pibus_runner.notify.notifier import Notifier
 from pibus_runner.notify.service import serve_notices
+from pibus_runner.pi import pipes
 from pibus_runner.pi.connection import PiGone
 from pibus_runner.pi.launcher import Launcher
 from pibus_runner.pi.spares import Spares
@@ -71,6 +74,7 @@ class Runner:
             self.launcher, settings.pibus_spare_agents, settings.idle_timeout_ms / 1000
         )
         self.pool = Pool(service, self.site, self.spares, self._serve_session)
+        self.link = LinkServer(self.pool, self.site)
         self.receipts = Receipts(self.bus)
         self.snapshots = Snapshots(self.store, settings.home, self._may_be_at_work)
         table = make_table(
@@ -99,6 +103,9 @@ class Runner:
         await serve_projects(requests, self.store, self.snapshots)
         await serve_pi_config(requests, self.service, self.store, self.spares)
         await serve_notices(requests, self.notifier)
+        await requests.serve(link_api.STATUS, lambda _: asyncio.to_thread(install.status))
+        await requests.serve(link_api.INSTALL, lambda _: asyncio.to_thread(install.install))
+        await requests.serve(link_api.UNINSTALL, lambda _: asyncio.to_thread(install.uninstall))
         await requests.serve(api.RESERVE, self._reserve)
         await requests.serve(api.OPEN, partial(self.dispatcher.submit, forward=True))
         await requests.serve(api.RECOVER, self._recover)
@@ -110,6 +117,7 @@ class Runner:
             await bus.serve(api.OPEN_HERE, runner, partial(self.dispatcher.submit, forward=True)),
             await bus.serve(api.LOAD, runner, self._load),
         ]
+        await self.link.start(runner)
         for chore in (self._tend, self._renew, self._sweep, self._keep_unfinished):
             bus.tasks.spawn(chore())
         bus.tasks.spawn(self.snapshots.keep_trimmed())
@@ -118,16 +126,19 @@ class Runner:
         self.service.ready(site)
 
     async def drain(self) -> None:
-        pool, sessions = self.pool, list(self.pool.sessions.values())
+        pool = self.pool
+        sessions = [s for s in pool.sessions.values() if not s.life.now.in_terminal]
+        self.link.close()
         await self.bus.unsubscribe(*self._new_work.subscriptions)
-        if busy := sum(not session.life.now.at_rest for session in sessions):
+        busy = sum(not session.life.now.at_rest for session in sessions)
+        if busy and not self.service.hurry.is_set():
             log.info("waiting for runs to settle; a second signal stops at once", runs=busy)
         waits = map(self.bus.tasks.spawn, (at_rest(sessions), self.service.hurry.wait()))
         seconds = self.service.settings.pibus_drain_timeout_ms / 1000
         await asyncio.wait(list(waits), timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         try:
             async with asyncio.timeout(_STOP_SECONDS if self.bus.nats.is_connected else 1):
-                await pool.shut_down()
+                await pool.shut_down(leaving_agents=self.service.restarting.is_set())
         except TimeoutError:
             log.warning("the log is not complete; the next runner will record the interruption")
         await self.notifier.finish()
@@ -160,7 +171,7 @@ class Runner:
             return api.Head(str(session.writer.folded.cursor), session.writer.trouble)
 
         async def release(request: api.StopRequest) -> Empty:
-            await self.pool.close(session, "stopped", request.purge)
+            await self._end(session, request.purge)
             return Empty()
 
         def file_changed(_: FileChanged) -> None:
@@ -208,13 +219,19 @@ class Runner:
         ref = await self._find(request.file)
         try:
             async with self.pool.use(ref) as session:
-                await self.pool.close(session, "stopped", request.purge)
+                await self._end(session, request.purge)
         except OwnedElsewhere:
             await self.bus.call(api.RELEASE, ref.key, request)
         if request.purge:
             await self.site.reservations.delete(ref.key)
             await self.receipts.purge(ref.key)
         return Empty()
+
+    async def _end(self, session: Session, purge: bool) -> None:
+        if session.life.now.in_terminal:
+            cause = "The session is open in a terminal. Quit pi there first."
+            raise Refusal("conflict", cause, "in_terminal")
+        await self.pool.close(session, "stopped", purge)
 
     async def _export(self, query: FileQuery) -> api.Download:
         file = Path((await self.site.locate(query)).file)
@@ -248,6 +265,7 @@ class Runner:
                 await self._recover(FileQuery(file))
 
         registry = self.pool.registry
+        self.bus.tasks.spawn(asyncio.to_thread(pipes.remove_abandoned))
         files = await asyncio.to_thread(registry.unfinished_files)
         while True:
             try:

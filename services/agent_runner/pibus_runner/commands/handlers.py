@@ -89,7 +89,7 @@ async def _abort(call: Call, session: Session, with_queue: bool) -> list[Item]:
             session.dialogs.cancel_all()
             call.dispatched.set()
             await aborted
-            await agent.check_idle()
+            await agent.check_idle(aborted=True)
     except TimeoutError:
         await session.end_agent("stopped")
     return returned

@@ -89,9 +89,13 @@ class Connection:
         if self.closed.is_set():
             raise PiGone(self.cause)
         id_ = id_ or self.new_id()
+        self.write(with_field(body, "id", id_))  # of two ids, pi takes the last
+        return self.expect(id_, then)
+
+    def expect(self, id_: str, then: Reader | None) -> asyncio.Future[bytes]:
+        """Await the response to a command, which may also have come to pi in another way."""
         response = asyncio.get_running_loop().create_future()
         self._pending[id_.encode()] = response, then
-        self.write(with_field(body, "id", id_))  # of two ids, pi takes the last
         return response
 
     async def request(self, type_: str, result: type[T], **fields: Any) -> T:
@@ -101,12 +105,15 @@ class Connection:
     async def call(self, name: str, result: type[T], args: Any = None) -> T:
         """Run an operation of the bridge. Its error is raised as a refusal."""
         id_ = self.new_id()
-        call = encode({"id": id_, "name": name, "args": args}).decode()
-        await self.ask(responses.command("prompt", message=f"/{bridging.NAME} {call}"))
+        await self.ask(_call(id_, name, args))
         reply = self._replies.pop(id_, None) or _Reply(id_, error="The bridge did not reply.")
         if reply.error is not None:
             raise Refusal("conflict", reply.error)
         return msgspec.json.decode(reply.result, type=result)
+
+    def tell_bridge(self, name: str, args: Any = None) -> None:
+        """Run an operation whose outcome does not matter."""
+        self.write(with_field(_call("", name, args), "id", self.new_id()))
 
     def attach(self, reader: Reader) -> None:
         """The reader gets every line, and passes each response to `answer` in its turn."""
@@ -207,6 +214,11 @@ def _is_record(line: bytes) -> bool:
     except msgspec.DecodeError:
         return False
     return line.startswith(b"{") and line.endswith(b"}")
+
+
+def _call(id_: str, name: str, args: object) -> bytes:
+    call = encode({"id": id_, "name": name, "args": args}).decode()
+    return responses.command("prompt", message=f"/{bridging.NAME} {call}")
 
 
 def _decline(connection: Connection, event: Event, _: bytes) -> None:

@@ -41,8 +41,17 @@ class AnchoredStream:
         self._unwritten: list[Saved] = []
         self._attached = True
 
+    @property
+    def is_started(self) -> bool:
+        return self._pi.reader == self._receive
+
     def start(self) -> None:
         self._pi.attach(self._receive)
+
+    def insert(self, lines: list[bytes], entries: list[Saved]) -> None:
+        """Call back what pi did before this stream's start."""
+        self._held, self._unwritten = lines, entries
+        self._release_written()
 
     def detach(self) -> None:
         """Leave pi's further lines, the held ones included, to its next reader."""
@@ -84,6 +93,9 @@ class AnchoredStream:
             if self._attached:  # else an extension has moved pi to another file
                 self._on_broken(f"pi's new entries could not be read: {error}")
             return
+        self._release_written()
+
+    def _release_written(self) -> None:
         entries: list[Saved] = []
         if self._unwritten:
             self._since = self._unwritten[-1].id

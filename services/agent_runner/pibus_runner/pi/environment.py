@@ -9,6 +9,8 @@ from pibus_runtime.service.settings import VARIABLES
 
 TAG = "PI_PROCESS_MARK"
 """Random for each pi and, by the bridge, for each run: its tools can be found after a crash."""
+RUNNER = "PI_RUNNER_PID"
+"""The bridge takes it out of the environment, and ends its pi if no runner follows this one."""
 
 _HINT = "There is no editor here. Give the text in the command, as with git commit -m."
 _NO_EDITOR = f"sh -c 'echo {_HINT} >&2; exit 1'"

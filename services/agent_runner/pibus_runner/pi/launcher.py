@@ -54,7 +54,7 @@ class Launcher:
         folder = self._store.folder_for(cwd)
         options = ["--mode", "rpc", "-e", str(bridging.EXTENSION), "--session-dir", str(folder)]
         options += trust.pi_options(cwd)
-        pi = await OwnedPi.start([*self._argv, *options, how, str(file)], cwd, warnings)
+        pi = OwnedPi.start([*self._argv, *options, how, str(file)], cwd, warnings)
         async with stopped_on_error(pi):
             await loaded(pi, "get_state")
         return pi
@@ -64,7 +64,7 @@ class Launcher:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             await asyncio.to_thread(copyfile, file, folder / "in.jsonl")
-            pi = await OwnedPi.start([*self._argv, "--export", "in.jsonl", "out.html"], folder)
+            pi = OwnedPi.start([*self._argv, "--export", "in.jsonl", "out.html"], folder)
             async with stopped_on_error(pi):
                 await pi.connection.closed.wait()
             if pi.code:

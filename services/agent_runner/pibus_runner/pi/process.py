@@ -1,37 +1,41 @@
-"""A pi process that pibus has started: its pipes and its end."""
+"""A pi process that pibus has started: finding it again, and its end."""
 
 import asyncio
 import os
 import secrets
 import signal
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Protocol, Self, cast
+from typing import Protocol, Self
+
+import psutil
 
 from pibus_proto.errors import Refusal
-from pibus_runner.pi import environment, strays
-from pibus_runner.pi.connection import Connection
+from pibus_proto.notices import Host
+from pibus_runner.pi import environment, pipes, strays
+from pibus_runner.pi.connection import Connection, PiGone
 from pibus_runner.pi.warnings import Warnings
 
-_STDIN, _STDOUT = 0, 1
 _PATIENCE_SECONDS = 2.0
+_LAST_OUTPUT_SECONDS = 0.5
 
 
 class Pi(Protocol):
     """A running pi, as a session needs it."""
 
+    host: Host
     connection: Connection
     warnings: Warnings
+    pid: int
     tag: str
-    """In the environment of pi and of what it starts."""
-
-    @property
-    def pid(self) -> int: ...
-
-    @property
-    def code(self) -> int | None:
-        """The exit code, once it has ended."""
+    """Tells it from every other pi. One that pibus has started has it in its environment."""
+    pipes: str
+    is_new: bool
+    """Whether its connection has had all its records."""
+    code: int | None
+    """The exit code, once it has ended."""
 
     async def stop(self) -> None:
         """Return when the connection is closed."""
@@ -46,81 +50,90 @@ async def stopped_on_error(pi: Pi) -> AsyncIterator[None]:
         raise
 
 
-class OwnedPi(asyncio.SubprocessProtocol):
-    def __init__(self, warnings: Warnings) -> None:
-        self.warnings = warnings
-        self.tag = secrets.token_hex(8)
-        self.connection = Connection(self)
-        self._transport: asyncio.SubprocessTransport
-        self._paused = False
+class OwnedPi:
+    host: Host = "pibus"
+
+    def __init__(self, process: psutil.Process, tag: str, ends: pipes.Pipes, warnings: Warnings):
+        self.pid, self.tag, self.pipes, self.warnings = process.pid, tag, ends.folder, warnings
+        self.is_new = isinstance(process, psutil.Popen)
+        self.code: int | None = None
+        self.connection = Connection(ends)
+        self._process = process
+        self._ends = ends
+        self._life = asyncio.create_task(self._live())
 
     @classmethod
-    async def start(cls, argv: list[str], cwd: Path, warnings: Warnings | None = None) -> Self:
-        self = cls(warnings or Warnings())
-        env = environment.for_agent(os.environ) | environment.NO_EDITORS
-        env |= {environment.TAG: self.tag, "PWD": str(cwd)}
+    def start(cls, argv: list[str], cwd: Path, warnings: Warnings | None = None) -> Self:
+        tag, env = secrets.token_hex(8), environment.for_agent(os.environ) | environment.NO_EDITORS
+        env |= {environment.TAG: tag, environment.RUNNER: str(os.getpid()), "PWD": str(cwd)}
         try:
-            # In a session of its own, so that a terminal's Ctrl-C reaches pibus alone.
-            await asyncio.get_running_loop().subprocess_exec(
-                lambda: self, *argv, cwd=cwd, env=env, start_new_session=True
-            )
+            with pipes.made() as (ends, (stdin, stdout, stderr)):
+                # In a session of its own, so that a terminal's Ctrl-C reaches pibus alone.
+                process = psutil.Popen(
+                    argv, 0, None, stdin, stdout, stderr, cwd=cwd, env=env, start_new_session=True
+                )
         except OSError as error:
             raise Refusal("internal", f"pi could not be started in {cwd}: {error}.") from None
+        return cls(process, tag, ends, warnings or Warnings())
+
+    @staticmethod
+    def is_waiting(pid: int, tag: str, folder: str) -> bool:
+        """Whether the pi that another runner started is still there."""
+        with suppress(psutil.Error):
+            return strays.tag_of(psutil.Process(pid)) == tag and pipes.are_in_use(folder)
+        return False
+
+    @classmethod
+    async def rejoin(cls, pid: int, tag: str, folder: str) -> Self:
+        try:
+            self = cls(psutil.Process(pid), tag, pipes.Pipes(folder), Warnings())
+        except (psutil.Error, OSError):
+            raise PiGone("pi has ended.") from None
+        self.connection.write(b"")  # the last runner may have left half a command
+        self.connection.detach()  # its questions are not declined
         return self
-
-    @property
-    def pid(self) -> int:
-        return self._transport.get_pid()
-
-    @property
-    def code(self) -> int | None:
-        return self._transport.get_returncode()
-
-    def write(self, data: bytes) -> None:
-        stdin = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(_STDIN))
-        if self.code is None and not stdin.is_closing():
-            stdin.write(data)
-
-    def pause(self, paused: bool) -> None:
-        stdout = cast(asyncio.ReadTransport, self._transport.get_pipe_transport(_STDOUT))
-        if paused != self._paused and not stdout.is_closing():
-            self._paused = paused
-            stdout.pause_reading() if paused else stdout.resume_reading()
 
     async def stop(self) -> None:
         """Ask, then terminate, then kill. Asked, pi saves a partial answer and ends its tools."""
-        cast(asyncio.WriteTransport, self._transport.get_pipe_transport(_STDIN)).close()
         # By timers, so that it goes on if the caller is cancelled.
         for step, number in enumerate((signal.SIGTERM, signal.SIGKILL), 1):
             asyncio.get_running_loop().call_later(step * _PATIENCE_SECONDS, self._signal, number)
+        self.connection.tell_bridge("quit")
         await self.connection.closed.wait()
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.SubprocessTransport, transport)
+    async def _live(self) -> None:
+        loop, exited = asyncio.get_running_loop(), asyncio.Event()
 
-    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
-        if fd == _STDOUT:
-            self.connection.receive(cast(bytes, data))
-        else:
-            self.warnings.receive(cast(bytes, data))
+        def wait() -> None:
+            code = self._process.wait()  # only its parent learns the code
+            with suppress(RuntimeError):  # the runner has ended first
+                loop.call_soon_threadsafe(note_exit, code)
 
-    def process_exited(self) -> None:
+        def note_exit(code: int | None) -> None:
+            self.code = int(code or 0)
+            exited.set()
+
+        threading.Thread(target=wait, daemon=True).start()
+        await self._ends.connect(self.connection.receive, self.warnings.receive)
+        ended = asyncio.create_task(self._ends.ended())
+        if not self.is_new:  # where nothing reaps orphans, it never seems to exit
+            ended.add_done_callback(lambda _: note_exit(None))
+        await exited.wait()
         # Its last output may still be in the pipe, which a tool may also hold open for ever.
-        self.pause(False)
-        asyncio.get_running_loop().call_later(0.5, self.connection_lost, None)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._transport.close()
+        self._ends.pause(False)
+        await asyncio.wait([ended], timeout=_LAST_OUTPUT_SECONDS)
+        self._ends.remove()
         self.connection.close(self._cause())
 
     def _signal(self, number: signal.Signals) -> None:
-        with suppress(ProcessLookupError):
+        with suppress(psutil.Error):
             if self.code is None:
-                self._transport.send_signal(number)
+                self._process.send_signal(number)
 
     def _cause(self) -> str:
-        code = self.code or 0
+        code, said = self.code or 0, self.warnings.last_words
+        if not self.is_new:
+            return "pi has ended unexpectedly."
         if code < 0:
             return f"pi was killed by signal {-code} ({signal.strsignal(-code)})."
-        said = self.warnings.last_words
         return f"pi exited with code {code}" + (f": {said}" if said and code else ".")

@@ -20,16 +20,18 @@ _POLL_SECONDS = 0.02
 
 async def end_tagged(tags: Collection[str]) -> None:
     """Terminate, then kill, the processes with one of these tags and what they have started."""
+    if not tags:
+        return
     asked: set[psutil.Process] = set()
 
     def find() -> set[psutil.Process]:
         found: set[psutil.Process] = set()
         for process in psutil.process_iter():
             with suppress(psutil.Error):  # gone meanwhile, or another user's
-                is_ours = process in asked or _tag_of(process) in tags
+                is_ours = process in asked or tag_of(process) in tags
                 if is_ours and process.status() != psutil.STATUS_ZOMBIE:
                     below = process.children(recursive=True)
-                    found |= {process, *(p for p in below if _tag_of(p) in (None, *tags))}
+                    found |= {process, *(p for p in below if tag_of(p) in (None, *tags))}
         return found
 
     loop = asyncio.get_running_loop()
@@ -46,7 +48,7 @@ async def end_tagged(tags: Collection[str]) -> None:
         await asyncio.sleep(_POLL_SECONDS)
 
 
-def _tag_of(process: psutil.Process) -> str | None:
+def tag_of(process: psutil.Process) -> str | None:
     with suppress(psutil.Error):
         return process.environ().get(TAG)
     return None

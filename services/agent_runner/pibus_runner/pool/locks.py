@@ -19,17 +19,22 @@ class Holder(Message):
     file: str = ""
     tag: str = msgspec.field(default="", name="mark")
     """That of the holder's pi."""
+    pid: int = 0
+    pipes: str = ""
+    """Their folder. A terminal's pi has none."""
     work: tuple[str, ...] = ()
     """The tags of the run and the shell commands under way."""
 
     @property
     def tags(self) -> list[str]:
-        return [self.tag, *self.work] if self.tag else []
+        """Of the processes that pibus ends if the work is cut off."""
+        is_terminal = self.pid and not self.pipes
+        return [self.tag, *self.work] if self.tag and not is_terminal else []
 
 
 class Lock:
     def __init__(self, path: Path, descriptor: int) -> None:
-        self._path = path
+        self.path = path
         self._descriptor = descriptor
         self.previous = read_holder(path)
 
@@ -57,7 +62,7 @@ class Lock:
 
     def release(self, ended_well: bool) -> None:
         if ended_well:
-            self._path.unlink(missing_ok=True)
+            self.path.unlink(missing_ok=True)
         os.close(self._descriptor)
 
 

@@ -15,7 +15,7 @@ from pibus_runtime.service.settings import Settings
 
 def load(pool: Pool, settings: Settings, file: Path | None, query: LoadQuery) -> Load:
     """`file` is the one that the project's spare is on."""
-    live = [session.life.now for session in pool.sessions.values() if session.has_agent]
+    live = [session.life.now for session in pool.sessions.values() if session.has_own_pi]
     full = 0 < settings.max_concurrent_agents <= sum(not now.at_rest for now in live)
     if file is None:
         return Load(len(live), full, None)
@@ -48,6 +48,7 @@ def agent_list(pool: Pool, settings: Settings, runner: str) -> AgentList:
                 file=ref.file,
                 cwd=ref.cwd,
                 session_key=f"{ref.cwd}:{ref.file}",
+                host=agent.host,
                 pid=agent.pid,
                 alive=True,
                 state="streaming" if now.run is RunIs.RUNNING else "idle",

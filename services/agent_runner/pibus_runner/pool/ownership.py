@@ -1,6 +1,7 @@
 """Owning a session: its lock, its lease and the right to append to its log."""
 
 import asyncio
+import os
 from dataclasses import dataclass, field
 
 from pibus_proto.api import runner_api
@@ -8,8 +9,10 @@ from pibus_proto.api.methods import Empty
 from pibus_proto.api.site_api import SessionRef
 from pibus_proto.errors import Refusal
 from pibus_runner.pi import strays
+from pibus_runner.pi.process import Pi
 from pibus_runner.pool.leases import Lease, leases
 from pibus_runner.pool.locks import Holder, Lock, is_held, read_holder
+from pibus_runner.pool.returning import is_running
 from pibus_runner.pool.unfinished import Unfinished
 from pibus_runner.session.log_writer import LogWriter
 from pibus_runtime.bus.client import BUS_ERRORS, Bus, NoResponder
@@ -34,11 +37,13 @@ class Ownership:
     holder: Holder = field(default_factory=Holder)
 
     @property
-    def tags(self) -> list[str]:
-        return self.holder.tags
+    def claim(self) -> dict[str, object]:
+        """By which the bridge knows, without a runner, whether its pi is still the writer."""
+        return {"runner": os.getpid(), "lock": str(self.lock.path), "tag": self.holder.tag}
 
-    def note_pi(self, tag: str) -> None:
-        self.holder = Holder(self.ref.file, tag)
+    def note_pi(self, pi: Pi | None) -> None:
+        file = self.ref.file
+        self.holder = Holder(file, pi.tag, pi.pid, pi.pipes) if pi else Holder(file)
         self.lock.record(self.holder)
 
     def note_work(self, tag: str | None) -> None:
@@ -71,8 +76,6 @@ class Registry:
         if lock is None:
             raise OwnedElsewhere
         try:
-            if lock.previous.tag:
-                await strays.end_tagged(lock.previous.tags)
             await self._take_lease(ref)
             unfinished = self.unfinished(ref.key)
             _, copy = unfinished.read() or ("", None)
@@ -83,9 +86,7 @@ class Registry:
         except BaseException:
             lock.release(ended_well=not lock.previous.file)
             raise
-        ownership = Ownership(ref, lock, writer, unfinished)
-        ownership.note_pi("")
-        return ownership
+        return Ownership(ref, lock, writer, unfinished, lock.previous)
 
     def unfinished(self, key: str) -> Unfinished:
         return Unfinished(self._unfinished / key)
@@ -119,7 +120,7 @@ class Registry:
         """The sessions whose runner died.
 
         If that runner had another log, as in a second instance on this store, the end is for that
-        instance to record. Only its processes are ended here.
+        instance to record. Only the processes that its pi has left are ended here.
         """
         files = []
         for path in self._locks.glob("*"):
@@ -128,7 +129,7 @@ class Registry:
                 continue
             if not holder.tag or (await self.log.load(path.name))[0].alive:
                 files.append(holder.file)
-            elif not is_held(path):
+            elif not is_held(path) and not is_running(holder):
                 self._of_others.add(holder.tag)
                 await strays.end_tagged(holder.tags)
         return files

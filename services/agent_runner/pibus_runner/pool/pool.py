@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from nats.aio.subscription import Subscription
@@ -17,6 +17,7 @@ from pibus_runner.pi.process import Pi, stopped_on_error
 from pibus_runner.pi.spares import Spares
 from pibus_runner.pool.ownership import OwnedElsewhere, Registry
 from pibus_runner.pool.presence import Tabs
+from pibus_runner.pool.returning import Returning
 from pibus_runner.session.life_cycle import Hold, Signal
 from pibus_runner.session.log_writer import Fenced
 from pibus_runner.session.session import Session
@@ -50,6 +51,7 @@ class Pool:
         """`serve` subscribes to the requests that only a session's owner answers."""
         self.sessions: dict[str, Session] = {}
         self.registry = Registry(service.bus, site.store, service.id)
+        self.returning = Returning()
         self.tabs = Tabs(service.settings.pibus_lease_ms / 1000)
         self._service = service
         self._site = site
@@ -94,10 +96,13 @@ class Pool:
     async def obtain(self, ref: SessionRef, warn: Callable[[str], object]) -> Pi:
         return await self._spares.take(Path(ref.cwd), Path(ref.file), warn)
 
-    async def adopt(self, pi: Pi) -> SessionRef:
+    async def adopt(self, pi: Pi, at: PiLocation | None = None) -> SessionRef:
         async with stopped_on_error(pi):
-            at, store = await pi.connection.call("place", PiLocation), self._site.store
+            at, store = at or await pi.connection.call("place", PiLocation), self._site.store
             ref = await self._site.reserve(store.project(at.cwd), store.session_file(at.file))
+            if pi.host == "terminal":  # it asks for that session by itself
+                await pi.stop()
+                return ref
             async with self.use(ref) as session:
                 try:
                     await self._make_room(session)
@@ -130,9 +135,25 @@ class Pool:
             if key not in self._changing and (reason := self._reason_to_close(session)):
                 self._change(session.ref, self._close(session, reason))
 
-    async def shut_down(self) -> None:
-        sessions = list(self.sessions.values())
-        await asyncio.gather(self._spares.close(), *(self.close(s, "shutdown") for s in sessions))
+    async def shut_down(self, leaving_agents: bool) -> None:
+        """A terminal's run goes on in any case."""
+
+        async def end(session: Session) -> None:
+            now = session.life.now
+            if now.serving and (leaving_agents or (now.in_terminal and not now.at_rest)):
+                await self._change(session.ref, self._leave(session))
+            else:
+                await self.close(session, "shutdown")
+
+        open_ = [session for key, session in self.sessions.items() if key not in self._changing]
+        await asyncio.gather(self._spares.close(), *map(end, open_), *self._changing.values())
+
+    async def _leave(self, session: Session) -> None:
+        """The lock goes with this process, and its file tells the next runner where pi is."""
+        await self._service.bus.unsubscribe(*self._subscriptions.pop(session.ref.key))
+        del self.sessions[session.ref.key]
+        with suppress(Fenced):
+            await session.leave()
 
     def _reason_to_close(self, session: Session) -> ExitReason | None:
         settings = self._service.settings
@@ -140,8 +161,10 @@ class Pool:
         key, agent, rests = session.ref.key, session.agent, session.life.now.at_rest
         if agent is None:
             return "idle" if rests else None
-        if self.draining and rests:
+        if self.draining and rests and not self._service.restarting.is_set():
             return "shutdown"  # so that another runner can have it while other runs settle
+        if session.life.now.in_terminal:
+            return None
         if lifetime and now_ms() >= agent.started_at + lifetime:
             return "lifetime"
         if not rests or self.tabs.count(key):
@@ -167,7 +190,7 @@ class Pool:
         session.tasks.spawn(self._write(session))
         self._subscriptions[ref.key] = await self._serve(session)
         self.sessions[ref.key] = session
-        await session.recover()
+        await session.recover(self.returning.expect(session.ownership.holder))
 
     async def _write(self, session: Session) -> None:
         try:
@@ -203,10 +226,10 @@ class Pool:
         limit = self._service.settings.max_concurrent_agents
         async with self._room:
             while limit:
-                live = [s for s in self.sessions.values() if s is not newcomer and s.has_agent]
+                live = [s for s in self.sessions.values() if s is not newcomer and s.has_own_pi]
                 if len(live) < limit:
                     return
-                idle = [session for session in live if session.life.now.at_rest]
+                idle = [session for session in live if session.life.now.reclaimable]
                 if not idle:
                     cause = f"All {limit} agents that MAX_CONCURRENT_AGENTS allows are busy."
                     raise Refusal("capacity", cause)

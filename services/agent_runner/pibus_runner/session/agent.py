@@ -3,37 +3,63 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from pibus_proto.api.runner_api import LastPrompt
 from pibus_proto.log.events import Event, peek
 from pibus_proto.log.saved import Saved
-from pibus_proto.records import Record, SessionState, StateUpdate
+from pibus_proto.records import Notice, Record, SessionState, ShellStart, StateUpdate
 from pibus_proto.wire import Message, encode, now_ms, with_field
 from pibus_runner.pi import responses
 from pibus_runner.pi.bridging import PiLocation, report_in
 from pibus_runner.pi.connection import PiGone
 from pibus_runner.pi.entry_ids import AnchoredStream
 from pibus_runner.pi.process import Pi
+from pibus_runner.session.catching_up import Missed
 from pibus_runner.session.delivery import Delivery
 from pibus_runner.session.dialogs import Dialogs
 from pibus_runner.session.inbox import Inbox
 from pibus_runner.session.life import Life
-from pibus_runner.session.life_cycle import AgentIs, RunEnd, RunIs, RunSettled, Signal, Stop
+from pibus_runner.session.life_cycle import (
+    AgentIs,
+    Hold,
+    Release,
+    RunEnd,
+    RunIs,
+    RunSettled,
+    Signal,
+    Stop,
+    Take,
+)
 from pibus_runner.session.log_writer import LogWriter
 from pibus_runner.session.other_writers import FileWatch
 from pibus_runner.session.shells import Shells
 from pibus_runner.session.standing_notices import StandingNotices
 from pibus_runner.session.tool_output import ToolProgress
 
+T = TypeVar("T")
+
+_IN_PANEL = Notice("info", "terminal_panel", "An extension's panel is open in the terminal.")
 _TIMED = frozenset(
     {"agent_start", "turn_start", "tool_execution_start", "compaction_start", "auto_retry_start"}
 )
 _RUN_ENDS: dict[str, RunEnd] = {"error": "failed", "aborted": "aborted"}
 _SHELL_SECONDS = 1.0
 _MAY_HOLD_SECRETS = ("baseUrl", "headers")
+
+
+class _Shell(Message):
+    id: str
+    command: str
+    exclude_from_context: bool
+
+
+def _read(data: msgspec.Raw | bytes, kind: type[T]) -> T:
+    return msgspec.json.decode(data, type=kind)
 
 
 class _Busy(Message):
@@ -52,16 +78,20 @@ class Agent:
         dialogs: Dialogs,
         notices: StandingNotices,
     ) -> None:
-        self.pid, self.connection = pi.pid, pi.connection
+        self.pid, self.host, self.connection = pi.pid, pi.host, pi.connection
         self.delivery = Delivery(pi.connection, inbox, life, writer)
         self.shells = Shells(self.emit, life)
         self.started_at = self.active_at = now_ms()
         self.last_prompt: LastPrompt | None = None
         self.listeners: dict[str, Callable[[msgspec.Raw], object]] = {
             "session_start": self._session_started,
+            "dialog_closed": lambda id_: dialogs.cancel(_read(id_, str)),
+            "dequeued": lambda texts: self.delivery.dequeued(_read(texts, list[str])),
+            "shell": self._shell_typed,
+            "terminal_panel": self._panel_changed,
             "save_failed": self._save_failed,
             "approval": lambda on: self.emit(StateUpdate("approval", on)),
-            "state": lambda update: self.emit(msgspec.json.decode(update, type=StateUpdate)),
+            "state": lambda update: self.emit(_read(update, StateUpdate)),
         }
         """For the bridge's reports, by their event."""
         self.stream = AnchoredStream(
@@ -100,7 +130,7 @@ class Agent:
         """pi writes a shell command and its output only when it ends, so that is aborted first."""
         with suppress(PiGone, TimeoutError):
             async with asyncio.timeout(_SHELL_SECONDS):
-                while self.shells.any_running and self.exit_code is None:
+                while self.shells.any_running and self.host == "pibus":
                     self.shells.answered.clear()
                     await self.connection.ask(responses.command("abort_bash"))
                     await self.shells.answered.wait()
@@ -138,17 +168,35 @@ class Agent:
 
         return self.connection.ask(responses.command("get_state"), compare)
 
-    async def check_idle(self) -> None:
+    async def check_idle(self, aborted: bool) -> None:
         """Make up for the end of a run or a compaction that was lost on its way from pi."""
 
         def reconcile(response: bytes) -> None:
             state, now = responses.data_of(response, _Busy), self._life.now
-            if now.agent is AgentIs.COMPACTING and not state.is_compacting:
-                self._event(encode({"type": "compaction_end", "aborted": True}))
+            was_compacting = now.agent is AgentIs.COMPACTING or self._writer.folded.compacting
+            if was_compacting and not state.is_compacting:
+                self._event(encode({"type": "compaction_end", "aborted": aborted}))
             if now.run is RunIs.RUNNING and not state.is_streaming:
-                self._event(encode({"type": "agent_settled", "aborted": True}))
+                self._event(encode({"type": "agent_settled", "aborted": aborted}))
 
         await self.connection.ask(responses.command("get_state"), reconcile)
+
+    def take_over_from_log(self) -> None:
+        """The dialogs and shell commands that this pi had open under its last runner."""
+        folded = self._writer.folded
+        for slot in folded.group("dialog"):
+            self._dialogs.keep_open(self.connection, peek(slot.line))
+        for slot in folded.group("shell"):
+            if not slot.key[2]:
+                self.shells.keep_open(slot.key[1], _read(slot.line, ShellStart).command)
+                self.connection.expect(slot.key[1], partial(self.shells.end, slot.key[1]))
+
+    def catch_up(self, missed: Missed) -> None:
+        self._dialogs.cancel_all(but=missed.open_dialogs)
+        self.stream.insert(missed.lines, missed.entries)
+        said = [entry.text() for entry in missed.entries if entry.head.role == "user"]
+        self._inbox.rejoin(said, missed.queue, missed.beginning, bool(missed.open_dialogs))
+        self.delivery.take_in_typed()
 
     def _event(self, line: bytes) -> None:
         event = peek(line)
@@ -189,6 +237,8 @@ class Agent:
                 self._life.apply(Signal.COMPACTION_ENDED)
             case "queue_update":
                 self.delivery.queue_changed(event)
+                if self.stream.is_started:
+                    self.delivery.take_in_typed()
 
     def _entry(self, entry: Saved) -> None:
         self._writer.append(entry.record, entry.id)
@@ -204,13 +254,22 @@ class Agent:
             self.refresh_state()
 
     def _session_started(self, data: msgspec.Raw) -> None:
-        file = msgspec.json.decode(data, type=PiLocation).file
-        if file != self._location.file:
+        if (at := _read(data, PiLocation)).file != self._location.file:
             self.stream.detach()
-            self._life.apply(Stop("moved", moved_to=file))
+            self._life.apply(Stop("moved", moved_to=at))
 
     def _save_failed(self, data: msgspec.Raw) -> None:
         """Nothing that this pi does from here on reaches the file."""
         self.stream.detach()
-        cause = msgspec.json.decode(data, type=str)
+        cause = _read(data, str)
         self._life.apply(Stop("crash", f"pi could not write the session's file: {cause}."))
+
+    def _shell_typed(self, data: msgspec.Raw) -> None:
+        shell = _read(data, _Shell)
+        self.shells.start(shell.id, shell.command, shell.exclude_from_context)
+        self.connection.expect(shell.id, partial(self.shells.end, shell.id))
+
+    def _panel_changed(self, data: msgspec.Raw) -> None:
+        if is_open := _read(data, bool):
+            self.emit(_IN_PANEL)
+        self._life.apply(Take(Hold.QUESTION) if is_open else Release(Hold.QUESTION))

@@ -24,6 +24,7 @@ _CONFIG_BYTES = 2**16
 _DECISION_SECONDS = 2.0
 _RETRY_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 16, 32)
 _UNSENT_EVENTS = 200
+_STATUS_LINES = {"summarizing": "summarizing in the background", "ready": "summary ready"}
 _STANDING_DOWN = "pi-press is loaded in this pi, so pibus leaves compaction to it."
 
 
@@ -157,9 +158,15 @@ class CompactionRelay:
             text = msgspec.json.decode(data, type=str)
             query, as_json = parse_arguments(text, self._hello.session)
             found = await self._bus.call(api.DIAGNOSTICS, api.ANY_COMPACTOR, query)
-            self._agent.emit(Notice("info", "diagnostics", describe(found, as_json)))
+            notice = Notice("info", "diagnostics", describe(found, as_json))
         except Refusal as refusal:
-            self._agent.emit(Notice("error", "diagnostics_failed", refusal.message))
+            notice = Notice("error", "diagnostics_failed", refusal.message)
+        self._agent.emit(notice)
+        self._in_terminal("show_notice", notice.message)
+
+    def _in_terminal(self, operation: str, text: str | None) -> None:
+        if self._agent.host == "terminal":
+            self._agent.connection.tell_bridge(operation, text)
 
     async def _tell(self, operation: str, args: object) -> None:
         try:
@@ -171,6 +178,7 @@ class CompactionRelay:
         if status != self._status and not self._agent.connection.closed.is_set():
             self._status = status
             self._agent.emit(StateUpdate("compaction", status))
+            self._in_terminal("show_status", _STATUS_LINES.get(status.phase))
 
     def _warn(self, text: str) -> None:
         self._notices.warn_once("compaction_settings", text)

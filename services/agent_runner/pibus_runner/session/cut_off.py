@@ -23,7 +23,7 @@ def answer(folded: FoldedLog, kind: str) -> str:
     text = ""
     for slot in folded.slots.values():
         if slot.key[0] == "delta" and b'"%b_delta"' % kind.encode() in slot.line:
-            text += _deltas(slot)
+            text += deltas(slot)
         elif slot.key[0] == "block" and slot.key[2] == f"{kind}_end":
             text += json.loads(slot.line)["assistantMessageEvent"]["content"]
     return _whole(text)
@@ -45,13 +45,13 @@ def shells(folded: FoldedLog) -> list[Shell]:
 def _with_output(folded: FoldedLog, group: str, first: str) -> list[tuple[Slot, str]]:
     slots, output = folded.group(group), dict[str, list[str]]()
     for slot in slots:
-        text = _deltas(slot) if slot.text is not None else tool_text(slot.line)
+        text = deltas(slot) if slot.text is not None else tool_text(slot.line)
         output.setdefault(slot.key[1], []).append(text)
     starts = [slot for slot in slots if slot.key[2] == first]
     return [(s, _whole("".join(output[s.key[1]]))[-_OUTPUT_CHARACTERS:]) for s in starts]
 
 
-def _deltas(slot: Slot) -> str:
+def deltas(slot: Slot) -> str:
     return str(json.loads(b'"%b"' % bytes(slot.text or b"")))
 
 

@@ -1,13 +1,14 @@
 """Users' messages on their way from the inbox into one pi, and back out of its queue."""
 
 import asyncio
+import secrets
 from typing import Any
 
 import msgspec
 
 from pibus_proto.log.events import Event
-from pibus_proto.records import UserPrompt
-from pibus_proto.wire import Message
+from pibus_proto.records import Behavior, UserPrompt
+from pibus_proto.wire import Message, now_ms
 from pibus_runner.pi import responses
 from pibus_runner.pi.connection import Connection
 from pibus_runner.session import cut_off
@@ -130,6 +131,28 @@ class Delivery:
         for old, new in zip(before, self._queue, strict=True):
             if self._sending is not None and len(new) > len(old):
                 self._sending.queued_as = new[-1]
+
+    def take_in_typed(self) -> None:
+        """What was queued in a terminal joins the inbox, so that any device can change it."""
+        if self._sending is not None or not self._life.now.in_terminal:
+            return
+        ours = [item.queued_as for item in self._inbox.having("queued", "accepted")]
+        lanes: tuple[Behavior, ...] = "steer", "followUp"
+        for behavior, texts in zip(lanes, self._queue, strict=True):
+            for text in texts:
+                if text in ours:
+                    ours.remove(text)
+                    continue
+                id_, is_steer = secrets.token_hex(10), behavior == "steer"
+                item = self._inbox.add(UserPrompt("", id_, text, [], is_steer, behavior, now_ms()))
+                item.queued_as = text
+                self._inbox.taken(item, "queued")
+
+    def dequeued(self, texts: list[str]) -> None:
+        """A terminal has taken its queue back into its editor, which holds no images."""
+        taken = [item for item in self._inbox.having("queued") if item.queued_as in texts]
+        self._inbox.remove([item for item in taken if not item.prompt.images])
+        self._inbox.move(taken, "returned", "It was taken back in the terminal.")
 
     def run_settled(self) -> None:
         self._inbox.run_settled(queue_is_empty=not any(self._queue))

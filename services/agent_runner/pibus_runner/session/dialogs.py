@@ -1,7 +1,7 @@
 """Extensions' open questions in a session, each with the pi that waits for its answer."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from pibus_proto.log.events import Event
 from pibus_proto.records import DialogsUpdate
@@ -19,12 +19,16 @@ class Dialogs:
         self._open: dict[str, Connection] = {}
 
     def open(self, pi: Connection, event: Event, line: bytes) -> None:
-        self._open[event.id] = pi
         self._append(with_field(line, "at", now_ms()))
+        self.keep_open(pi, event)
+
+    def keep_open(self, pi: Connection, event: Event) -> None:
+        """For one that is in the log."""
+        self._open[event.id] = pi
         # pi lets a dialog time out without a word.
         if isinstance(event.timeout, int | float) and event.timeout > 0:
             loop = asyncio.get_running_loop()
-            loop.call_later(event.timeout / 1000, self.answer, event.id, cancellation(event.id))
+            loop.call_later(event.timeout / 1000, self.cancel, event.id)
         self._life.apply(Take(Hold.QUESTION))
 
     def answer(self, id_: object, answer: bytes) -> None:
@@ -34,6 +38,9 @@ class Dialogs:
             self._append(encode(DialogsUpdate(list(self._open))))
             self._life.apply(Release(Hold.QUESTION))
 
-    def cancel_all(self) -> None:
-        for id_ in list(self._open):
-            self.answer(id_, cancellation(id_))
+    def cancel(self, id_: str) -> None:
+        self.answer(id_, cancellation(id_))
+
+    def cancel_all(self, but: Collection[str] = ()) -> None:
+        for id_ in [id_ for id_ in self._open if id_ not in but]:
+            self.cancel(id_)

@@ -1,16 +1,13 @@
 """What the log is told when a session's pi has ended."""
 
-from dataclasses import dataclass, replace
-from typing import Self
-
-from pibus_proto.api.site_api import SessionRef
-from pibus_proto.log.fold import CUT_OFF_SHELLS
+from pibus_proto.log.fold import CUT_OFF_SHELLS, HOST
+from pibus_proto.log.saved import STREAMED_ROLES
 from pibus_proto.records import ExitReason, Notice, PiExit, StateUpdate
 from pibus_proto.wire import encode, now_ms
 from pibus_runner.session import cut_off, file_end
 from pibus_runner.session.agent import Agent
 from pibus_runner.session.inbox import Inbox
-from pibus_runner.session.life_cycle import RunIs, State, Stop
+from pibus_runner.session.life_cycle import RunEnd, Stop
 from pibus_runner.session.log_writer import LogWriter
 
 _CAUSES: dict[ExitReason, str] = {
@@ -20,43 +17,49 @@ _CAUSES: dict[ExitReason, str] = {
     "stopped": "The agent was stopped.",
     "idle": "The agent was idle.",
     "moved": "The session's file changed.",
+    "terminal": "The terminal was closed.",
+    "handover": "A terminal has taken the session over.",
 }
+_UNASKED = ("crash", "runner_lost")
 _SUMMARY_LOST = Notice("error", "summary_failed", "pi ended before the summary was finished.")
 
 
-@dataclass
-class Ending:
-    stop: Stop
-    interrupted: bool
-    """It was in the middle of a run."""
-    code: int | None = None
-
-    @classmethod
-    def of(cls, agent: Agent, stop: Stop, state: State) -> Self:
-        if stop.reason not in _CAUSES:
-            stop = replace(stop, error=stop.error or agent.connection.cause)
-        is_running = state.run is RunIs.RUNNING
-        return cls(stop, is_running, agent.exit_code)
-
-    async def record(self, ref: SessionRef, writer: LogWriter, inbox: Inbox) -> None:
-        await writer.stored()
-        reason, lost = self.stop.reason, cut_off.shells(writer.folded)
-        cause = self.stop.error or _CAUSES[reason]
-        if self.interrupted or lost or inbox.having("accepted", "queued"):
-            entries = await file_end.entries_after(ref.file, writer.leaf)
-            for entry in entries or ():
-                writer.append(entry.record, entry.id)
-                if same := [shell for shell in lost if shell.command == entry.head.command]:
-                    lost.remove(same[0])
-            if self.interrupted:
-                inbox.set_aside(cause)
-            said = [entry.text() for entry in entries or () if entry.head.role == "user"]
-            inbox.pi_ended(cause, None if entries is None else said)
-        if lost:
-            writer.append(encode(StateUpdate(CUT_OFF_SHELLS, lost)))
-        if writer.folded.compacting and not self.interrupted:
-            writer.append(encode(_SUMMARY_LOST))
-        is_error = self.interrupted or reason in ("crash", "runner_lost", "lifetime")
-        error = cause if is_error else None
-        end = PiExit(self.code, error, reason, self.interrupted, writer.leaf, now_ms())
-        writer.append(encode(end))
+async def record_end(
+    file: str, writer: LogWriter, inbox: Inbox, stop: Stop, agent: Agent | None
+) -> RunEnd | None:
+    """Return how a run has ended that the log has as running, if pi had finished it unseen."""
+    await writer.stored()
+    folded = writer.folded
+    if not folded.alive and not inbox.having("accepted", "queued"):
+        return None
+    finished: RunEnd | None = None
+    in_terminal, interrupted = folded.value(HOST) == "terminal", folded.running
+    is_closed = in_terminal and stop.reason in _UNASKED and not stop.error
+    reason, lost = "terminal" if is_closed else stop.reason, cut_off.shells(folded)
+    cause = stop.error or _CAUSES.get(reason) or (agent.connection.cause if agent else "")
+    if interrupted or lost or inbox.having("accepted", "queued"):
+        entries = await file_end.entries_after(file, writer.leaf)
+        for entry in entries or ():
+            writer.append(entry.record, entry.id)
+            if same := [shell for shell in lost if shell.command == entry.head.command]:
+                lost.remove(same[0])
+        said = [entry.text() for entry in entries or () if entry.head.role == "user"]
+        messages = [entry.head for entry in entries or () if entry.head.role in STREAMED_ROLES]
+        if interrupted and messages and messages[-1].stop_reason == "stop":
+            interrupted = len(inbox.having("accepted", "queued")) > len(said)
+            finished = None if interrupted else "done"
+        if finished:
+            writer.append(encode({"type": "agent_settled"}))
+        if interrupted:
+            inbox.set_aside(cause)
+        inbox.pi_ended(cause, None if entries is None else said)
+    if lost:
+        writer.append(encode(StateUpdate(CUT_OFF_SHELLS, lost)))
+    if in_terminal:
+        writer.append(encode(StateUpdate(HOST, "pibus")))
+    if folded.compacting and not interrupted:
+        writer.append(encode(_SUMMARY_LOST))
+    error = cause if interrupted or reason in (*_UNASKED, "lifetime") else None
+    code = agent.exit_code if agent else None
+    writer.append(encode(PiExit(code, error, reason, interrupted, writer.leaf, now_ms())))
+    return finished

@@ -5,6 +5,7 @@ The runner reads this itself, because it is needed when the other services are g
 
 import asyncio
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,6 +32,18 @@ async def has_prompt_after(file: str, end: PiExit) -> bool:
     return any(isinstance(time, int | float) and time > end.at for time in times)
 
 
+async def last_entry(file: str) -> str:
+    """Its id, or none."""
+
+    def read() -> str:
+        for lines, _ in _ends(Path(file)):
+            if branch := _branch(lines, None):
+                return branch[0].id
+        return ""
+
+    return await asyncio.to_thread(read)
+
+
 async def flush(file: str) -> None:
     """pi leaves that to the system, so a power loss would take a finished run with it."""
 
@@ -42,25 +55,26 @@ async def flush(file: str) -> None:
 
 
 def _entries_after(path: Path, leaf: str) -> list[Saved] | None:
-    size = _FIRST_BYTES
-    try:
-        with path.open("rb") as file:
-            while size <= _MOST_BYTES:
-                start = file.seek(max(os.fstat(file.fileno()).st_size - size, 0))
-                branch = _branch(file.read().split(b"\n")[bool(start) :], leaf)
-                if branch and (branch[0].id == leaf or not branch[0].parent_id):
-                    return branch[1:] if branch[0].id == leaf else None if leaf else branch
-                if not start:
-                    return None if branch or leaf else []
-                size *= 4
-    except FileNotFoundError:
-        return []
-    except OSError:
-        pass
-    return None
+    for lines, is_whole in _ends(path):
+        branch = _branch(lines, leaf)
+        if branch and branch[0].id == leaf:
+            return branch[1:]
+        if is_whole or (branch and not branch[0].parent_id):
+            return None if leaf else branch
+    return None if path.exists() else []
 
 
-def _branch(lines: list[bytes], leaf: str) -> list[Saved]:
+def _ends(path: Path) -> Iterator[tuple[list[bytes], bool]]:
+    """Ever more of the file's last lines, and whether they are all."""
+    size, start = _FIRST_BYTES, 1
+    with suppress(OSError), path.open("rb") as file:
+        while start and size <= _MOST_BYTES:
+            start = file.seek(max(os.fstat(file.fileno()).st_size - size, 0))
+            yield file.read().split(b"\n")[bool(start) :], not start
+            size *= 4
+
+
+def _branch(lines: list[bytes], leaf: str | None) -> list[Saved]:
     """From the last entry back to `leaf`, or as far as the lines go. Oldest first."""
     branch: list[Saved] = []
     for line in reversed(lines):
@@ -70,6 +84,6 @@ def _branch(lines: list[bytes], leaf: str) -> list[Saved]:
             continue  # not an entry to pi either
         if entry.type != "session" and (not branch or entry.id == branch[-1].parent_id):
             branch.append(entry)
-            if entry.id == leaf:
+            if leaf in (entry.id, None):
                 break
     return branch[::-1]

@@ -136,5 +136,34 @@ class Inbox:
             item.queued_as = None
             self.move([item], "returned" if certain and not is_command else "uncertain", cause)
 
+    def rejoin(self, said: list[str], queue: list[str], beginning: bool, asking: bool) -> None:
+        """Find out where the messages on their way have got to, with the same pi and a new runner.
+
+        `said` are the user messages that the file has beyond the log, and `queue` is pi's.
+        """
+
+        def found(item: Item, matches: Callable[[str], bool]) -> bool:
+            for texts in (said, queue):
+                if (text := next(filter(matches, texts), None)) is not None:
+                    texts.remove(text)
+                    item.queued_as = text
+                    self.taken(item, "queued" if texts is queue else "handled")
+                    return True
+            return False
+
+        waiting = self.having("accepted", "queued")
+        for item in [i for i in waiting if not found(i, i.prompt.message.__eq__)]:
+            is_command = item.prompt.message.startswith("/")
+            # A template or an extension has changed its text.
+            if (is_command or item.state == "queued") and found(item, lambda _: True):
+                continue
+            if item.state == "accepted" and (beginning or (is_command and asking)):
+                self.taken(item, "started" if beginning else "handled")
+                beginning = False
+            elif item.state == "accepted" and not (is_command or said):
+                item.waits = True
+            else:
+                self.move([item], "uncertain", "The runner ended around its delivery.")
+
     def _publish(self) -> None:
         self._emit(InboxUpdate([InboxItem(i.id, i.state, i.reason) for i in self.items.values()]))

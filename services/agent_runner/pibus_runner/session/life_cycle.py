@@ -1,7 +1,7 @@
 """A session's life cycle. No I/O.
 
-The state has three parts that change independently: the agent, the run, and whether what the agent
-has read is still current. Rules:
+The state has four parts that change independently: the agent, the run, whether what the agent has
+read is still current, and who has started it. Rules:
 
 - Each input is looked up in `TABLE` once for each part. A part with no row for it stays as it is.
 - Other work is a named hold, taken and released by whoever does it.
@@ -15,6 +15,7 @@ from typing import Any, Literal
 
 from pibus_proto.notices import Activity
 from pibus_proto.records import Behavior, ExitReason
+from pibus_runner.pi.bridging import PiLocation
 
 RunEnd = Literal["done", "failed", "aborted", "interrupted"]
 
@@ -41,6 +42,11 @@ class CopyIs(Enum):
     OLD_FILE = auto()
 
 
+class HostIs(Enum):
+    PIBUS = auto()
+    TERMINAL = auto()
+
+
 class Hold(Enum):
     REQUEST = auto()
     QUESTION = auto()
@@ -52,6 +58,7 @@ class Signal(Enum):
     """The inputs that carry nothing."""
 
     START = auto()
+    BORROW = auto()
     STARTED = auto()
     COMPACTION_STARTED = auto()
     COMPACTION_ENDED = auto()
@@ -70,8 +77,8 @@ class RunSettled:
 class Stop:
     reason: ExitReason
     error: str | None = None
-    moved_to: str | None = None
-    """An extension has moved pi to this file, so the process goes on there."""
+    moved_to: PiLocation | None = None
+    """pi has moved to another file, so the process goes on there."""
 
 
 @dataclass(frozen=True)
@@ -101,11 +108,15 @@ class Effect(Enum):
     DELIVER = auto()
 
 
+Rows = dict[Signal | type, tuple[Any, Effect | None]]
+
+_BEGINS = Signal.START, Signal.BORROW
+_RENEWED: Rows = dict.fromkeys(_BEGINS, (CopyIs.CURRENT, None))
 _STOP = AgentIs.STOPPING, Effect.STOP_PI
 _OLD_FILE = CopyIs.OLD_FILE, Effect.WARN_OF_WRITER
 
-TABLE: dict[Enum, dict[Signal | type, tuple[Any, Effect | None]]] = {
-    AgentIs.ABSENT: {Signal.START: (AgentIs.STARTING, None)},
+TABLE: dict[Enum, Rows] = {
+    AgentIs.ABSENT: dict.fromkeys(_BEGINS, (AgentIs.STARTING, None)),
     AgentIs.STARTING: {Signal.STARTED: (AgentIs.READY, None), Stop: _STOP},
     AgentIs.READY: {Signal.COMPACTION_STARTED: (AgentIs.COMPACTING, None), Stop: _STOP},
     AgentIs.COMPACTING: {Signal.COMPACTION_ENDED: (AgentIs.READY, None), Stop: _STOP},
@@ -123,8 +134,10 @@ TABLE: dict[Enum, dict[Signal | type, tuple[Any, Effect | None]]] = {
         Signal.CONFIG_CHANGED: (CopyIs.OLD_CONFIG, None),
         Signal.FILE_CHANGED: _OLD_FILE,
     },
-    CopyIs.OLD_CONFIG: {Signal.START: (CopyIs.CURRENT, None), Signal.FILE_CHANGED: _OLD_FILE},
-    CopyIs.OLD_FILE: {Signal.START: (CopyIs.CURRENT, None)},
+    CopyIs.OLD_CONFIG: {**_RENEWED, Signal.FILE_CHANGED: _OLD_FILE},
+    CopyIs.OLD_FILE: _RENEWED,
+    HostIs.PIBUS: {Signal.BORROW: (HostIs.TERMINAL, None)},
+    HostIs.TERMINAL: {Stopped: (HostIs.PIBUS, None)},
 }
 
 OUTDATED = Stop("idle")
@@ -136,6 +149,7 @@ class State:
     agent: AgentIs = AgentIs.ABSENT
     run: RunIs = RunIs.OVER
     copy: CopyIs = CopyIs.CURRENT
+    host: HostIs = HostIs.PIBUS
     holds: tuple[Hold, ...] = ()
 
     @property
@@ -163,8 +177,22 @@ class State:
 
     @property
     def at_rest(self) -> bool:
-        """Nothing is under way: the agent may be reclaimed, and a drain need not wait."""
+        """Nothing is under way."""
         return not (self.engaged or self.holds or self.agent is AgentIs.STOPPING)
+
+    @property
+    def in_terminal(self) -> bool:
+        return self.host is HostIs.TERMINAL
+
+    @property
+    def reclaimable(self) -> bool:
+        """pibus never ends a terminal's pi."""
+        return self.at_rest and not self.in_terminal
+
+    def may_hand_over(self, own_requests: int) -> bool:
+        """Whether a terminal may have the session now. It does not wait for a summary."""
+        others = [hold for hold in self.holds if hold is not Hold.SUMMARY][own_requests:]
+        return replace(self, holds=tuple(others)).at_rest and not self.engaged
 
     def takes(self, behavior: Behavior) -> bool:
         """Whether pi may be given a message now. A follow-up comes after a command's output."""
@@ -174,13 +202,14 @@ class State:
     def due(self) -> Stop | None:
         if self.serving and self.copy is CopyIs.OLD_FILE and not self.engaged:
             return Stop("moved")
-        is_outdated = self.serving and self.copy is CopyIs.OLD_CONFIG and self.at_rest
+        is_outdated = self.serving and self.copy is CopyIs.OLD_CONFIG and self.reclaimable
         return OUTDATED if is_outdated else None
 
     def after(self, event: Input) -> tuple["State", list[Effect]]:
         key = event if isinstance(event, Signal) else type(event)
-        rows = [TABLE[part].get(key, (part, None)) for part in (self.agent, self.run, self.copy)]
-        state = State(rows[0][0], rows[1][0], rows[2][0], self.holds)
+        parts = self.agent, self.run, self.copy, self.host
+        rows = [TABLE[part].get(key, (part, None)) for part in parts]
+        state = State(rows[0][0], rows[1][0], rows[2][0], rows[3][0], self.holds)
         match event:
             case Take(hold):
                 state = replace(state, holds=(*self.holds, hold))

@@ -16,8 +16,8 @@ from typing import Protocol
 
 from pibus_proto.api.site_api import SessionRef
 from pibus_proto.errors import Refusal
-from pibus_proto.log.fold import CUT_OFF_SHELLS
-from pibus_proto.notices import Activity, AgentChanged
+from pibus_proto.log.fold import CUT_OFF_SHELLS, HOST
+from pibus_proto.notices import Activity, AgentChanged, Host
 from pibus_proto.records import (
     ExitReason,
     InterruptionEnd,
@@ -33,10 +33,10 @@ from pibus_runner.pi.bridging import PiLocation
 from pibus_runner.pi.connection import PiGone
 from pibus_runner.pi.process import Pi, stopped_on_error
 from pibus_runner.pool.ownership import Ownership
-from pibus_runner.session import file_end
+from pibus_runner.session import catching_up, file_end
 from pibus_runner.session.agent import Agent
 from pibus_runner.session.dialogs import Dialogs
-from pibus_runner.session.ending import Ending
+from pibus_runner.session.ending import record_end
 from pibus_runner.session.inbox import Inbox
 from pibus_runner.session.life import Life
 from pibus_runner.session.life_cycle import (
@@ -68,6 +68,9 @@ _BOTH_WRITE = Notice(
 )
 
 
+Obtain = Callable[[], Awaitable[Pi]]
+
+
 class PiSupply(Protocol):
     async def admit(self, session: "Session") -> None:
         """Make room for an agent, or refuse."""
@@ -75,7 +78,7 @@ class PiSupply(Protocol):
     async def obtain(self, ref: SessionRef, warn: Callable[[str], object]) -> Pi:
         """A pi that serves the session's file."""
 
-    async def adopt(self, pi: Pi) -> SessionRef:
+    async def adopt(self, pi: Pi, at: PiLocation | None = None) -> SessionRef:
         """Give a pi that serves another file to that file's session."""
 
 
@@ -102,6 +105,10 @@ class Session:
         return self.agent is not None or self.life.now.agent is AgentIs.STARTING
 
     @property
+    def has_own_pi(self) -> bool:
+        return self.has_agent and not self.life.now.in_terminal
+
+    @property
     def is_new(self) -> bool:
         """Whether pi has yet to write to its file."""
         file = Path(self.ref.file)
@@ -122,17 +129,16 @@ class Session:
         if not shutil.disk_usage(place).free:
             raise Refusal("conflict", f"The disk that holds {place} is full.", "disk_full", place)
 
-    async def recover(self) -> None:
-        """Record the end of the last owner's pi, if that owner could not."""
-        folded = self.writer.folded
-        if folded.value("starting"):
+    async def recover(self, returning: Obtain | None = None) -> None:
+        """Go on with the last owner's pi, or record its end if that owner could not."""
+        if self.writer.folded.value("starting"):
             self.emit(StateUpdate("starting", False))
-        if folded.alive or self.inbox.having("accepted", "queued"):
-            ending = Ending(Stop("runner_lost"), folded.running)
-            await ending.record(self.ref, self.writer, self.inbox)
-            self.life.apply(Stopped("interrupted"))
+        if returning:
+            self._begin(returning, "pibus" if self.ownership.holder.pipes else "terminal")
+        else:
+            await self._see_off(Stop("runner_lost"))
+            self.tasks.spawn(self._save_cut_off_shells())
         await self.review_interruption()
-        self.tasks.spawn(self._save_cut_off_shells())
 
     async def review_interruption(self) -> None:
         """A run is no longer interrupted once the user has gone on in a terminal."""
@@ -143,7 +149,8 @@ class Session:
                 self.life.apply(Signal.USER_MOVED_ON)
 
     async def check_file(self) -> None:
-        if (agent := self.agent) and await agent.has_old_file() and agent is self.agent:
+        agent = self.agent if self.life.now.serving else None
+        if agent and await agent.has_old_file() and agent is self.agent:
             self.life.apply(Signal.FILE_CHANGED)
 
     async def ensure_agent(self, saving: bool = False) -> Agent:
@@ -164,7 +171,7 @@ class Session:
                 await self._started()
             elif agent is None or not now.serving or agent.exit_code is not None:
                 await self.end_agent("crash")  # or wait for the stop that is under way
-            elif saving and self.is_new and not now.engaged:
+            elif saving and self.is_new and not (now.engaged or now.in_terminal):
                 await self.end_agent("idle")
             else:
                 return agent
@@ -179,19 +186,33 @@ class Session:
             raise Refusal("conflict", cause, "model_unavailable", lost)
         return agent
 
-    async def adopt(self, pi: Pi) -> None:
+    async def adopt(self, pi: Pi, prepare: Callable[[], Awaitable[None]] | None = None) -> None:
         async def given() -> Pi:
+            async with stopped_on_error(pi):
+                if prepare:
+                    await prepare()
             return pi
 
         await self.life.until(lambda now: now.agent is not AgentIs.STOPPING)
-        await (self._started() if self._begin(given) else pi.stop())
+        await (self._started() if self._begin(given, pi.host) else pi.stop())
+
+    async def leave(self) -> None:
+        """Store all that was read from pi, and leave pi at work for the next runner."""
+        if agent := self.agent:
+            agent.stream.detach()
+            self.writer.pause = lambda _: None
+            agent.connection.pause(True)
+        await self.writer.stored()
+        await self.ownership.keep_unfinished(is_last=True)
+        await self.writer.snapshot()
 
     async def end_agent(self, reason: ExitReason) -> None:
         self.life.apply(Stop(reason))
         await self.life.until(lambda now: now.agent is not AgentIs.STOPPING)
 
     async def end_idle_agent(self) -> None:
-        if not self.life.now.engaged and Hold.SUMMARY not in self.life.now.holds:
+        now = self.life.now
+        if not (now.engaged or now.in_terminal or Hold.SUMMARY in now.holds):
             await self.end_agent("idle")
 
     def _perform(self, event: Input, effects: list[Effect]) -> None:
@@ -225,10 +246,11 @@ class Session:
         with self.life.holding(Hold.REQUEST), suppress(PiGone):  # then the inbox hands them back
             await agent.delivery.flush()
 
-    def _begin(self, obtain: Callable[[], Awaitable[Pi]]) -> bool:
+    def _begin(self, obtain: Obtain, host: Host = "pibus") -> bool:
         if may := self.life.now.agent is AgentIs.ABSENT:
             self._starting = asyncio.create_task(self._start(obtain))
-            self.life.apply(Signal.START)
+            self._starting.add_done_callback(lambda start: start.cancelled() or start.exception())
+            self.life.apply(Signal.START if host == "pibus" else Signal.BORROW)
             self.tasks.spawn(self._show_slow_start(self._starting))
         return may
 
@@ -243,6 +265,7 @@ class Session:
         if start := self._starting:
             await asyncio.wait([start])
             if start.cancelled():
+                await self._supply.admit(self)  # if the runner is stopping, the next one is asked
                 raise Refusal("conflict", "pi was stopped while it was starting.")
             start.result()
 
@@ -252,54 +275,76 @@ class Session:
             Path(self.ref.file).touch()  # pi writes to an empty file at once
         return await self._supply.obtain(self.ref, self.warn_of_pi)
 
-    async def _start(self, obtain: Callable[[], Awaitable[Pi]]) -> None:
+    async def _start(self, obtain: Obtain) -> None:
         try:
             is_new, pi = self.is_new, await obtain()
             async with stopped_on_error(pi):
-                self.ownership.note_pi(pi.tag)
-                at = await pi.connection.call("place", PiLocation)
-                at.leaf = at.leaf if Path(at.file).exists() else ""
-                await self.writer.skip_to(at.leaf)
-            unsaved = UnsavedSettings.of(self.writer.folded)
-            self.emit(PiStart(self.ref.file, self.ref.cwd, now_ms()))
-            parts = self.life, self.writer, self.inbox, self.dialogs, self.notices
-            agent = self.agent = Agent(pi, at, *parts)
-            agent.listeners["work"] = lambda tag: self.ownership.note_work(json.loads(bytes(tag)))
-            pi.warnings.listen(self.warn_of_pi)
-            self.writer.pause = pi.connection.pause
-            for listener in self.on_agent:
-                listener(agent)
+                await self.writer.stored()
+                unsaved = UnsavedSettings.of(self.writer.folded)
+                agent, since = await self._attach(pi)
             agent.refresh_state()
-            agent.stream.start()
-            if is_new:
-                await unsaved.give_to(agent)
+            if pi.is_new:
+                agent.stream.start()
+                if is_new:
+                    await unsaved.give_to(agent)
             if shells := self.writer.folded.value(CUT_OFF_SHELLS):
                 await agent.connection.call("keep_shells", object, shells)
                 self.emit(StateUpdate(CUT_OFF_SHELLS, None))
+            if not pi.is_new:
+                await self.writer.stored()
+                missed = await catching_up.missed(pi.connection, self.writer.folded, since)
         except Exception:
             self.life.apply(Stop("crash"))
             raise
-        log.info("agent started", session=self.ref.key, pid=pi.pid)
-        self.tasks.spawn(self._await_crash(agent))
+        log.info("agent started", session=self.ref.key, pid=pi.pid, host=pi.host)
         self.life.apply(Signal.STARTED)
+        if not pi.is_new:
+            agent.catch_up(missed)
+            agent.stream.start()
+        self.tasks.spawn(self._watch(agent, was_at_work=not pi.is_new))
 
-    async def _await_crash(self, agent: Agent) -> None:
+    async def _attach(self, pi: Pi) -> tuple[Agent, str]:
+        """Also return the last entry that the log has of this pi."""
+        writer = self.writer
+        is_same = writer.folded.alive and pi.tag == self.ownership.holder.tag
+        if pi.tag != self.ownership.holder.tag:
+            self.ownership.note_pi(pi)
+        pi.connection.tell_bridge("claim", self.ownership.claim)
+        at = await pi.connection.call("place", PiLocation)
+        at.leaf = writer.leaf if is_same else at.leaf if Path(at.file).exists() else ""
+        if not is_same:
+            await writer.skip_to(at.leaf)
+            self.emit(PiStart(self.ref.file, self.ref.cwd, now_ms()))
+        if pi.host == "terminal":
+            self.emit(StateUpdate(HOST, pi.host))
+        agent = self.agent = Agent(
+            pi, at, self.life, writer, self.inbox, self.dialogs, self.notices
+        )
+        agent.listeners["work"] = lambda tag: self.ownership.note_work(json.loads(bytes(tag)))
+        if is_same:
+            agent.take_over_from_log()
+        pi.warnings.listen(self.warn_of_pi)
+        writer.pause = pi.connection.pause
+        for listener in self.on_agent:
+            listener(agent)
+        return agent, at.leaf
+
+    async def _watch(self, agent: Agent, was_at_work: bool) -> None:
+        with suppress(Refusal):  # pi has ended, or the disk is full
+            if was_at_work:
+                await agent.check_idle(aborted=False)
+            if agent.host == "terminal":  # what is typed there does not come by here
+                self.require_writable_file()
+                await agent.delivery.keep_partial()
         await agent.connection.closed.wait()
         if agent is self.agent:
             self.life.apply(Stop("crash"))
 
     async def _stop(self, stop: Stop) -> None:
         with self.life.holding(Hold.REQUEST):
-            try:
-                if self._starting and self._starting.cancel():
-                    await asyncio.wait([self._starting])
-                if self.agent is not None:
-                    await self._see_off(self.agent, stop)
-            finally:
-                self.agent = None
-                self.ownership.note_pi("")
-                # To have ended the agent oneself is as little news as to have aborted its run.
-                self.life.apply(Stopped("aborted" if stop.reason == "stopped" else "interrupted"))
+            if self._starting and self._starting.cancel():
+                await asyncio.wait([self._starting])
+            await self._see_off(stop)
             if stop is OUTDATED and not Path(self.ref.file).exists():
                 with suppress(Refusal):  # a new chat has only its pi to say which model it has
                     await self.ensure_agent()
@@ -316,29 +361,41 @@ class Session:
         start = self._starting
         return bool(start and start.done() and (start.cancelled() or start.exception()))
 
-    async def _see_off(self, agent: Agent, stop: Stop) -> None:
+    async def _see_off(self, stop: Stop) -> None:
+        """Without an agent, that is for any pi which the log still has as alive."""
+        agent, had_work = self.agent, self.life.now.engaged
+        try:
+            if agent is None:
+                stop = Stop("stopped" if stop.reason == "stopped" else "runner_lost")
+            else:
+                await self._let_go(agent, stop)
+            if stop.moved_to is None and (had_work or stop.reason in ("crash", "runner_lost")):
+                await strays.end_tagged(self.ownership.holder.tags)
+            if end := await record_end(self.ref.file, self.writer, self.inbox, stop, agent):
+                self.life.apply(RunSettled(end))
+        finally:
+            self.agent = None
+            self.ownership.note_pi(None)
+            # To have ended the agent oneself is as little news as to have aborted its run.
+            self.life.apply(Stopped("aborted" if stop.reason == "stopped" else "interrupted"))
+
+    async def _let_go(self, agent: Agent, stop: Stop) -> None:
         self.writer.pause = lambda _: None
         agent.connection.pause(False)
-        had_work = self.life.now.engaged
         if stop.moved_to is None:
             await agent.stop()
-        ending = Ending.of(agent, stop, self.life.now)
         self.agent = None
         self.dialogs.cancel_all()
-        if stop.moved_to is not None:
-            await self._hand_over(agent.release(), stop.moved_to)
-        elif had_work or stop.reason == "crash":
-            await strays.end_tagged(self.ownership.tags)
         log.info("agent ended", session=self.ref.key, reason=stop.reason, code=agent.exit_code)
-        await ending.record(self.ref, self.writer, self.inbox)
-
-    async def _hand_over(self, pi: Pi, file: str) -> None:
-        self.ownership.note_pi("")
+        if stop.moved_to is None:
+            return
+        self.ownership.note_pi(None)
         try:
-            await self._supply.adopt(pi)
-            self.emit(SessionSwitched(file))
+            self.emit(
+                SessionSwitched((await self._supply.adopt(agent.release(), stop.moved_to)).file)
+            )
         except Refusal as refusal:
-            text = f"An extension moved pi to a session that cannot be served: {refusal}"
+            text = f"pi has moved to a session that cannot be served: {refusal}"
             self.emit(Notice("error", "switch_failed", text))
         # The extension's own command is what moved pi, so it has been delivered.
         waiting = self.inbox.having("accepted")

@@ -14,7 +14,7 @@ from pibus_proto.records import Notice, Record, ShellEnd, ShellStart, ShellsUpda
 from pibus_proto.wire import now_ms
 from pibus_runner.pi import responses
 from pibus_runner.session.life import Life
-from pibus_runner.session.life_cycle import Hold, Release, Take
+from pibus_runner.session.life_cycle import Hold, Release, RunIs, Take
 
 LIVE_OUTPUT_BYTES = 16 * 2**20
 """Catch-up holds a command's live output in memory, and `yes` has no end."""
@@ -25,6 +25,7 @@ class _Shell:
     command: str
     output_bytes: int = 0
     ended: bool = False
+    holds: bool = True
 
 
 class Shells:
@@ -40,8 +41,13 @@ class Shells:
         return not all(shell.ended for shell in self._open.values())
 
     def start(self, id_: str, command: str, exclude_from_context: bool) -> None:
+        if id_ not in self._open:
+            self._emit(ShellStart(id_, command, exclude_from_context, now_ms()))
+            self.keep_open(id_, command)
+
+    def keep_open(self, id_: str, command: str) -> None:
+        """For one that is in the log."""
         self._open[id_] = _Shell(command)
-        self._emit(ShellStart(id_, command, exclude_from_context, now_ms()))
         self._life.apply(Take(Hold.SHELL))
 
     def admits(self, id_: str, size: int) -> bool:
@@ -63,6 +69,8 @@ class Shells:
         if answer.success:
             self._open[id_].ended = True
             self._emit(ShellEnd(id_, msgspec.json.decode(answer.data, type=dict[str, Any])))
+            if self._life.now.run is not RunIs.RUNNING:  # it is in pi's context, file or no file
+                self._release(self._open[id_])
         else:
             self._emit(Notice("error", "shell_failed", answer.error))
             self._close(id_)
@@ -73,6 +81,11 @@ class Shells:
             self._close(same[0])
 
     def _close(self, id_: str) -> None:
-        del self._open[id_]
+        shell = self._open.pop(id_)
         self._emit(ShellsUpdate(list(self._open)))
-        self._life.apply(Release(Hold.SHELL))
+        self._release(shell)
+
+    def _release(self, shell: _Shell) -> None:
+        if shell.holds:
+            shell.holds = False
+            self._life.apply(Release(Hold.SHELL))

@@ -18,6 +18,7 @@ SOURCES = [
     "api.workspace_api",
     "api.repository_api",
     "api.devices_api",
+    "api.link_api",
     "api.notify_api",
     "api.pairing_api",
     "compaction:CompactionStatus",

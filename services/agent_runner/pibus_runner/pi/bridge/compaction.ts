@@ -165,7 +165,10 @@ export function compaction(pi: ExtensionAPI, channel: Channel): void {
     if (rival) return;
     pi.registerCommand(DIAGNOSTICS, {
       description: "Recent compaction events: [--session ID] [--last 1..100] [--json]",
-      handler: async (text, ctx) => channel.report(ctx, "compaction_diagnostics", text),
+      async handler(text, ctx) {
+        if (channel.attached()) channel.report(ctx, "compaction_diagnostics", text);
+        else ctx.ui.notify("pibus, which keeps these, is not running.", "warning");
+      },
     });
   });
 
@@ -230,7 +233,7 @@ export function compaction(pi: ExtensionAPI, channel: Channel): void {
     const ready = () => measured(ctx, survey(ctx)).usable.length > 0;
     if (reuses && reason !== "overflow" && !ready()) {
       const aborted = new Promise((resolve) => signal.addEventListener("abort", resolve));
-      if (!job && reason === "threshold") {
+      if (!job && reason === "threshold" && channel.attached()) {
         await new Promise<void>((resolve) => {
           decided = resolve;
           setTimeout(resolve, config?.hookWaitTimeoutMs);

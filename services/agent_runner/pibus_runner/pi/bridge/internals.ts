@@ -1,33 +1,75 @@
 // All that the bridge needs from pi beyond its extension API. pi does not promise any of it, so
 // each use has to do without.
+import { appendFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { getSystemErrorMap } from "node:util";
 import {
   AgentSession,
   type Extension,
   type ExtensionContext,
+  type ExtensionUIContext,
   getPackageDir,
+  InteractiveMode,
   type SessionManager,
 } from "@earendil-works/pi-coding-agent";
+
+/** Called before a session's extensions start. What it returns is called when they have. */
+type OnBind = (session: AgentSession, ui: ExtensionUIContext) => (() => unknown) | undefined;
+
+interface Terminal {
+  isShuttingDown?: boolean;
+  extensionDialogs?: { component: unknown }[];
+  removeExtensionDialog?(dialog: unknown): void;
+  handleBashCommand?(command: string, excludeFromContext: boolean): Promise<void>;
+}
 
 // pi loads the bridge anew for each session and at each reload, and this has to outlast that.
 const shared = globalThis as {
   pibusSessions?: WeakMap<object, AgentSession>;
-  pibusBeforeStart?: (session: AgentSession) => void;
+  pibusOnBind?: Map<string, OnBind>;
+  pibusTerminal?: Terminal | null;
+  pibusMayWrite?: boolean;
 };
 const SLOW_START_MS = 3000;
 
 if (!shared.pibusSessions) {
   const sessions = new WeakMap<object, AgentSession>();
-  shared.pibusSessions = sessions;
+  const hooks = new Map<string, OnBind>();
+  [shared.pibusSessions, shared.pibusOnBind] = [sessions, hooks];
   const bind = AgentSession?.prototype.bindExtensions;
   if (bind) {
-    AgentSession.prototype.bindExtensions = function (bindings) {
+    AgentSession.prototype.bindExtensions = async function (bindings) {
       sessions.set(this.sessionManager, this);
-      shared.pibusBeforeStart?.(this);
-      return bind.call(this, bindings);
+      const ui = bindings.uiContext;
+      const afterwards = ui ? [...hooks.values()].map((hook) => hook(this, ui)) : [];
+      await bind.call(this, bindings);
+      for (const each of afterwards) each?.();
     };
   }
+}
+
+/** A hook takes the place of the last one of its name. */
+export const onBind = (name: string, hook: OnBind) => void shared.pibusOnBind?.set(name, hook);
+
+/** Have `terminal` give pi's interactive mode. */
+export function watchTerminal(): void {
+  if (shared.pibusTerminal !== undefined) return;
+  shared.pibusTerminal = null;
+  const mode = InteractiveMode.prototype as unknown as { createExtensionUIContext?(): unknown };
+  const create = mode.createExtensionUIContext;
+  if (!create) return;
+  mode.createExtensionUIContext = function (this: Terminal) {
+    shared.pibusTerminal = this;
+    return create.call(this);
+  };
+}
+
+export const terminal = () => shared.pibusTerminal ?? undefined;
+
+export function closerOfNewestDialog(): () => void {
+  const dialog = terminal()?.extensionDialogs?.at(-1);
+  return () => dialog && terminal()?.removeExtensionDialog?.(dialog.component);
 }
 
 /** pi's own object for the session, from `session_start` on. */
@@ -43,35 +85,46 @@ export function around<T extends object, K extends keyof T>(
 }
 
 /** Tell which extension holds up a session's start. */
-export function nameSlowStarters(tell: (path: string) => void): void {
-  shared.pibusBeforeStart = (session) => {
-    const runner = session.extensionRunner as unknown as { extensions?: Extension[] } | undefined;
-    for (const { path, handlers } of runner?.extensions ?? []) {
-      let timer: NodeJS.Timeout;
-      const waits = handlers.get("session_start");
-      waits?.unshift(async () => {
-        timer = setTimeout(tell, SLOW_START_MS, path);
-      });
-      waits?.push(async () => clearTimeout(timer));
-    }
-  };
+export function nameSlowStarters(session: AgentSession, tell: (path: string) => void): void {
+  const runner = session.extensionRunner as unknown as { extensions?: Extension[] } | undefined;
+  for (const { path, handlers } of runner?.extensions ?? []) {
+    let timer: NodeJS.Timeout;
+    const waits = handlers.get("session_start");
+    waits?.unshift(async () => {
+      timer = setTimeout(tell, SLOW_START_MS, path);
+    });
+    waits?.push(async () => clearTimeout(timer));
+  }
 }
 
-/** A failed write can leave half a line, and the next entry would be lost by joining it. */
-export function stopWritingOnFailure(
+/** The session's file has another writer now. */
+export function stopWriting(): void {
+  shared.pibusMayWrite = false;
+}
+
+/**
+ * A failed write can leave half a line, and the next entry would be lost by joining it. So pi either
+ * writes no more, or first ends that line, as it does when it loads such a file.
+ */
+export function guardWrites(
   ctx: ExtensionContext,
-  tell: (error: NodeJS.ErrnoException) => void,
+  afterFailure: "stop" | "go on",
+  tell: (cause: string) => void,
 ): void {
   const manager = ctx.sessionManager as SessionManager;
   if (!manager._persist) return;
   let failure: NodeJS.ErrnoException | undefined;
   around(manager, "_persist", (persist) => (entry) => {
-    if (failure) throw failure;
+    if (failure && afterFailure === "stop") throw failure;
+    if (shared.pibusMayWrite === false) return;
     try {
+      const file = manager.getSessionFile();
+      if (failure && file && existsSync(file)) appendFileSync(file, "\n");
       persist(entry);
+      failure = undefined;
     } catch (error) {
       failure = error as NodeJS.ErrnoException;
-      tell(failure);
+      tell(getSystemErrorMap().get(failure.errno ?? 0)?.[1] ?? failure.message);
       throw error;
     }
   });

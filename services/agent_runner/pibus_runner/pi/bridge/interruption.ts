@@ -1,9 +1,7 @@
-// What a crash must not lose, and what it must not leave behind.
-import { randomBytes } from "node:crypto";
-import { getSystemErrorMap } from "node:util";
-import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+// Saving what only the log has of work that was cut off.
+import type { ExtensionAPI, SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { Channel } from "./channel.ts";
-import { liveSession, stopWritingOnFailure } from "./internals.ts";
+import { liveSession } from "./internals.ts";
 import { INTERRUPTED, isMarker, textOf } from "./session.ts";
 
 interface Unfinished {
@@ -23,20 +21,6 @@ interface Shell {
 const messageOf = (entry?: SessionEntry) => (entry?.type === "message" ? entry.message : undefined);
 
 export function interruption(pi: ExtensionAPI, channel: Channel): void {
-  // Each piece of work tags its processes anew, so that ending it spares those of earlier work.
-  function tagWork(_event: unknown, ctx: ExtensionContext): undefined {
-    process.env.PI_PROCESS_MARK = randomBytes(8).toString("hex");
-    channel.report(ctx, "work", process.env.PI_PROCESS_MARK);
-  }
-  pi.on("agent_start", tagWork);
-  pi.on("user_bash", tagWork);
-
-  pi.on("session_start", (_event, ctx) => {
-    stopWritingOnFailure(ctx, ({ errno, message }) => {
-      channel.report(ctx, "save_failed", getSystemErrorMap().get(errno ?? 0)?.[1] ?? message);
-    });
-  });
-
   channel.serve("keep_shells", (shells: Shell[], ctx) => {
     for (const { command, output, excludeFromContext } of shells) {
       const result = { output, exitCode: undefined, cancelled: true, truncated: false };

@@ -22,6 +22,7 @@ const BY_CAUSE: Record<NonNullable<Response["cause"]>, string> = {
   git_failed: "git 执行失败：{about}",
   git_slow: "git 未能按时完成。",
   host_not_allowed: "此主机名不在 ALLOWED_HOSTS 中。",
+  in_terminal: "此会话正在终端中打开。请先在终端退出 pi。",
   invalid_file: "文件内容有误，未作改动：{about}",
   locked: "{about} 正被其他程序锁定，请重试。",
   merging: "请先完成 {about} 中的合并。",

@@ -23,6 +23,7 @@ export interface AgentInfo {
   file: string;
   cwd: string;
   sessionKey: string;
+  host: "pibus" | "terminal";
   pid: number;
   alive: boolean;
   state: "idle" | "streaming";
@@ -220,7 +221,7 @@ export interface Error {
   type: "error";
   code: string;
   message: string;
-  cause?: "agent_in_folder" | "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "base_elsewhere" | "cannot_queue" | "changed_since" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "invalid_file" | "locked" | "merging" | "model_unavailable" | "name_taken" | "needs_git" | "no_branch" | "no_change" | "no_commit" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_remote" | "no_repository" | "no_session" | "no_site" | "no_such_base" | "no_worktree" | "not_a_file" | "not_a_session" | "not_in_encoding" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "partial_merge" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "snapshots_off" | "too_many_devices" | "too_many_tokens" | "uncommitted" | "unrecorded" | "unresolved" | "untrusted" | "went_on" | "work_at_stake" | "working" | "working_here" | "wrong_code" | "wrong_token" | null;
+  cause?: "agent_in_folder" | "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "base_elsewhere" | "cannot_queue" | "changed_since" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "in_terminal" | "invalid_file" | "locked" | "merging" | "model_unavailable" | "name_taken" | "needs_git" | "no_branch" | "no_change" | "no_commit" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_remote" | "no_repository" | "no_session" | "no_site" | "no_such_base" | "no_worktree" | "not_a_file" | "not_a_session" | "not_in_encoding" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "partial_merge" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "snapshots_off" | "too_many_devices" | "too_many_tokens" | "uncommitted" | "unrecorded" | "unresolved" | "untrusted" | "went_on" | "work_at_stake" | "working" | "working_here" | "wrong_code" | "wrong_token" | null;
   about?: string | null;
 }
 
@@ -391,6 +392,11 @@ export interface LastPrompt {
   at: number;
 }
 
+export interface LinkStatus {
+  installed: boolean;
+  folder: string;
+}
+
 export interface ListQuery {
   cwd: string | null;
   limit: number | null;
@@ -527,7 +533,7 @@ export interface PiExit {
   type: "pi_exit";
   code: number | null;
   error: string | null;
-  reason: "crash" | "idle" | "lifetime" | "moved" | "runner_lost" | "shutdown" | "stopped";
+  reason: "crash" | "handover" | "idle" | "lifetime" | "moved" | "runner_lost" | "shutdown" | "stopped" | "terminal";
   interrupted: boolean;
   leafId: string;
   at: number;
@@ -659,7 +665,7 @@ export interface Response {
   data?: unknown;
   error?: string | null;
   code?: string | null;
-  cause?: "agent_in_folder" | "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "base_elsewhere" | "cannot_queue" | "changed_since" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "invalid_file" | "locked" | "merging" | "model_unavailable" | "name_taken" | "needs_git" | "no_branch" | "no_change" | "no_commit" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_remote" | "no_repository" | "no_session" | "no_site" | "no_such_base" | "no_worktree" | "not_a_file" | "not_a_session" | "not_in_encoding" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "partial_merge" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "snapshots_off" | "too_many_devices" | "too_many_tokens" | "uncommitted" | "unrecorded" | "unresolved" | "untrusted" | "went_on" | "work_at_stake" | "working" | "working_here" | "wrong_code" | "wrong_token" | null;
+  cause?: "agent_in_folder" | "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "base_elsewhere" | "cannot_queue" | "changed_since" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "in_terminal" | "invalid_file" | "locked" | "merging" | "model_unavailable" | "name_taken" | "needs_git" | "no_branch" | "no_change" | "no_commit" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_remote" | "no_repository" | "no_session" | "no_site" | "no_such_base" | "no_worktree" | "not_a_file" | "not_a_session" | "not_in_encoding" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "partial_merge" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "snapshots_off" | "too_many_devices" | "too_many_tokens" | "uncommitted" | "unrecorded" | "unresolved" | "untrusted" | "went_on" | "work_at_stake" | "working" | "working_here" | "wrong_code" | "wrong_token" | null;
   about?: string | null;
 }
 

@@ -36,6 +36,8 @@ const t = texts({
   stopped: ["The agent was ended.", "代理已被结束。"],
   idle: ["The agent was ended to free memory.", "代理因释放内存而被结束。"],
   moved: ["pi left for another session during the run.", "pi 在运行期间切换到了另一个会话。"],
+  terminal: ["The terminal was closed during the run.", "终端在运行期间被关闭。"],
+  handover: ["A terminal took the session over.", "终端接管了此会话。"],
   resume: ["Continue", "继续"],
   dismiss: ["Dismiss", "关闭"],
 });

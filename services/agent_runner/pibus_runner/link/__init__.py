@@ -1,0 +1,1 @@
+"""Terminals' pi processes on the bus."""

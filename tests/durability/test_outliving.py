@@ -1,0 +1,70 @@
+"""A run goes on when its runner is killed, and when pibus is restarted."""
+
+import asyncio
+import os
+import signal
+from pathlib import Path
+
+import psutil
+
+from pibus.supervise.leftovers import alive
+from tests.support.extension import install_extension
+from tests.support.model import Gate, Turn
+from tests.support.runs import HALF, WHOLE
+from tests.support.waiting import until
+
+
+async def test_the_next_runner_goes_on_with_the_same_pi(start_pibus, model, open_tab):
+    async def replace_runner(meanwhile=None):
+        """What pi writes while the runner is frozen is lost with that runner."""
+        pibus.kill("runner", signal.SIGSTOP)
+        if meanwhile:
+            await meanwhile()
+        agent_pipe = f"/proc/{pi.pid}/fd/1"
+        if meanwhile and Path(agent_pipe).exists():
+            os.read(descriptor := os.open(agent_pipe, os.O_RDONLY), 2**16)
+            os.close(descriptor)
+        await asyncio.to_thread(pibus.kill, "runner")
+        await asyncio.to_thread(pibus.wait_ready)
+
+    pibus = start_pibus(env={"PIBUS_LEASE_MS": 1000, "PIBUS_SPARE_AGENTS": 1})
+    tab = await open_tab(pibus, cwd=install_extension(pibus, pibus.project))
+    await tab.data("set_approval", enabled=True)
+    gates, call = [Gate(at=5), Gate(at=8)], ("bash", {"command": "touch allowed"})
+    await tab.data("prompt", message=model.script(Turn(words=10, gate=gates, tools=[call])))
+    await tab.until(lambda: tab.screen.partial_text == HALF)
+    await tab.data("follow_up", message="and then")
+    os.mkfifo(pibus.project / "go")
+    await tab.send("bash", command="cat go")
+    await tab.until(lambda: tab.screen.shells)
+    pi = pibus.agent_of(tab.file)
+    (spare,) = await until(lambda: set(psutil.Process(pibus.pid("runner")).children()) - {pi})
+
+    async def more_words():
+        gates[0].release()
+        await until(gates[1].reached)
+
+    await replace_runner(more_words)
+    await tab.until(lambda: "w7" in tab.screen.partial_text)
+    await until(lambda: not alive(spare))
+    gates[1].release()
+    (dialog,) = await tab.until(lambda: tab.screen.dialogs)
+    await replace_runner()
+    done = await asyncio.to_thread(pibus.run, "restart")
+    assert "has restarted" in done.stdout, done.stderr
+    await tab.connect()
+    await tab.data("get_state")
+    assert (list(tab.screen.dialogs), tab.screen.waiting) == ([dialog], [("and then", "queued")])
+
+    await asyncio.to_thread((pibus.project / "go").write_text, "printed")
+    await tab.send("extension_ui_response", id=dialog, confirmed=True)
+    await tab.until(lambda: "Echo: and then" in tab.screen.texts("assistant"))
+    await tab.until(lambda: tab.screen.messages("bashExecution") and not tab.screen.running)
+    assert tab.streamed_text.startswith(WHOLE + "Echo")
+    assert (tab.screen.inbox, tab.screen.shells, tab.of_type("pi_exit")) == ([], {}, [])
+    assert (pibus.project / "allowed").exists()
+    assert pibus.agent_of(tab.file) == pi
+    assert (await open_tab(pibus, file=tab.file)).screen == tab.screen
+
+    assert await asyncio.to_thread(pibus.stop) == 0
+    assert not alive(pi)
