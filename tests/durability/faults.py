@@ -40,6 +40,7 @@ _WHILE_STARTING = re.compile("pi was killed|pi has ended|is full|space left|too 
 _NOISY = """
 import { execSync } from "node:child_process";
 export default function (pi) {
+  process.on("SIGXFSZ", () => {});
   const noise = () => void execSync("printf '\\\\a{\\"x'", { stdio: "inherit" });
   for (const event of ["session_start", "agent_settled"]) pi.on(event, noise);
   pi.registerTool({

@@ -137,7 +137,8 @@ async def test_a_crash_ends_only_its_runs_processes_and_keeps_their_output(
 async def test_an_answer_that_cannot_be_saved_is_interrupted_and_the_context_stays_whole(
     pibus, project, model, open_tab
 ):
-    tab = await open_tab(pibus, cwd=project)
+    ignoring = 'export default () => void process.on("SIGXFSZ", () => {});'
+    tab = await open_tab(pibus, cwd=install_extension(pibus, project, source=ignoring))
     await tab.run("first")
     gate = await half_an_answer(tab, model)
     room = Path(tab.file).stat().st_size + 50  # as on a full disk, a part of the line fits

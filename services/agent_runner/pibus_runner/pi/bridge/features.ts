@@ -14,9 +14,9 @@ export function features(pi: ExtensionAPI, channel: Channel): void {
   session(pi, channel);
   attach(channel);
   interruption(pi, channel);
+  snapshots(pi, channel);
   approval(pi, channel);
   compaction(pi, channel);
   composing(pi, channel);
   naming(pi, channel);
-  snapshots(pi, channel);
 }
