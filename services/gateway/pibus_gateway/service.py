@@ -5,14 +5,13 @@ from ipaddress import ip_network
 from pibus_gateway.access.guard import Guard
 from pibus_gateway.app import create_app
 from pibus_gateway.context import Gateway
-from pibus_gateway.live.wire import Wire
 from pibus_proto.api import pairing_api as api
 from pibus_proto.api.methods import Empty
 from pibus_proto.wire import MAX_RECORD_BYTES
 from pibus_runtime.service.process import Service
 from pibus_runtime.service.settings import SettingError
 from pibus_runtime.service.tls import Certificate
-from pibus_runtime.service.web import Server, listen
+from pibus_runtime.service.web import Server, Wire, listen
 
 
 async def serve(service: Service) -> None:

@@ -12,7 +12,6 @@ from litestar.types import ASGIApp, Receive, Scope, Send
 
 from pibus_gateway.access.auth import client_address
 from pibus_gateway.context import Gateway
-from pibus_gateway.live.wire import Wire
 from pibus_gateway.routes.page import POLICY, static_file
 from pibus_proto.errors import HTTP_STATUS, Refusal
 from pibus_proto.wire import encode, now_ms
@@ -63,7 +62,7 @@ class Guard:
             receive = _in_time(receive)
         with ExitStack() as stack:
             if sign_in and scope["type"] == ScopeType.WEBSOCKET:
-                stack.enter_context(self._sign_ins.watching(sign_in.id, Wire.of(scope).expel))
+                stack.enter_context(self._sign_ins.watching(sign_in.id, web.Wire.of(scope).expel))
             await self._app(scope, receive, send_with_headers)
 
     async def _check(self, scope: Scope) -> SignIn | None:

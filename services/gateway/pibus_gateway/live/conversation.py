@@ -11,13 +11,13 @@ from litestar import WebSocket
 from pibus_gateway.context import Gateway
 from pibus_gateway.live.feed import Feed
 from pibus_gateway.live.tab import Client, Tab
-from pibus_gateway.live.wire import Wire
 from pibus_proto.api.runner_api import Command, Outcome
 from pibus_proto.api.site_api import SessionRef
 from pibus_proto.commands import MOVES, Addressed, Envelope, parse
 from pibus_proto.errors import Refusal
 from pibus_proto.records import Error, Pong, Response
 from pibus_proto.wire import MAX_RECORD_BYTES, encode, mend, with_field
+from pibus_runtime.service.web import Wire
 
 MAX_OPEN_COMMANDS = 1000
 _STOPS = ("stop", "abort")

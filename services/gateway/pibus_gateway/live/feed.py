@@ -8,7 +8,6 @@ from nats.aio.subscription import Subscription
 from pibus_gateway.live.catch_up import Reading, SessionReader
 from pibus_gateway.live.log_tail import LogTail
 from pibus_gateway.live.tab import PROMPT_RECORD, Client, Tab
-from pibus_gateway.live.wire import frames
 from pibus_proto import subjects
 from pibus_proto.api import runner_api
 from pibus_proto.api.methods import Empty
@@ -18,6 +17,7 @@ from pibus_proto.log.cursor import Cursor
 from pibus_proto.notices import FileChanged
 from pibus_runtime.bus.client import Bus, NoAnswer, NoResponder
 from pibus_runtime.log.store import Batch, Log
+from pibus_runtime.service.web import frames
 from pibus_runtime.tasks import Tasks, wait_for
 
 _PACE_SECONDS_PER_TAB = 0.0004

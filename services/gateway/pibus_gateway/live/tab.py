@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Callable
 
 from pibus_gateway.live.catch_up import Departure, Reading, Replay, SessionReader
-from pibus_gateway.live.wire import Wire, frames
 from pibus_proto.api.runner_api import shell_id
 from pibus_proto.errors import Refusal
 from pibus_proto.log.cursor import Cursor
@@ -16,6 +15,7 @@ from pibus_proto.records import BackfillEnd, BackfillStart, Record, RunnerStatus
 from pibus_proto.wire import encode
 from pibus_runtime.log.store import Batch
 from pibus_runtime.retry import retry
+from pibus_runtime.service.web import Wire, frames
 
 PROMPT_RECORD = b'{"type":"remote_user_prompt"'
 

@@ -11,11 +11,11 @@ from nats.aio.msg import Msg
 from pibus_gateway.context import Gateway
 from pibus_gateway.live.conversation import Conversation, read_frames
 from pibus_gateway.live.tab import Client
-from pibus_gateway.live.wire import Wire
 from pibus_proto import subjects
 from pibus_proto.api.site_api import SessionRef
 from pibus_proto.records import Error, Pong
 from pibus_runtime.bus.client import as_refusal
+from pibus_runtime.service.web import Wire
 
 _POLICY_VIOLATION, _SERVER_ERROR, _TRY_AGAIN_LATER = 1008, 1011, 1013
 _CLOSE_CODES = {
