@@ -22,6 +22,7 @@ from pibus.inert_text import inert
 from pibus.new_worktree import new_worktree
 from pibus_proto.api.repository_api import NewWorktree
 from pibus_proto.wire import encode
+from pibus_runtime.retry import retry
 from pibus_runtime.service.settings import load
 from pibus_runtime.site.store import resolve
 from pibus_runtime.tasks import Tasks
@@ -112,22 +113,9 @@ class _PromptRun:
         self._tasks = Tasks()
 
     async def follow(self) -> terminal_output.RunOutput:
-        loop = asyncio.get_running_loop()
-        loop.add_signal_handler(signal.SIGINT, self._stop)
-        while self._answer.outcome is None:
-            try:
-                await self._listen()
-            except BrokenPipeError:
-                raise  # our reader has left
-            except (OSError, WebSocketException) as error:
-                status = error.response.status_code if isinstance(error, InvalidStatus) else 500
-                if status == HTTPStatus.UNAUTHORIZED:
-                    after = "" if "prompt" in self._unanswered else " The run goes on in the page."
-                    raise Failure(f"The gateway at {self._url} refuses the token.{after}") from None
-                if status < 500 or loop.time() > self._deadline:
-                    raise Failure(f"The gateway at {self._url} cannot be used: {error}.") from None
-            if self._answer.outcome is None:
-                await asyncio.sleep(_RETRY_SECONDS)
+        asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._stop)
+        errors = OSError, WebSocketException
+        await retry(self._listen, errors, pause=_RETRY_SECONDS, failed=self._unless_hopeless)
         if "stop" in self._unanswered:  # the run's end overtook the response
             self._answer.abort()
         return self._answer
@@ -141,6 +129,17 @@ class _PromptRun:
                 await self._take(frame.encode() if isinstance(frame, str) else frame)
                 if self._answer.outcome is not None:
                     return
+        raise ConnectionError("it closed the connection")
+
+    def _unless_hopeless(self, error: Exception) -> None:
+        if isinstance(error, BrokenPipeError):
+            raise error  # our reader has left
+        status = error.response.status_code if isinstance(error, InvalidStatus) else 500
+        if status == HTTPStatus.UNAUTHORIZED:
+            after = "" if "prompt" in self._unanswered else " The run goes on in the page."
+            raise Failure(f"The gateway at {self._url} refuses the token.{after}") from None
+        if status < 500 or asyncio.get_running_loop().time() > self._deadline:
+            raise Failure(f"The gateway at {self._url} cannot be used: {error}.") from None
 
     async def _take(self, line: bytes) -> None:
         record, answer, now = (
