@@ -66,7 +66,7 @@ def test_a_phone_is_paired_over_https_works_from_the_inbox_opens_offline_and_is_
         gate = Gate()
         write = ("write", {"path": "a.txt", "content": "one\ntwo\n"})
         edit = ("edit", {"path": "a.txt", "edits": [{"oldText": "two", "newText": "2"}]})
-        wait = ("bash", {"command": "until [ -e go ]; do sleep 0.02; done"})
+        wait = ("bash", {"command": "echo 3 > b.txt; until [ -e ../go ]; do sleep 0.02; done"})
         turns = Turn(tools=[write]), Turn(tools=[edit, wait]), Turn(say="A secret answer")
         _, finished = begin("Write", *turns)
         failing, failed = begin("Fail", Turn(status=400, error="No credit", gate=gate))
@@ -74,11 +74,11 @@ def test_a_phone_is_paired_over_https_works_from_the_inbox_opens_offline_and_is_
         _, question = begin("Ask", *turns, approval=True)
         desk.page.goto(f"{desk.url}#/devices")
         phone.page.goto(f"{url}#/agents")
-        expect(finished).to_contain_text("bash until [ -e go ]")
-        (project / "go").touch()
+        expect(finished).to_contain_text("bash echo 3 > b.txt; until")
+        (pibus.folder / "go").touch()
         gate.release()
         expect(finished).to_contain_text("A secret answer")
-        expect(finished).to_contain_text(re.compile(r"1 file changed, \+3 −1 · \$0\.0\d+ · \d+ s"))
+        expect(finished).to_contain_text(re.compile(r"2 files changed, \+3 −0 · \$0\.0\d+ · \d+ s"))
         expect(failed).to_contain_text("No credit")
         expect(question).to_contain_text("touch allowed")
         assert serious_faults(phone) == []
@@ -165,3 +165,13 @@ def test_a_session_that_works_is_not_behind_show_more_and_history_is_asked_for_o
     section = user.sidebar.locator("section").filter(has_text=project.name)
     expect(section.get_by_role("button", name="Show more")).to_be_visible()
     expect(section.get_by_role("link", name="The old one")).to_be_visible()
+
+
+def test_the_kept_page_gives_way_to_a_proxy_that_wants_a_login(pibus, project, visit):
+    user = visit(pibus, service_workers="allow").start(project)
+    user.page.evaluate(_IS_INSTALLED)
+    user.page.goto("about:blank")
+    login = {"status": 302, "headers": {"location": f"{user.url}healthz"}}
+    user.context.route(user.url, lambda route: route.fulfill(**login))
+    user.page.goto(user.url, wait_until="commit")
+    user.page.wait_for_url("**/healthz")

@@ -40,8 +40,8 @@ def test_a_report_counts_only_calls_that_succeeded_and_no_time_after_a_crash():
         entry("toolResult", toolCallId="a"),
         entry("toolResult", toolCallId="b", isError=True, timestamp=3000),
     ]
-    assert gist.report_of(run, 9000) == RunReport(0.5, 8000, FileChanges(1, 2, 0))
-    assert gist.report_of(run, None).ms == 2000
+    assert gist.report_of(run, 9000, None) == RunReport(0.5, 8000, FileChanges(1, 2, 0))
+    assert gist.report_of(run, None, None).ms == 2000
 
 
 def test_the_step_follows_the_log():

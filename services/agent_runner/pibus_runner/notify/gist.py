@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from pibus_proto.api.devices_api import FileChanges, RunReport
+from pibus_proto.api.workspace_api import FileSteps
 from pibus_proto.log.fold import FoldedLog
 from pibus_proto.log.saved import Saved
 from pibus_proto.notices import Step
@@ -36,16 +37,25 @@ def last_words(run: Sequence[Saved]) -> str:
     return ""
 
 
-def report_of(run: Sequence[Saved], ended: int | None) -> RunReport:
+def report_of(run: Sequence[Saved], ended: int | None, recorded: FileSteps | None) -> RunReport:
     """`ended` is None for a run that was cut off nobody knows when."""
     costs = [_field(entry.message, "usage", "cost", "total") for entry in run if entry.head.role]
     times = [entry.head.timestamp for entry in run if isinstance(entry.head.timestamp, int)]
     ms = max((ended or times[-1]) - times[0], 0) if times else 0
-    return RunReport(sum(c for c in costs if isinstance(c, int | float)), ms, changes_in(run))
+    changes = _by_snapshots(run, recorded) if recorded and not recorded.off else _by_calls(run)
+    return RunReport(sum(c for c in costs if isinstance(c, int | float)), ms, changes)
 
 
-def changes_in(run: Sequence[Saved]) -> FileChanges:
-    """By the run's edit and write calls that succeeded."""
+def _by_snapshots(run: Sequence[Saved], recorded: FileSteps) -> FileChanges:
+    ids = {entry.id for entry in run}
+    turns = [step for step in recorded.steps if step.entry in ids]
+    unnamed = sum(turn.files - len(turn.paths) for turn in turns)
+    files = len({path for turn in turns for path in turn.paths}) + unnamed
+    return FileChanges(files, sum(t.added for t in turns), sum(t.removed for t in turns))
+
+
+def _by_calls(run: Sequence[Saved]) -> FileChanges:
+    """Without snapshots, the edit and write calls that succeeded are all that is known."""
     files, added, removed = set[str](), 0, 0
     for name, given in _successful_calls(run):
         if name not in ("edit", "write"):

@@ -16,6 +16,7 @@ from pibus_proto import subjects
 from pibus_proto.api import index_api, site_api
 from pibus_proto.api.devices_api import Attention, AttentionChanged
 from pibus_proto.api.site_api import BranchQuery, FileQuery
+from pibus_proto.api.workspace_api import FILE_STEPS, ChangesQuery, FileSteps
 from pibus_proto.errors import Refusal
 from pibus_proto.log.saved import Saved
 from pibus_proto.notices import AgentChanged
@@ -119,9 +120,15 @@ class Notifier:
             branch = await self._bus.call(site_api.BRANCH, self._site, query, _LOOK_UP_SECONDS)
             if not branch.entries:
                 return news
-            return await asyncio.to_thread(_with_run, news, branch.entries)
+            return await asyncio.to_thread(_with_run, news, branch.entries, await self._steps(news))
         except (Refusal, msgspec.DecodeError, RecursionError):
             return news
+
+    async def _steps(self, news: Attention) -> FileSteps | None:
+        query = ChangesQuery(news.cwd, file=news.file)
+        with suppress(Refusal):
+            return await self._bus.call(FILE_STEPS, self._site, query, _LOOK_UP_SECONDS)
+        return None
 
     async def _tell_unless_seen(self, mark: Attention) -> None:
         async def is_unread() -> bool:
@@ -149,7 +156,7 @@ class Notifier:
                 await self._marks.update(mark.key, lambda _: None)
 
 
-def _with_run(news: Attention, entries: list[msgspec.Raw]) -> Attention:
+def _with_run(news: Attention, entries: list[msgspec.Raw], steps: FileSteps | None) -> Attention:
     run = [Saved.parse(entry) for entry in entries]
-    report = gist.report_of(run, None if news.reason == "interrupted" else news.at)
+    report = gist.report_of(run, None if news.reason == "interrupted" else news.at, steps)
     return replace(news, text=gist.last_words(run), report=report)
