@@ -12,14 +12,14 @@ from pathlib import Path
 
 import uvloop
 
-from benchmarks import compactor, indexer, load, page, phone, routes, startup, streams
+from benchmarks import compactor, indexer, link, load, page, phone, routes, startup, streams
 from benchmarks.servers import Peer, machine, wait_until_quiet
 from benchmarks.store import generate
 from tests.support.instance import Instance
 from tests.support.model import Model
 
 ON_A_STORE = ("startup", "indexer", "streams", "page", "routes")
-GROUPS = (*ON_A_STORE, "phone", "compactor", "load")
+GROUPS = (*ON_A_STORE, "phone", "link", "compactor", "load")
 
 
 def heading(title, peer):
@@ -94,6 +94,9 @@ def main():
         heading("On a phone", options.pi_web)
         with tempfile.TemporaryDirectory() as folder, Model() as model:
             show(*phone.figures(Path(folder).resolve(), model, options.pi_web))
+    if "link" in options.groups:
+        with tempfile.TemporaryDirectory() as folder, Model() as model:
+            show(uvloop.run(link.measure(Path(folder), model)))
     if "compactor" in options.groups:
         show(compactor.figures())
     if "load" in options.groups:

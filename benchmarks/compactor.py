@@ -11,9 +11,11 @@ import tempfile
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
+from benchmarks.link import linked_terminal
 from tests.support.instance import Instance
 from tests.support.model import Model, Turn
 from tests.support.programs import clean_environment, pi_command
@@ -51,8 +53,10 @@ def figures(names=tuple(SCENARIOS)):
 
 
 async def compare(scenario):
-    ours, alone = await asyncio.gather(*(_measure(scenario, run) for run in (_pibus, _pi_alone)))
+    runs = (_pibus, _pi_alone, partial(_pibus, in_terminal=True))
+    ours, alone, linked = await asyncio.gather(*(_measure(scenario, run) for run in runs))
     found = {f"pibus.{k}": v for k, v in ours.items()} | {f"pi.{k}": v for k, v in alone.items()}
+    found["terminal.waited_s"] = linked["waited_s"]
     compared = ("waited_s", "summarizer_tokens", "main_input_tokens")
     return found | {f"ratio.{key}": round(ours[key] / alone[key], 2) for key in compared}
 
@@ -109,12 +113,17 @@ def _script(model, scenario):
     model.summary = lambda _: Turn(say=_text(_SUMMARY_TOKENS), delay=_SUMMARY_SECONDS)
 
 
-async def _pibus(folder, model):
-    instance = Instance(folder, model)
+async def _pibus(folder, model, in_terminal=False):
+    instance, terminal = Instance(folder, model), None
     try:
         await asyncio.to_thread(instance.start)
-        tab = await Tab(instance, cwd=instance.project).connect()
-        await tab.data("prompt", message="Work")
+        if in_terminal:
+            instance.http.post("/api/link").raise_for_status()
+            terminal, tab = await linked_terminal(instance)
+            terminal.type("Work")
+        else:
+            tab = await Tab(instance, cwd=instance.project).connect()
+            await tab.data("prompt", message="Work")
         events = []
 
         def settled():
@@ -126,6 +135,8 @@ async def _pibus(folder, model):
         await tab.drop()
         return events
     finally:
+        if terminal:
+            await asyncio.to_thread(terminal.hang_up)
         await asyncio.to_thread(instance.close)
 
 

@@ -82,3 +82,31 @@ def test_it_is_bounded(inbox):
         add(inbox, "x")
     with pytest.raises(Refusal, match="already waiting"):
         add(inbox, "one more")
+
+
+def test_a_new_runner_finds_each_message_in_the_file_or_the_queue_or_sends_it(inbox):
+    for text in ("said", "same", "same", "/template", "vanished"):
+        add(inbox, text, "queued")
+    inbox.rejoin(["said", "same"], ["same", "expanded"], beginning=False, asking=False)
+    assert states(inbox) == [("same", "queued"), ("/template", "queued"), ("vanished", "uncertain")]
+    inbox.delivered("expanded")
+    assert [text for text, _ in states(inbox)] == ["same", "vanished"]
+
+
+@pytest.mark.parametrize(
+    ("text", "said", "beginning", "asking", "outcome"),
+    [
+        ("plain", [], False, False, ("accepted", True, False)),
+        ("plain", [], True, False, ("accepted", False, True)),
+        ("plain", ["perhaps reworded"], False, False, ("uncertain", False, False)),
+        ("/command", [], False, False, ("uncertain", False, False)),
+        ("/command", [], False, True, None),
+    ],
+)
+def test_one_that_was_on_its_way_is_sent_only_if_pi_cannot_have_it(
+    inbox, text, said, beginning, asking, outcome
+):
+    add(inbox, text)
+    inbox.rejoin(said, [], beginning, asking)
+    left = [(item.state, item.waits, item.starts_run) for item in inbox.items.values()]
+    assert left == ([outcome] if outcome else [])

@@ -49,7 +49,7 @@ class Instance:
         self.url = f"http{secure}://127.0.0.1:{self.port}"
         self.ws_url = f"ws{secure}://127.0.0.1:{self.port}/ws"
         self.process = None
-        self._command, self._args = command, args
+        self.command, self._args = command, args
         self._log, self._output = self.folder / "stderr.log", self.folder / "stdout.log"
         self._seen = set()
         self._http = httpx.Client(base_url=self.url, timeout=SECONDS, trust_env=False, verify=False)
@@ -108,7 +108,7 @@ class Instance:
     def run(self, *args, env=None):
         """Run another `pibus` command on this home, to its end."""
         return subprocess.run(
-            [*self._command, *args],
+            [*self.command, *args],
             env=self.env | (env or {}),
             cwd=self.project,
             stdin=subprocess.DEVNULL,
@@ -120,7 +120,7 @@ class Instance:
     def start(self, wait=True):
         with self._log.open("ab") as log, self._output.open("wb") as output:
             self.process = subprocess.Popen(
-                [*self._command, *self._args],
+                [*self.command, *self._args],
                 env=self.env,
                 cwd=self.project,
                 stdin=subprocess.DEVNULL,

@@ -8,6 +8,8 @@ class LinkStatus(Message):
     installed: bool
     folder: str
     """Where it is, or would be, in pi's folder."""
+    command: list[str]
+    """What starts a linked pi on that machine."""
 
 
 STATUS = Method("site", "link_status", Empty, LinkStatus, "runner")

@@ -5,6 +5,7 @@ It is a copy, so that it works wherever pibus is installed next. Each runner bri
 
 import os
 import shutil
+import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -12,10 +13,12 @@ from pathlib import Path
 from pibus_proto.api.link_api import LinkStatus
 from pibus_proto.errors import Refusal
 from pibus_runner.pi.bridging import EXTENSION
+from pibus_runner.pi.environment import for_agent
 from pibus_runtime.site.store import agent_folder
 
 LOADER = Path(__file__).with_name("loader.ts")
 
+_THIS_PIBUS = (sys.executable, "-P", "-m", "pibus")
 _NOTE = "installed.v1"
 """Has a line for each folder above that was made for the link."""
 
@@ -25,7 +28,10 @@ def _folder() -> Path:
 
 
 def status() -> LinkStatus:
-    return LinkStatus((_folder() / _NOTE).exists(), str(_folder()))
+    installed, path = (_folder() / _NOTE).exists(), for_agent(os.environ).get("PATH")
+    command = ["pibus", "pi"] if shutil.which("pibus", path=path) else [*_THIS_PIBUS, "pi"]
+    is_plain = installed and shutil.which("pi", path=path)
+    return LinkStatus(installed, str(_folder()), ["pi"] if is_plain else command)
 
 
 def install() -> LinkStatus:

@@ -395,6 +395,7 @@ export interface LastPrompt {
 export interface LinkStatus {
   installed: boolean;
   folder: string;
+  command: Array<string>;
 }
 
 export interface ListQuery {

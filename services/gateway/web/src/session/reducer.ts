@@ -82,7 +82,7 @@ function changes(state: State, record: WireRecord): Changes {
     case "compaction_end":
       return { compaction: record.errorMessage ? { error: record.errorMessage } : null };
     case "pi_start":
-      return NO_PROCESS;
+      return { ...NO_PROCESS, hasAgent: true };
     case "pi_exit": {
       const { reason, code, error, at } = record;
       const interruption = record.interrupted ? { reason, code, error, at } : state.interruption;

@@ -44,6 +44,7 @@ export interface State {
   entries: readonly Entry[];
   /** An entry did not continue `entries`, so history has to be read again. */
   diverged: boolean;
+  hasAgent: boolean;
   running: boolean;
   runAt: number | null;
   turnAt: number | null;
@@ -74,6 +75,7 @@ export interface State {
 
 /** What lives and dies with a pi process. */
 export const NO_PROCESS = {
+  hasAgent: false,
   running: false,
   runAt: null,
   turnAt: null,

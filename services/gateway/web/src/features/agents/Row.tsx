@@ -29,6 +29,7 @@ const t = texts({
   reply: ["Reply", "回复"],
   replyTo: ["Reply to {title}", "回复 {title}"],
   send: ["Send", "发送"],
+  terminal: ["In a terminal", "在终端中"],
   resume: ["Continue", "继续"],
   goOn: ["Continue.", "继续。"],
   unsent: ["Not sent yet: {message}", "尚未发送：{message}"],
@@ -136,6 +137,7 @@ export function Row({ item, title, now }: { item: Item; title: string; now: numb
           </a>
           <div class="card-note clip">
             <span class={`agent-state ${state}`}>{statusName(state)}</span>
+            {agent?.host === "terminal" && ` · ${t("terminal")}`}
             {` · ${where} · ${age(item.at, now)}`}
             {prompt && !prompt.startsWith(title.slice(0, 40)) && ` · ${prompt}`}
           </div>

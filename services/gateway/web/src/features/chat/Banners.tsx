@@ -22,6 +22,7 @@ import { continueFrom, moveTo } from "../branching/branching.ts";
 import { draftOf } from "../composer/drafts.ts";
 import { NoModel } from "../composer/ModelPicker.tsx";
 import { stop } from "../composer/submit.ts";
+import { LinkBanner } from "../link/Link.tsx";
 import { TrustBanner } from "../project/Trust.tsx";
 import { restore } from "../sidebar/rowActions.ts";
 import { pickProject } from "./actions.ts";
@@ -50,7 +51,7 @@ const t = texts({
   restore: ["Restore", "恢复"],
   starting: ["pi is still starting.", "pi 仍在启动。"],
   stop: ["Stop", "停止"],
-  switched: ["An extension moved pi to another session.", "扩展将 pi 切换到了另一个会话。"],
+  switched: ["pi has moved to another session.", "pi 已切换到另一个会话。"],
   follow: ["Open it", "打开"],
   skipped: [
     "{n} {n|line|lines} of this session's file could not be read",
@@ -218,6 +219,7 @@ export function Banners({ session }: { session: Session }) {
           {t("switched")}
         </Callout>
       )}
+      <LinkBanner session={session} />
       <LeftBehind session={session} />
       <Skipped session={session} />
       {detailsOf(session).models.value?.length === 0 && <NoModel />}

@@ -14,6 +14,7 @@ import { openPanel } from "../../ui/panel.ts";
 import { TopBar } from "../../ui/TopBar.tsx";
 import { AttentionLink } from "../attention/attention.tsx";
 import { CompactionBadge } from "../compaction/Badge.tsx";
+import { TerminalTag } from "../link/Link.tsx";
 import { menuActions } from "./actions.ts";
 import { ContextMeter } from "./ContextMeter.tsx";
 import { panelName, panels } from "./panels.ts";
@@ -38,6 +39,7 @@ export function Header({ session }: { session: Session }) {
         </span>
       )}
       {host && <span class="tag">{host}</span>}
+      <TerminalTag session={session} />
       <span class="status" role="status" data-status={status}>
         <span class={`dot ${status}`} />
         {statusName(status)}

@@ -12,6 +12,7 @@ import {
   Sparkles,
   Square,
   SquarePen,
+  Terminal,
   TextCursor,
 } from "lucide-preact";
 import { copyText, download } from "../../lib/browser.ts";
@@ -34,6 +35,7 @@ import { approvalAction } from "../composer/Composer.tsx";
 import { draftOf } from "../composer/drafts.ts";
 import { chooseModel } from "../composer/ModelPicker.tsx";
 import { stop } from "../composer/submit.ts";
+import { inTerminal } from "../link/terminal.ts";
 import { trustAction } from "../project/Trust.tsx";
 import { renameAction, rowActions } from "../sidebar/rowActions.ts";
 import { panelName, panels } from "./panels.ts";
@@ -66,11 +68,15 @@ const t = texts({
   ],
   name: ["Let the model name it", "让模型命名"],
   naming: ["Asking the model for a name…", "正在请模型命名…"],
+  terminal: ["Continue in a terminal", "在终端中继续"],
   end: ["End the agent", "结束代理"],
   tooEarly: ["/{name} needs a session that has messages.", "/{name} 需要会话中已有消息。"],
 });
 
 const Details = lazy(async () => (await import("./Details.tsx")).Details);
+const ContinueInTerminal = lazy(
+  async () => (await import("../link/ContinueInTerminal.tsx")).ContinueInTerminal,
+);
 const ForkPicker = lazy(async () => (await import("../branching/ForkPicker.tsx")).ForkPicker);
 const ProjectPicker = lazy(
   async () => (await import("../project/ProjectPicker.tsx")).ProjectPicker,
@@ -181,7 +187,16 @@ function needingMessages(session: Session): Action[] {
   ];
   return [
     ...onBranch.map((action) => onCurrentBranch(session, t("usesCurrent"), action)),
-    ...(alive
+    ...(inTerminal(session.state.value)
+      ? []
+      : [
+          {
+            label: t("terminal"),
+            icon: Terminal,
+            run: () => openDialog(ContinueInTerminal, { session }),
+          },
+        ]),
+    ...(alive && !inTerminal(session.state.value)
       ? [{ label: t("end"), icon: Power, run: () => post("api/agents/stop", session.query) }]
       : []),
     {
