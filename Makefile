@@ -18,7 +18,7 @@ LAUNCH := exec env -u MAKEFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u MFLAGS -u ARGS
 
 .PHONY: run demo install dev chromium test test-installs faults lint format lock types screenshots
 .PHONY: tools asyncapi check-wheels
-.PHONY: test-outside test-pi bench
+.PHONY: test-fast test-outside test-pi bench
 .DELETE_ON_ERROR:
 
 run: install
@@ -35,6 +35,10 @@ dev: install .venv/.installed-dev
 test: dev chromium tools
 	$(NPM) test
 	$(BIN)/pytest -n $(WORKERS) $(ARGS)
+
+# The tests that start no process.
+test-fast: dev
+	$(BIN)/pytest --fast $(ARGS)
 
 # Installs the last commit outside the checkout, from a wheel and from a git URL.
 test-installs: dev chromium

@@ -1,5 +1,6 @@
 """Fixtures made of the real parts: pibus, pi and nats-server, with the scripted model."""
 
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -11,6 +12,21 @@ from tests.support.tab import Tab
 
 _WATCHED = pytest.StashKey[list[tuple[Instance, int]]]()
 _LOG_CHARACTERS = 20_000
+_REAL_PARTS = {"start_pibus", "shared_pibus", "nats_server", "browser"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fast", action="store_true", help="Only the tests that start no process")
+
+
+def pytest_collection_modifyitems(config, items):
+    def skip_on_process(event, _):
+        if event == "subprocess.Popen":
+            pytest.skip("It starts a process.")
+
+    if config.getoption("--fast"):
+        items[:] = [item for item in items if _REAL_PARTS.isdisjoint(item.fixturenames)]
+        sys.addaudithook(skip_on_process)
 
 
 @pytest.fixture(scope="session")

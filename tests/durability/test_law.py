@@ -1,13 +1,16 @@
 """The law of the fold, on events recorded from real pi.
 
 State at any cut + the replay from its cursor = the state of a tab that never left = the state of a
-tab opened afterwards. It is checked for a client in Python and for the page's reducer.
+tab opened afterwards. It is checked for a client in Python and for the page's reducer. With
+STORE_RECORDING=1, the run also renews the recording that `make test-fast` uses.
 """
 
 import asyncio
+import gzip
 import json
 import os
 import random
+import re
 import signal
 import subprocess
 from dataclasses import asdict, dataclass
@@ -34,6 +37,7 @@ from tests.support.screen import Screen
 from tests.support.tab import Tab
 from tests.support.waiting import until
 
+RECORDING = Path(__file__).with_name("recording.json.gz")
 SAME_STATES = Path(__file__).parents[2] / "services/gateway/web/scripts/same_states.ts"
 
 
@@ -171,8 +175,29 @@ async def eventful_session(pibus, model):
 
 
 @pytest.fixture(scope="module")
+def stored_recording():
+    stored = json.loads(gzip.decompress(RECORDING.read_bytes()))
+    return Recording(stored["log"], stored["entries"])
+
+
+@pytest.fixture(scope="module")
 def recording(shared_pibus, shared_model):
     recording = asyncio.run(eventful_session(shared_pibus, shared_model))
+    for entry in recording.entries:  # pi's system prompt, which no rule looks at
+        if entry.get("message", {}).get("role") == "system":
+            entry["message"] = {"role": "system", "content": ""}
+    for record in recording.log:
+        if record["type"] == "agent_end":
+            record["messages"] = []
+        elif isinstance(message := record.get("message"), dict) and message["role"] == "system":
+            record["message"] = {"role": "system", "content": ""}
+    recording = Recording(recording.log, recording.entries)
+    if os.environ.get("STORE_RECORDING"):
+        text = json.dumps({"log": recording.log, "entries": recording.entries})
+        text = re.sub(
+            r'(?<![\w/])/(tmp|root|home|work|Users|var|private)/[^"\\ ]*', "/somewhere", text
+        )
+        RECORDING.write_bytes(gzip.compress(text.encode(), mtime=0))
     positions = [Cursor.parse(record["cursor"]).position for record in recording.log]
     assert positions == list(range(1, len(positions) + 1))
     return recording
@@ -181,6 +206,11 @@ def recording(shared_pibus, shared_model):
 def test_the_law_holds_at_every_cut(recording):
     for stayed, other in recording.pairs():
         assert recording.screen(other) == recording.screen(stayed)
+
+
+def test_the_law_holds_at_every_cut_of_the_stored_recording(stored_recording):
+    assert any(record["type"] == "tool_output" for record in stored_recording.log)
+    test_the_law_holds_at_every_cut(stored_recording)
 
 
 def test_the_law_holds_for_the_pages_reducer(recording):
@@ -194,7 +224,8 @@ def test_the_law_holds_for_the_pages_reducer(recording):
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
 @given(st.lists(st.tuples(st.integers(0, 10**6), st.integers(0, 99)), min_size=2, max_size=8))
-def test_the_law_holds_over_any_series_of_drops(recording, drops):
+def test_the_law_holds_over_any_series_of_drops(stored_recording, drops):
+    recording = stored_recording
     moments = sorted(moment % (len(recording.log) + 1) for moment, _ in drops)
     way = recording.returning(moments[0], moments[1])
     for now, (_, kept) in zip(moments[1:], drops, strict=False):
