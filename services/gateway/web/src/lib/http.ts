@@ -69,8 +69,14 @@ export async function request(url: string, init: RequestInit = {}): Promise<Resp
   throw new Refusal(away ? "unavailable" : "internal", t(away ? "away" : "status", { status }));
 }
 
+/** By index.html, before this code was there. Each answer serves once, and is null if it failed. */
+const { askedEarly } = globalThis as { askedEarly?: Map<string, Promise<unknown>> };
+
 export async function get<T>(path: string, query?: Query, signal?: AbortSignal): Promise<T> {
-  return (await request(address(path, query), { signal })).json();
+  const url = address(path, query);
+  const early = askedEarly?.get(url) as Promise<T | null> | undefined;
+  askedEarly?.delete(url);
+  return (early && (await early)) ?? (await request(url, { signal })).json();
 }
 
 export async function send<T>(method: string, url: string, body?: unknown): Promise<T> {
