@@ -226,6 +226,8 @@ class Bench:
             screen.apply(record)
         return screen
 
+    adopt = None
+
     async def admit(self, session):
         pass
 

@@ -174,3 +174,11 @@ async def test_cut_off_thinking_tools_and_shell_commands_are_given_to_the_next_p
     assert given["keep_partial"]["thinking"] == "Hmm"
     tool = {"toolCallId": "t", "toolName": "bash", "output": "line\n" * 8000}
     assert given["keep_partial"]["tools"] == [tool]
+
+
+async def test_a_read_only_file_refuses_a_message_by_name(bench, monkeypatch):
+    bench.file.touch()
+    monkeypatch.setattr("os.access", lambda *_: False)  # which is never so for root
+    with pytest.raises(Refusal, match=r"session\.jsonl is read-only"):
+        await bench.ask("prompt", message="hello")
+    assert bench.screen.inbox == []

@@ -6,6 +6,7 @@ from pibus_proto.api.runner_api import Outcome
 from pibus_proto.errors import Refusal
 from pibus_proto.wire import Message
 from pibus_runner.commands.call import Call
+from pibus_runner.session import session_file
 from pibus_runner.session.session import Session
 
 
@@ -22,7 +23,7 @@ async def allow_always(call: Call, session: Session) -> Outcome:
 
 
 async def generate_name(call: Call, session: Session) -> Outcome:
-    if session.is_new:
+    if session_file.is_new(call.ref.file):
         raise Refusal("conflict", "The session has no messages yet.", "no_messages")
     agent = await session.agent_with_model()
     call.dispatched.set()

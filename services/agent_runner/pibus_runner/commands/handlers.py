@@ -12,6 +12,7 @@ from pibus_runner.commands import messages, queries
 from pibus_runner.commands.call import Call, outcome
 from pibus_runner.pi import responses
 from pibus_runner.pi.connection import Connection
+from pibus_runner.session import session_file
 from pibus_runner.session.inbox import Item
 from pibus_runner.session.life_cycle import AgentIs, Signal
 from pibus_runner.session.session import Session
@@ -53,7 +54,7 @@ async def compact(call: Call, session: Session) -> Outcome:
 
 async def bash(call: Call, session: Session) -> Outcome:
     fields, id_ = call.fields(commands.Bash), shell_id(call.command.id)
-    session.require_writable_file()
+    session_file.require_writable(call.ref.file)
     agent = await session.ensure_agent(saving=True)
     response = agent.connection.ask(call.body, lambda answer: agent.shells.end(id_, answer), id_)
     agent.shells.start(id_, fields.command, fields.exclude_from_context)

@@ -39,7 +39,7 @@ class Moves:
         """Run the command in a second pi: inside the first it would abort everyone's run."""
         cwd = folder_of(call.ref)
         file = self._launcher.new_file(cwd) if call.name == "new_session" else Path(call.ref.file)
-        pi = await self._spares.take(cwd, file, session.warn_of_pi)
+        pi = await self._spares.take(cwd, file, session.notices.warn_of_pi)
         connection, body = pi.connection, call.body
         async with stopped_on_error(pi):
             connection.unread.clear()

@@ -18,7 +18,7 @@ from pibus_runner.link.borrowed import BorrowedPi
 from pibus_runner.link.sockets import socket_path
 from pibus_runner.pi.process import Pi
 from pibus_runner.pool.pool import Pool
-from pibus_runner.session import file_end
+from pibus_runner.session import session_file
 from pibus_runner.session.life_cycle import State
 from pibus_runtime.bus.client import BUS_ERRORS
 from pibus_runtime.service.process_log import log
@@ -97,4 +97,4 @@ class LinkServer:
 
 
 async def _take(pi: Pi, ref: SessionRef) -> None:
-    await pi.connection.request("link_take", object, last=await file_end.last_entry(ref.file))
+    await pi.connection.request("link_take", object, last=await session_file.last_entry(ref.file))

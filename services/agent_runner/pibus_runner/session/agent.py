@@ -12,7 +12,7 @@ import msgspec
 from pibus_proto.api.runner_api import LastPrompt
 from pibus_proto.log.events import Event, peek
 from pibus_proto.log.saved import Saved
-from pibus_proto.records import Notice, Record, SessionState, ShellStart, StateUpdate
+from pibus_proto.records import Notice, SessionState, ShellStart, StateUpdate
 from pibus_proto.wire import Message, encode, now_ms, with_field
 from pibus_runner.pi import responses
 from pibus_runner.pi.bridging import PiLocation, report_in
@@ -21,9 +21,6 @@ from pibus_runner.pi.entry_ids import AnchoredStream
 from pibus_runner.pi.process import Pi
 from pibus_runner.session.catching_up import Missed
 from pibus_runner.session.delivery import Delivery
-from pibus_runner.session.dialogs import Dialogs
-from pibus_runner.session.inbox import Inbox
-from pibus_runner.session.life import Life
 from pibus_runner.session.life_cycle import (
     AgentIs,
     Hold,
@@ -35,10 +32,9 @@ from pibus_runner.session.life_cycle import (
     Stop,
     Take,
 )
-from pibus_runner.session.log_writer import LogWriter
 from pibus_runner.session.other_writers import FileWatch
+from pibus_runner.session.parts import SessionParts
 from pibus_runner.session.shells import Shells
-from pibus_runner.session.standing_notices import StandingNotices
 from pibus_runner.session.tool_output import ToolProgress
 
 T = TypeVar("T")
@@ -68,16 +64,14 @@ class _Busy(Message):
 
 
 class Agent:
-    def __init__(
-        self,
-        pi: Pi,
-        at: PiLocation,
-        life: Life,
-        writer: LogWriter,
-        inbox: Inbox,
-        dialogs: Dialogs,
-        notices: StandingNotices,
-    ) -> None:
+    def __init__(self, pi: Pi, at: PiLocation, parts: SessionParts) -> None:
+        life, writer, inbox, dialogs = (
+            parts.life,
+            parts.ownership.writer,
+            parts.inbox,
+            parts.dialogs,
+        )
+        self.emit = writer.emit
         self.pid, self.host, self.connection = pi.pid, pi.host, pi.connection
         self.delivery = Delivery(pi.connection, inbox, life, writer)
         self.shells = Shells(self.emit, life)
@@ -103,7 +97,7 @@ class Agent:
         self._writer = writer
         self._inbox = inbox
         self._dialogs = dialogs
-        self._notices = notices
+        self._notices = parts.notices
         self._tools = ToolProgress(writer.append)
         self._file_watch = FileWatch(Path(at.file))
         self._run_end: RunEnd = "done"
@@ -112,9 +106,6 @@ class Agent:
     @property
     def exit_code(self) -> int | None:
         return self._pi.code
-
-    def emit(self, record: Record) -> None:
-        self._writer.append(encode(record))
 
     @contextmanager
     def summarizing_a_branch(self) -> Iterator[None]:
@@ -138,10 +129,6 @@ class Agent:
         await self._pi.stop()
         self.stream.finish()
         self._tools.end()
-
-    def release(self) -> Pi:
-        """For the session that an extension has moved pi to."""
-        return self._pi
 
     async def lost_model(self) -> str:
         """The session's model, if pi has put another provider's in its place."""

@@ -4,7 +4,7 @@ from pibus_proto.log.fold import CUT_OFF_SHELLS, HOST
 from pibus_proto.log.saved import STREAMED_ROLES
 from pibus_proto.records import ExitReason, Notice, PiExit, StateUpdate
 from pibus_proto.wire import encode, now_ms
-from pibus_runner.session import cut_off, file_end
+from pibus_runner.session import cut_off, session_file
 from pibus_runner.session.agent import Agent
 from pibus_runner.session.inbox import Inbox
 from pibus_runner.session.life_cycle import RunEnd, Stop
@@ -38,7 +38,7 @@ async def record_end(
     reason, lost = "terminal" if is_closed else stop.reason, cut_off.shells(folded)
     cause = stop.error or _CAUSES.get(reason) or (agent.connection.cause if agent else "")
     if interrupted or lost or inbox.having("accepted", "queued"):
-        entries = await file_end.entries_after(file, writer.leaf)
+        entries = await session_file.entries_after(file, writer.leaf)
         for entry in entries or ():
             writer.append(entry.record, entry.id)
             if same := [shell for shell in lost if shell.command == entry.head.command]:
@@ -54,12 +54,12 @@ async def record_end(
             inbox.set_aside(cause)
         inbox.pi_ended(cause, None if entries is None else said)
     if lost:
-        writer.append(encode(StateUpdate(CUT_OFF_SHELLS, lost)))
+        writer.emit(StateUpdate(CUT_OFF_SHELLS, lost))
     if in_terminal:
-        writer.append(encode(StateUpdate(HOST, "pibus")))
+        writer.emit(StateUpdate(HOST, "pibus"))
     if folded.compacting and not interrupted:
-        writer.append(encode(_SUMMARY_LOST))
+        writer.emit(_SUMMARY_LOST)
     error = cause if interrupted or reason in (*_UNASKED, "lifetime") else None
     code = agent.exit_code if agent else None
-    writer.append(encode(PiExit(code, error, reason, interrupted, writer.leaf, now_ms())))
+    writer.emit(PiExit(code, error, reason, interrupted, writer.leaf, now_ms()))
     return finished

@@ -13,6 +13,7 @@ from typing import NoReturn
 from pibus_proto import subjects
 from pibus_proto.log.cursor import Cursor
 from pibus_proto.log.fold import FoldedLog
+from pibus_proto.records import Record
 from pibus_proto.wire import encode
 from pibus_runtime.bus.client import BUS_ERRORS
 from pibus_runtime.bus.streams import Conflict
@@ -86,6 +87,9 @@ class LogWriter:
         if self._buffered > BUFFER_BYTES:
             self.pause(True)
         self._work.set()
+
+    def emit(self, record: Record) -> None:
+        self.append(encode(record))
 
     async def skip_to(self, leaf: str) -> None:
         """Go on from an entry that the log has not announced. Readers fetch what lies between."""

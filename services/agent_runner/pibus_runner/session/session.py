@@ -1,13 +1,6 @@
-"""A session that this runner owns: it carries out the effects of its life cycle.
-
-A session has at most one agent. However that ends, the same steps follow: its tools are ended, the
-log is brought up to the file, messages on their way are handed back, and `pi_exit` is recorded.
-"""
+"""A session that this runner owns: it carries out the effects of its life cycle."""
 
 import asyncio
-import json
-import os
-import shutil
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -16,27 +9,23 @@ from typing import Protocol
 
 from pibus_proto.api.site_api import SessionRef
 from pibus_proto.errors import Refusal
-from pibus_proto.log.fold import CUT_OFF_SHELLS, HOST
+from pibus_proto.log.fold import CUT_OFF_SHELLS
 from pibus_proto.notices import Activity, AgentChanged, Host
 from pibus_proto.records import (
     ExitReason,
     InterruptionEnd,
     Notice,
-    PiStart,
     Record,
-    SessionSwitched,
     StateUpdate,
 )
-from pibus_proto.wire import encode, now_ms
-from pibus_runner.pi import strays
+from pibus_proto.wire import now_ms
 from pibus_runner.pi.bridging import PiLocation
 from pibus_runner.pi.connection import PiGone
 from pibus_runner.pi.process import Pi, stopped_on_error
 from pibus_runner.pool.ownership import Ownership
-from pibus_runner.session import catching_up, file_end
+from pibus_runner.session import session_file
 from pibus_runner.session.agent import Agent
 from pibus_runner.session.dialogs import Dialogs
-from pibus_runner.session.ending import record_end
 from pibus_runner.session.inbox import Inbox
 from pibus_runner.session.life import Life
 from pibus_runner.session.life_cycle import (
@@ -54,9 +43,9 @@ from pibus_runner.session.life_cycle import (
     Stopped,
 )
 from pibus_runner.session.log_writer import Fenced
+from pibus_runner.session.parts import SessionParts
 from pibus_runner.session.standing_notices import StandingNotices
-from pibus_runner.session.unsaved_settings import UnsavedSettings
-from pibus_runtime.service.process_log import log
+from pibus_runner.session.tenure import Tenure
 from pibus_runtime.tasks import Tasks
 
 _SLOW_START_SECONDS = 1.0
@@ -91,14 +80,19 @@ class Session:
         self.inbox = Inbox(folded, self.emit)
         self.dialogs = Dialogs(self.writer.append, self.life)
         self.notices = StandingNotices(self.writer.append)
-        self.agent: Agent | None = None
         self.tasks = Tasks()
         self.on_change: list[Callable[[AgentChanged], object]] = []
         self.on_agent: list[Callable[[Agent], object]] = []
         """Called for each new agent, before its first event."""
         self._supply = supply
+        self._parts = SessionParts(ownership, self.life, self.inbox, self.dialogs, self.notices)
+        self._tenure = Tenure(self._parts)
         self._starting: asyncio.Task[None] | None = None
         self._announced: Activity | None = "stopped" if run is RunIs.OVER else None
+
+    @property
+    def agent(self) -> Agent | None:
+        return self._tenure.agent
 
     @property
     def has_agent(self) -> bool:
@@ -108,26 +102,8 @@ class Session:
     def has_own_pi(self) -> bool:
         return self.has_agent and not self.life.now.in_terminal
 
-    @property
-    def is_new(self) -> bool:
-        """Whether pi has yet to write to its file."""
-        file = Path(self.ref.file)
-        return not file.exists() or not file.stat().st_size
-
     def emit(self, record: Record) -> None:
-        self.writer.append(encode(record))
-
-    def warn_of_pi(self, text: str) -> None:
-        self.notices.warn_once("pi_warning", text)
-
-    def require_writable_file(self) -> None:
-        """Refuse work whose result could not be saved."""
-        file = Path(self.ref.file)
-        place = next(path for path in (file, *file.parents) if path.exists())
-        if not os.access(place, os.W_OK):
-            raise Refusal("conflict", f"{place} is read-only.", "read_only", place)
-        if not shutil.disk_usage(place).free:
-            raise Refusal("conflict", f"The disk that holds {place} is full.", "disk_full", place)
+        self.writer.emit(record)
 
     async def recover(self, returning: Obtain | None = None) -> None:
         """Go on with the last owner's pi, or record its end if that owner could not."""
@@ -136,7 +112,7 @@ class Session:
         if returning:
             self._begin(returning, "pibus" if self.ownership.holder.pipes else "terminal")
         else:
-            await self._see_off(Stop("runner_lost"))
+            await self._tenure.end(Stop("runner_lost"), self._supply.adopt)
             self.tasks.spawn(self._save_cut_off_shells())
         await self.review_interruption()
 
@@ -144,7 +120,7 @@ class Session:
         """A run is no longer interrupted once the user has gone on in a terminal."""
         folded = self.writer.folded
         if self.life.now.run is RunIs.INTERRUPTED and (end := folded.interruption()):
-            is_over = await file_end.has_prompt_after(self.ref.file, end)
+            is_over = await session_file.has_prompt_after(self.ref.file, end)
             if is_over and folded.interruption() == end:
                 self.life.apply(Signal.USER_MOVED_ON)
 
@@ -171,14 +147,18 @@ class Session:
                 await self._started()
             elif agent is None or not now.serving or agent.exit_code is not None:
                 await self.end_agent("crash")  # or wait for the stop that is under way
-            elif saving and self.is_new and not (now.engaged or now.in_terminal):
+            elif (
+                saving
+                and session_file.is_new(self.ref.file)
+                and not (now.engaged or now.in_terminal)
+            ):
                 await self.end_agent("idle")
             else:
                 return agent
 
     async def agent_with_model(self) -> Agent:
         """For a request to the model: a conversation changes provider only by a choice."""
-        self.require_writable_file()
+        session_file.require_writable(self.ref.file)
         agent = await self.ensure_agent()
         if lost := await agent.lost_model():
             await self.end_idle_agent()  # the next pi sees a provider that is back
@@ -197,14 +177,7 @@ class Session:
         await (self._started() if self._begin(given, pi.host) else pi.stop())
 
     async def leave(self) -> None:
-        """Store all that was read from pi, and leave pi at work for the next runner."""
-        if agent := self.agent:
-            agent.stream.detach()
-            self.writer.pause = lambda _: None
-            agent.connection.pause(True)
-        await self.writer.stored()
-        await self.ownership.keep_unfinished(is_last=True)
-        await self.writer.snapshot()
+        await self._tenure.leave()
 
     async def end_agent(self, reason: ExitReason) -> None:
         self.life.apply(Stop(reason))
@@ -225,7 +198,7 @@ class Session:
                     self.tasks.spawn(self._deliver(self.agent))
                 case Effect.ANNOUNCE_END, RunSettled(end) | Stopped(end):
                     ended = end
-                    self.tasks.spawn(file_end.flush(self.ref.file))
+                    self.tasks.spawn(session_file.flush(self.ref.file))
                 case Effect.END_INTERRUPTION, _:
                     self.emit(InterruptionEnd())
                 case Effect.WARN_OF_WRITER, _ if self.life.now.engaged:
@@ -248,7 +221,8 @@ class Session:
 
     def _begin(self, obtain: Obtain, host: Host = "pibus") -> bool:
         if may := self.life.now.agent is AgentIs.ABSENT:
-            self._starting = asyncio.create_task(self._start(obtain))
+            self._tenure = Tenure(self._parts)
+            self._starting = asyncio.create_task(self._start(self._tenure, obtain))
             self._starting.add_done_callback(lambda start: start.cancelled() or start.exception())
             self.life.apply(Signal.START if host == "pibus" else Signal.BORROW)
             self.tasks.spawn(self._show_slow_start(self._starting))
@@ -270,133 +244,32 @@ class Session:
             start.result()
 
     async def _obtain(self, saving: bool) -> Pi:
-        if saving and self.is_new:
-            Path(self.ref.file).parent.mkdir(parents=True, exist_ok=True)
-            Path(self.ref.file).touch()  # pi writes to an empty file at once
-        return await self._supply.obtain(self.ref, self.warn_of_pi)
+        if saving:
+            session_file.begin(self.ref.file)
+        return await self._supply.obtain(self.ref, self.notices.warn_of_pi)
 
-    async def _start(self, obtain: Obtain) -> None:
+    async def _start(self, tenure: Tenure, obtain: Obtain) -> None:
         try:
-            is_new, pi = self.is_new, await obtain()
-            async with stopped_on_error(pi):
-                await self.writer.stored()
-                unsaved = UnsavedSettings.of(self.writer.folded)
-                agent, since = await self._attach(pi)
-            agent.refresh_state()
-            if pi.is_new:
-                agent.stream.start()
-                if is_new:
-                    await unsaved.give_to(agent)
-            if shells := self.writer.folded.value(CUT_OFF_SHELLS):
-                await agent.connection.call("keep_shells", object, shells)
-                self.emit(StateUpdate(CUT_OFF_SHELLS, None))
-            if not pi.is_new:
-                await self.writer.stored()
-                missed = await catching_up.missed(pi.connection, self.writer.folded, since)
+            await tenure.begin(await obtain(), self.on_agent)
         except Exception:
             self.life.apply(Stop("crash"))
             raise
-        log.info("agent started", session=self.ref.key, pid=pi.pid, host=pi.host)
-        self.life.apply(Signal.STARTED)
-        if not pi.is_new:
-            agent.catch_up(missed)
-            agent.stream.start()
-        self.tasks.spawn(self._watch(agent, was_at_work=not pi.is_new))
-
-    async def _attach(self, pi: Pi) -> tuple[Agent, str]:
-        """Also return the last entry that the log has of this pi."""
-        writer = self.writer
-        is_same = writer.folded.alive and pi.tag == self.ownership.holder.tag
-        if pi.tag != self.ownership.holder.tag:
-            self.ownership.note_pi(pi)
-        pi.connection.tell_bridge("claim", self.ownership.claim)
-        at = await pi.connection.call("place", PiLocation)
-        at.leaf = writer.leaf if is_same else at.leaf if Path(at.file).exists() else ""
-        if not is_same:
-            await writer.skip_to(at.leaf)
-            self.emit(PiStart(self.ref.file, self.ref.cwd, now_ms()))
-        if pi.host == "terminal":
-            self.emit(StateUpdate(HOST, pi.host))
-        agent = self.agent = Agent(
-            pi, at, self.life, writer, self.inbox, self.dialogs, self.notices
-        )
-        agent.listeners["work"] = lambda tag: self.ownership.note_work(json.loads(bytes(tag)))
-        if is_same:
-            agent.take_over_from_log()
-        pi.warnings.listen(self.warn_of_pi)
-        writer.pause = pi.connection.pause
-        for listener in self.on_agent:
-            listener(agent)
-        return agent, at.leaf
-
-    async def _watch(self, agent: Agent, was_at_work: bool) -> None:
-        with suppress(Refusal):  # pi has ended, or the disk is full
-            if was_at_work:
-                await agent.check_idle(aborted=False)
-            if agent.host == "terminal":  # what is typed there does not come by here
-                self.require_writable_file()
-                await agent.delivery.keep_partial()
-        await agent.connection.closed.wait()
-        if agent is self.agent:
-            self.life.apply(Stop("crash"))
+        self.tasks.spawn(tenure.watch())
 
     async def _stop(self, stop: Stop) -> None:
         with self.life.holding(Hold.REQUEST):
-            if self._starting and self._starting.cancel():
-                await asyncio.wait([self._starting])
-            await self._see_off(stop)
+            if (start := self._starting) and start.cancel():
+                await asyncio.wait([start])
+            await self._tenure.end(stop, self._supply.adopt)
             if stop is OUTDATED and not Path(self.ref.file).exists():
                 with suppress(Refusal):  # a new chat has only its pi to say which model it has
                     await self.ensure_agent()
-            await self._save_cut_off_shells()
+            if start and not (start.cancelled() or start.exception()):  # or it would fail again
+                await self._save_cut_off_shells()
 
     async def _save_cut_off_shells(self) -> None:
         """Only pi writes the file, and it does so as it starts."""
         with self.life.holding(Hold.REQUEST), suppress(Refusal, Fenced):
             await self.writer.stored()
-            if self.writer.folded.value(CUT_OFF_SHELLS) and not self._start_failed():
+            if self.writer.folded.value(CUT_OFF_SHELLS):
                 await self.ensure_agent()
-
-    def _start_failed(self) -> bool:
-        start = self._starting
-        return bool(start and start.done() and (start.cancelled() or start.exception()))
-
-    async def _see_off(self, stop: Stop) -> None:
-        """Without an agent, that is for any pi which the log still has as alive."""
-        agent, had_work = self.agent, self.life.now.engaged
-        try:
-            if agent is None:
-                stop = Stop("stopped" if stop.reason == "stopped" else "runner_lost")
-            else:
-                await self._let_go(agent, stop)
-            if stop.moved_to is None and (had_work or stop.reason in ("crash", "runner_lost")):
-                await strays.end_tagged(self.ownership.holder.tags)
-            if end := await record_end(self.ref.file, self.writer, self.inbox, stop, agent):
-                self.life.apply(RunSettled(end))
-        finally:
-            self.agent = None
-            self.ownership.note_pi(None)
-            # To have ended the agent oneself is as little news as to have aborted its run.
-            self.life.apply(Stopped("aborted" if stop.reason == "stopped" else "interrupted"))
-
-    async def _let_go(self, agent: Agent, stop: Stop) -> None:
-        self.writer.pause = lambda _: None
-        agent.connection.pause(False)
-        if stop.moved_to is None:
-            await agent.stop()
-        self.agent = None
-        self.dialogs.cancel_all()
-        log.info("agent ended", session=self.ref.key, reason=stop.reason, code=agent.exit_code)
-        if stop.moved_to is None:
-            return
-        self.ownership.note_pi(None)
-        try:
-            self.emit(
-                SessionSwitched((await self._supply.adopt(agent.release(), stop.moved_to)).file)
-            )
-        except Refusal as refusal:
-            text = f"pi has moved to a session that cannot be served: {refusal}"
-            self.emit(Notice("error", "switch_failed", text))
-        # The extension's own command is what moved pi, so it has been delivered.
-        waiting = self.inbox.having("accepted")
-        self.inbox.remove([item for item in waiting if item.prompt.message.startswith("/")])

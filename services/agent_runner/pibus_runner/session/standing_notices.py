@@ -27,6 +27,9 @@ class StandingNotices:
             self._warned.add(text)
             self.add(encode(Notice("warning", code, text)))
 
+    def warn_of_pi(self, text: str) -> None:
+        self.warn_once("pi_warning", text)
+
     def run_started(self) -> None:
         for line in self._unseen:
             self._append(line)

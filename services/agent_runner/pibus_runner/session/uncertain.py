@@ -5,7 +5,7 @@ which ends together with the runner when the supervisor is killed.
 """
 
 from pibus_proto.records import PiExit
-from pibus_runner.session import file_end
+from pibus_runner.session import session_file
 from pibus_runner.session.inbox import Inbox
 
 
@@ -14,7 +14,7 @@ async def settle(inbox: Inbox, file: str, end: PiExit) -> None:
     # An extension's command leaves no entry to go by.
     items = [i for i in inbox.having("uncertain") if not i.prompt.message.startswith("/")]
     items = [item for item in items if item.reason == end.error]
-    if items and (branch := await file_end.entries_after(file, "")) is not None:
+    if items and (branch := await session_file.entries_after(file, "")) is not None:
         times = [entry.head.timestamp for entry in branch if entry.head.role == "user"]
         last = max((time for time in times if isinstance(time, int | float)), default=0)
         inbox.move([item for item in items if item.prompt.at > last], "returned", end.error)

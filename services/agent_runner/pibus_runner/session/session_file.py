@@ -1,22 +1,45 @@
-"""What a session's file has beyond its log: pi's last words, or the work of a terminal.
+"""A session's file: whether it can be written, and what it has beyond the log.
 
-The runner reads this itself, because it is needed when the other services are gone too.
+The runner reads its end itself, because that is needed when the other services are gone too.
 """
 
 import asyncio
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from pibus_proto.errors import Refusal
 from pibus_proto.log.saved import Saved
 from pibus_proto.records import PiExit
 from pibus_runtime.site.store import written_since
 
 _FIRST_BYTES = 2**18
 _MOST_BYTES = 2**28
+
+
+def is_new(file: str) -> bool:
+    """Whether pi has yet to write to it."""
+    return not Path(file).exists() or not Path(file).stat().st_size
+
+
+def begin(file: str) -> None:
+    """pi writes to an empty file at once, and to a missing one only with its first message."""
+    if not Path(file).exists():
+        Path(file).parent.mkdir(parents=True, exist_ok=True)
+        Path(file).touch()
+
+
+def require_writable(file: str) -> None:
+    """Refuse work whose result could not be saved."""
+    place = next(path for path in (Path(file), *Path(file).parents) if path.exists())
+    if not os.access(place, os.W_OK):
+        raise Refusal("conflict", f"{place} is read-only.", "read_only", place)
+    if not shutil.disk_usage(place).free:
+        raise Refusal("conflict", f"The disk that holds {place} is full.", "disk_full", place)
 
 
 async def entries_after(file: str, leaf: str) -> list[Saved] | None:
