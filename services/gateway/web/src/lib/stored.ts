@@ -33,3 +33,18 @@ export function stored<T>(name: string, initial: T): Signal<T> {
   });
   return value;
 }
+
+/** A list that the user writes. Tabs share it, and an empty one leaves nothing behind. */
+export function storedList<T>(name: string): Signal<T[]> {
+  const key = STORE_PREFIX + name;
+  const read = (): T[] => JSON.parse(localStorage.getItem(key) ?? "[]");
+  const list = signal(read());
+  effect(() => {
+    if (list.value.length) localStorage.setItem(key, JSON.stringify(list.value));
+    else localStorage.removeItem(key);
+  });
+  addEventListener("storage", (event) => {
+    if (event.key === key) list.value = read();
+  });
+  return list;
+}

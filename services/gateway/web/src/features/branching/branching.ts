@@ -10,6 +10,7 @@ import { viewOf } from "../../session/view.ts";
 import { uncoverConversation } from "../../ui/panel.ts";
 import { draftOf } from "../composer/drafts.ts";
 import { goTo } from "../composer/submit.ts";
+import { offerFiles } from "../project/steps.ts";
 
 /** From the file: the prompt may be on any branch, and pi hands back only its text. */
 async function promptAt(session: Session, entryId: string) {
@@ -28,6 +29,10 @@ export async function moveTo(session: Session, command: Command) {
 
 export async function fork(session: Session, entryId: string) {
   const prompt = await promptAt(session, entryId);
+  const choice = await offerFiles(session, entryId);
+  if (!choice) return;
+  // The fork shares this session's folder, so it is this session whose files go back.
+  if (choice.files) await session.ask({ type: "restore_files", entryId, force: choice.force });
   const moved = await moveTo(session, { type: "fork", entryId });
   if (moved) draftOf(moved.opened).restoreOrOffer(prompt);
 }

@@ -18,6 +18,8 @@ import { report } from "../../ui/toast.tsx";
 import { Composer } from "../composer/Composer.tsx";
 import { draftOf } from "../composer/drafts.ts";
 import { Queue } from "../composer/Queue.tsx";
+import { ProjectLinks } from "../project/links.tsx";
+import { followSteps } from "../project/steps.ts";
 import { Ansi } from "../transcript/Output.tsx";
 import { Transcript } from "../transcript/Transcript.tsx";
 import { pickProject, slashActions } from "./actions.ts";
@@ -112,6 +114,7 @@ function Chat({ session }: Props) {
   }).value;
 
   const { params } = route.value;
+  useEffect(() => followSteps(session), []);
   useLayoutEffect(uncoverConversation, [params.entry]);
   useEffect(() => {
     if (loaded && params.entry) view.show({ id: params.entry, words: params.q }).catch(report);
@@ -132,7 +135,15 @@ function Chat({ session }: Props) {
       <Header session={session} />
       <div class="chat">
         <div class={loaded && blank ? "conversation blank" : "conversation"}>
-          {!loaded ? <div class="grow" /> : blank ? <Welcome session={session} /> : <Transcript />}
+          {!loaded ? (
+            <div class="grow" />
+          ) : blank ? (
+            <Welcome session={session} />
+          ) : (
+            <ProjectLinks session={session}>
+              <Transcript />
+            </ProjectLinks>
+          )}
           <Dock session={session} />
         </div>
         <SidePanel session={session} />

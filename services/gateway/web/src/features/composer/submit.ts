@@ -22,6 +22,7 @@ import type { Session } from "../../session/session.ts";
 import { viewOf } from "../../session/view.ts";
 import type { Action } from "../../ui/action.tsx";
 import { report, toast } from "../../ui/toast.tsx";
+import { offerFiles } from "../project/steps.ts";
 import { allArrive, arrivingIn } from "./arrivals.ts";
 import { draftOf } from "./drafts.ts";
 
@@ -144,9 +145,11 @@ function prepare(session: Session, { text, attachments }: Message): Promise<bool
   })();
 }
 
-/** Have pi go on from an entry, or from just before a prompt. False if an extension says no. */
+/** Have pi go on from an entry, or from just before a prompt. False if someone says no. */
 export async function goTo(session: Session, entryId: string, summarize = false) {
-  const command = { type: "navigate_tree", entryId, summarize };
+  const files = await offerFiles(session, entryId);
+  if (!files) return false;
+  const command = { type: "navigate_tree", entryId, summarize, ...files };
   const moved = await session.ask<{ cancelled?: boolean } | undefined>(command);
   session.draw();
   return !moved?.cancelled;

@@ -1,152 +1,135 @@
 import "./project.css";
-import { ChevronRight, CircleCheck, FileText, GitBranch, RefreshCw } from "lucide-preact";
-import { useState } from "preact/hooks";
-import { baseName, folderOf, plain } from "../../lib/format.ts";
+import "./review.css";
+import { CircleCheck, Columns2, GitBranch, RefreshCw } from "lucide-preact";
+import { useEffect } from "preact/hooks";
+import { plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
-import type { Change, Changes, Patch } from "../../protocol/generated.ts";
+import { stored } from "../../lib/stored.ts";
+import type { Changes } from "../../protocol/generated.ts";
 import type { Session } from "../../session/session.ts";
-import { IconButton } from "../../ui/Button.tsx";
+import { Button, IconButton } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
 import { Nothing } from "../../ui/Page.tsx";
-import { openPanel } from "../../ui/panel.ts";
-import { DiffView } from "../transcript/DiffView.tsx";
-import { positionOf, useProject, useRevision } from "./reading.ts";
+import { ChangeList } from "./ChangeList.tsx";
+import { CommentsBar } from "./Comments.tsx";
+import { LineCounts } from "./LineCounts.tsx";
+import { useProject, useRevision } from "./reading.ts";
+import { reviewOf, type Scope, stepsOf } from "./steps.ts";
 
 const t = texts({
+  scope: ["What to compare", "比较范围"],
+  turn: ["This turn", "本轮"],
+  session: ["This session", "本会话"],
+  uncommitted: ["Uncommitted", "未提交"],
+  branch: ["Branch", "分支"],
+  against: ["{branch} against {base}", "{branch} 对比 {base}"],
   files: ["{n} {n|file|files}", "{n} 个文件"],
-  refresh: ["Refresh", "刷新"],
-  open: ["View {name}", "查看 {name}"],
-  clean: ["Nothing has changed since the last commit.", "自上次提交以来没有改动。"],
-  noGit: ["This project is not in a git repository.", "此项目不在 git 仓库中。"],
-  more: ["{n} more {n|file is|files are} not listed.", "另有 {n} 个文件未列出。"],
-  binary: ["Not a text file.", "不是文本文件。"],
-  same: ["No line has changed.", "没有行发生变化。"],
-  truncated: ["The rest is too long to show.", "其余内容过长，未显示。"],
-  from: ["Was {path}", "原为 {path}"],
-  added: ["new", "新增"],
-  untracked: ["new", "新增"],
-  deleted: ["deleted", "已删除"],
-  renamed: ["renamed", "重命名"],
-  conflicted: ["conflict", "冲突"],
-  removed_from_git: ["no longer tracked", "不再跟踪"],
-  onDisk: ["Removed from git. The file is still on disk.", "已从 git 中移除，文件仍在磁盘上。"],
-  mode: ["Mode changed from {from} to {to}.", "模式由 {from} 改为 {to}。"],
-  crlf: ["Line ends changed from LF to CRLF.", "行尾由 LF 改为 CRLF。"],
-  lf: ["Line ends changed from CRLF to LF.", "行尾由 CRLF 改为 LF。"],
-  newline_added: ["The file now ends with a newline.", "文件末尾现在有换行符。"],
-  newline_removed: ["The file no longer ends with a newline.", "文件末尾不再有换行符。"],
   atLeast: ["at least", "至少"],
+  split: ["Side by side", "并排显示"],
+  refresh: ["Refresh", "刷新"],
+  no_turn: ["No turn has changed a file.", "还没有哪一轮改动过文件。"],
+  no_session: ["This session has left every file as it was.", "本会话没有留下任何文件改动。"],
+  no_uncommitted: ["Nothing has changed since the last commit.", "自上次提交以来没有改动。"],
+  no_branch: ["This branch does not differ from a base.", "此分支与基础分支没有差异。"],
+  noGit: ["This project is not in a git repository.", "此项目不在 git 仓库中。"],
+  too_large: [
+    "This folder is too large for snapshots, so turns are not recorded and cannot be undone.",
+    "此文件夹过大，无法记录快照，因此各轮的改动不会被记录，也无法撤销。",
+  ],
+  failed: ["The last snapshot failed: {detail}", "上一次快照失败：{detail}"],
+  shared: [
+    "Another session or program worked in this folder too, and its changes cannot be told from these.",
+    "另一个会话或程序也在此文件夹中工作过，它的改动无法与这些改动区分。",
+  ],
 });
 
-const OPEN_FILES = 6;
-const OPEN_LINES = 300;
+const SCOPES = ["turn", "session", "uncommitted", "branch"] as const;
+const split = stored("splitDiffs", false);
 
-interface Props {
-  session: Session;
-  change: Change;
-  revision: number;
-}
-
-function Diff({ session, change, revision }: Props) {
-  const { value, error } = useProject<Patch>(session, "diff", { path: change.path }, revision);
-  const lines = value?.lines.map((line) => ({ ...line, number: line.number ?? undefined })) ?? [];
-  const note =
-    error ??
-    (value?.truncated
-      ? t("truncated")
-      : value && !lines.length && t(value.binary ? "binary" : "same"));
-  const unseen = [
-    change.renamedFrom && t("from", { path: plain(change.renamedFrom) }),
-    change.kind === "removed_from_git" && t("onDisk"),
-    change.oldMode && t("mode", { from: change.oldMode, to: change.newMode ?? "" }),
-    value?.lineEnds && t(value.lineEnds),
-    value?.lastNewline && t(`newline_${value.lastNewline}`),
-  ].filter(Boolean);
-  return (
-    <>
-      {unseen.length > 0 && <p class="panel-note">{unseen.join(" ")}</p>}
-      {lines.length > 0 && <DiffView lines={lines} />}
-      {note && <p class="panel-note">{note}</p>}
-    </>
-  );
-}
-
-function Counts({ added, removed }: Pick<Change, "added" | "removed">) {
-  return (
-    <span class="line-counts">
-      {!!added && <span>+{added}</span>}
-      {!!removed && <span class="danger">−{removed}</span>}
-    </span>
-  );
-}
-
-function File({ openAtFirst, ...props }: Props & { openAtFirst: boolean }) {
-  const [open, setOpen] = useState(openAtFirst);
-  const { path, kind } = props.change;
-  const name = plain(baseName(path));
-  const view = () => {
-    positionOf(props.session).value = { path, isFolder: path.endsWith("/") };
-    openPanel.value = "files";
-  };
-  return (
-    <li class="change">
-      <div class="change-head">
-        <button type="button" aria-expanded={open} title={path} onClick={() => setOpen(!open)}>
-          <ChevronRight />
-          <span class="clip">
-            {name} <span class="muted">{plain(folderOf(path))}</span>
-          </span>
-          {kind !== "modified" && (
-            <span class={kind === "conflicted" ? "tag error" : "tag"}>{t(kind)}</span>
-          )}
-          {props.change.newMode && <span class="tag">{props.change.newMode}</span>}
-          <Counts {...props.change} />
-        </button>
-        <IconButton
-          class="small"
-          icon={FileText}
-          label={t("open", { name })}
-          disabled={kind === "deleted"}
-          onClick={view}
-        />
-      </div>
-      {open && <Diff {...props} />}
-    </li>
-  );
-}
-
-export function ChangesPanel({ session }: { session: Session }) {
+function Scoped({ session, scope, entry }: { session: Session; scope: Scope; entry?: string }) {
   const [revision, refresh] = useRevision(session);
-  const { value, error } = useProject<Changes>(session, "changes", {}, revision);
-  const { files = [], total = 0, branch } = value ?? {};
-  const isShort = ({ added, removed }: Change) =>
-    added !== null && added + (removed ?? 0) <= OPEN_LINES;
+  const ofGit = scope === "uncommitted" || scope === "branch";
+  const { steps = [], off, detail = "" } = stepsOf(session).value ?? {};
+  const query = { ...session.project, scope, entry, file: ofGit ? undefined : session.query.file };
+  const { value, error } = useProject<Changes>(
+    session,
+    "changes",
+    query,
+    `${revision} ${steps.length}`,
+  );
+  const { files = [], total = 0, branch, base } = value ?? {};
+  const noGit = ofGit && !!value && !branch;
+  const review = reviewOf(session);
+  useEffect(() => {
+    if (noGit && !review.value.scope && steps.length) review.value = { scope: "session" };
+  }, [noGit, steps.length]);
+
+  const turn = entry ?? steps.findLast(({ kind, files }) => kind === "turn" && files)?.entry;
+  const shown = steps.filter((step) => !ofGit && (scope === "session" || step.entry === turn));
+  const facts = [
+    base ? t("against", { branch: branch ?? "", base }) : branch,
+    total && t("files", { n: total }),
+  ];
   return (
     <>
       <div class="panel-bar">
         {branch && <GitBranch />}
-        <span class="clip">{plain(branch ?? "")}</span>
-        <span class="grow clip">{total > 0 && `· ${t("files", { n: total })}`}</span>
+        <span class="grow clip">{plain(facts.filter(Boolean).join(" · "))}</span>
         {value && !value.counted && <span class="muted">{t("atLeast")}</span>}
-        {value && <Counts {...value} />}
+        {value && <LineCounts {...value} />}
+        <IconButton
+          class="small"
+          icon={Columns2}
+          label={t("split")}
+          aria-pressed={split.value}
+          onClick={() => {
+            split.value = !split.value;
+          }}
+        />
         <IconButton class="small" icon={RefreshCw} label={t("refresh")} onClick={refresh} />
       </div>
-      <div class="panel-scroll">
-        {error && <Callout tone="error">{error}</Callout>}
-        {value && !total && (
-          <Nothing icon={branch ? CircleCheck : GitBranch}>{t(branch ? "clean" : "noGit")}</Nothing>
-        )}
-        <ul>
-          {files.map((change, index) => (
-            <File
-              key={change.path}
-              {...{ session, change, revision }}
-              openAtFirst={index < OPEN_FILES && isShort(change)}
-            />
-          ))}
-        </ul>
-        {total > files.length && <p class="panel-note">{t("more", { n: total - files.length })}</p>}
-      </div>
+      {error && <Callout tone="error">{error}</Callout>}
+      {off && !ofGit && <Callout tone="warning">{t(off, { detail })}</Callout>}
+      {shown.some(({ kind, doubt }) => kind === "turn" && doubt) && (
+        <Callout tone="warning">{t("shared")}</Callout>
+      )}
+      {total ? (
+        <ChangeList {...{ session, query, files, total, refresh }} split={split.value} />
+      ) : (
+        <div class="panel-scroll">
+          {value && (
+            <Nothing icon={noGit ? GitBranch : CircleCheck}>
+              {t(noGit ? "noGit" : `no_${scope}`)}
+            </Nothing>
+          )}
+        </div>
+      )}
+      <CommentsBar session={session} />
+    </>
+  );
+}
+
+export function ChangesPanel({ session }: { session: Session }) {
+  const review = reviewOf(session);
+  const { scope = "uncommitted", entry } = review.value;
+  return (
+    <>
+      <fieldset class="scopes" aria-label={t("scope")}>
+        {SCOPES.map((each) => (
+          <Button
+            key={each}
+            kind="quiet"
+            class="small"
+            aria-pressed={each === scope}
+            onClick={() => {
+              review.value = { scope: each };
+            }}
+          >
+            {t(each)}
+          </Button>
+        ))}
+      </fieldset>
+      <Scoped key={`${scope} ${entry}`} {...{ session, scope, entry }} />
     </>
   );
 }

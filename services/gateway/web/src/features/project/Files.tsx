@@ -8,9 +8,9 @@ import type { FileContent, FileMatches, FolderListing } from "../../protocol/gen
 import type { Session } from "../../session/session.ts";
 import { CopyButton, IconButton } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
-import { Code, languageOf } from "../../ui/markdown/Code.tsx";
 import { Nothing } from "../../ui/Page.tsx";
 import { positionOf, useProject, useRevision } from "./reading.ts";
+import { TextFile } from "./TextFile.tsx";
 
 const t = texts({
   path: ["Path", "路径"],
@@ -18,14 +18,10 @@ const t = texts({
   refresh: ["Refresh", "刷新"],
   copy: ["Copy the path", "复制路径"],
   empty: ["This folder is empty.", "此文件夹为空。"],
-  blank: ["This file is empty.", "此文件为空。"],
   noMatch: ["No file matches.", "没有匹配的文件。"],
   binary: ["A binary file of {size}.", "二进制文件，{size}。"],
   many: ["The folder has more than is listed.", "此文件夹还有未列出的内容。"],
-  long: ["This is the start of a file of {size}.", "文件共 {size}，这里只显示开头。"],
 });
-
-const MAX_LINES = 20_000;
 
 interface Props {
   session: Session;
@@ -84,11 +80,18 @@ function Matches({ session, q, revision }: Omit<Props, "path"> & { q: string }) 
   );
 }
 
-function Content({ session, path, revision }: Props) {
+function Content({ session, path, revision, refresh }: Props & { refresh(): void }) {
   const { value, error } = useProject<FileContent>(session, "file", { path }, revision);
   const [broken, setBroken] = useState("");
-  if (!value) return error ? <Callout tone="error">{error}</Callout> : null;
-  if (!value.size) return <Nothing icon={File}>{t("blank")}</Nothing>;
+  // An answer may name a file by only the end of its path.
+  if (error)
+    return [
+      <Callout key="why" tone="error">
+        {error}
+      </Callout>,
+      <Matches key="alike" session={session} q={baseName(path)} revision={revision} />,
+    ];
+  if (!value) return null;
   const size = bytes(value.size);
   if (value.kind === "image" && value.content !== broken) {
     const onError = () => setBroken(value.content);
@@ -97,21 +100,7 @@ function Content({ session, path, revision }: Props) {
   if (value.kind !== "text") {
     return <Nothing icon={FileQuestionMark}>{t("binary", { size })}</Nothing>;
   }
-  const whole = plain(value.content.replace(/\r\n?/g, "\n")).replace(/\n$/, "");
-  const lines = whole.split("\n", MAX_LINES);
-  const code = lines.join("\n");
-  const numbers = lines.map((_, index) => index + 1);
-  return (
-    <>
-      {(value.truncated || code !== whole) && <p class="panel-note">{t("long", { size })}</p>}
-      <div class="file-text">
-        <pre class="code line-numbers" aria-hidden="true">
-          {numbers.join("\n")}
-        </pre>
-        <Code code={code} language={languageOf(path)} />
-      </div>
-    </>
-  );
+  return <TextFile session={session} file={value} refresh={refresh} />;
 }
 
 export function FilesPanel({ session }: { session: Session }) {
@@ -173,7 +162,7 @@ export function FilesPanel({ session }: { session: Session }) {
         {query ? (
           <Matches session={session} q={query} revision={revision} />
         ) : (
-          <View {...{ session, path, revision }} />
+          <View {...{ session, path, revision, refresh }} />
         )}
       </div>
     </>

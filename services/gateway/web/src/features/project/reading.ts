@@ -8,11 +8,12 @@ import { perSession } from "../../session/perSession.ts";
 import { refreshes } from "../../session/server.ts";
 import type { Session } from "../../session/session.ts";
 import { useLoad } from "../../ui/loading.tsx";
+import type { Place } from "./places.ts";
 
 const REFRESH_AFTER_MS = 700;
 
 /** What the file viewer shows. */
-export const positionOf = perSession(() => signal({ path: "", isFolder: true }));
+export const positionOf = perSession(() => signal<Place>({ path: "", isFolder: true }));
 
 /** Grows when files may have changed: the agent did something, or the user was in an editor. */
 export function useRevision(session: Session): [number, () => void] {

@@ -7,12 +7,14 @@ interface Props {
   head: ComponentChildren;
   class?: string;
   openAtFirst?: boolean;
+  /** A button at the end of the line. */
+  aside?: ComponentChildren;
   /** Drawn only while open. */
   children?: ComponentChildren;
 }
 
 /** A line that opens. */
-export function Fold({ id, head, openAtFirst, children, ...rest }: Props) {
+export function Fold({ id, head, openAtFirst, aside, children, ...rest }: Props) {
   const [open, toggle] = useOpen(id, openAtFirst);
   return (
     <div class={`fold ${rest.class ?? ""}`}>
@@ -20,6 +22,7 @@ export function Fold({ id, head, openAtFirst, children, ...rest }: Props) {
         {head}
         <ChevronRight class="chevron" />
       </button>
+      {aside && <div class="fold-aside">{aside}</div>}
       {open && children}
     </div>
   );

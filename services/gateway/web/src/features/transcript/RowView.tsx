@@ -1,7 +1,7 @@
-import { Brain, FilePen, GitBranch, Layers, ListChecks, Puzzle } from "lucide-preact";
+import { Brain, GitBranch, Layers, ListChecks, Puzzle } from "lucide-preact";
 import { memo } from "preact/compat";
 import { settled } from "../../lib/firstScreen.ts";
-import { baseName, cost, count, dateTime, duration, plain } from "../../lib/format.ts";
+import { cost, count, dateTime, duration, plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
 import { imagesOf, textOf } from "../../protocol/pi.ts";
 import { CopyButton, Spinner } from "../../ui/Button.tsx";
@@ -14,6 +14,7 @@ import { SoughtWords } from "./hit.ts";
 import { Prompt } from "./Prompt.tsx";
 import type { Row, Totals } from "./rows.ts";
 import { ShellCard, ToolCard } from "./ToolCard.tsx";
+import { RestoreNote, TurnFiles, useSteps } from "./TurnFiles.tsx";
 
 const t = texts({
   thinking: ["Thinking", "思考"],
@@ -33,25 +34,14 @@ const t = texts({
   model: ["Switched to {name}", "已切换到 {name}"],
 });
 
-const SHOWN_FILES = 4;
 const dotted = (...parts: unknown[]) => parts.filter(Boolean).join(" · ");
 
-function TotalsLine({ text, model, files, end, ...spent }: Totals) {
+function TotalsLine({ text, model, files, hasTools, turn, end, ...spent }: Totals) {
   const tokens = spent.tokens && t("tokens", { n: count(spent.tokens) });
   return (
     <div class="totals">
       {text && <CopyButton text={text} label={t("copy")} />}
-      {files.slice(0, SHOWN_FILES).map((path) => (
-        <span key={path} class="changed-file" title={path}>
-          <FilePen />
-          {plain(baseName(path))}
-        </span>
-      ))}
-      {files.length > SHOWN_FILES && (
-        <span class="changed-file" title={files.slice(SHOWN_FILES).join("\n")}>
-          +{files.length - SHOWN_FILES}
-        </span>
-      )}
+      <TurnFiles {...{ turn, files, hasTools }} />
       <span
         title={dotted(
           settled.value && dateTime(end),
@@ -84,6 +74,28 @@ function Thinking({ row }: { row: Row & { kind: "text" | "thinking" } }) {
   );
 }
 
+function Work({ row }: { row: Row & { kind: "work" } }) {
+  const files = useSteps(row.turn)[0]?.files ?? row.files;
+  const summary = dotted(
+    t("calls", { n: row.calls }),
+    row.failed && t("failed", { n: row.failed }),
+    row.declined && t("declined", { n: row.declined }),
+    files && t("files", { n: files }),
+    row.ms >= 1000 && duration(row.ms),
+  );
+  return (
+    <Fold
+      id={row.key}
+      head={
+        <>
+          <ListChecks />
+          <span class="clip">{summary}</span>
+        </>
+      }
+    />
+  );
+}
+
 function content(row: Row) {
   const id = row.key;
   switch (row.kind) {
@@ -109,26 +121,8 @@ function content(row: Row) {
       return <ShellCard id={id} message={row.message} omitted={row.omitted} />;
     case "totals":
       return <TotalsLine {...row.totals} />;
-    case "work": {
-      const summary = dotted(
-        t("calls", { n: row.calls }),
-        row.failed && t("failed", { n: row.failed }),
-        row.declined && t("declined", { n: row.declined }),
-        row.files && t("files", { n: row.files }),
-        row.ms >= 1000 && duration(row.ms),
-      );
-      return (
-        <Fold
-          id={id}
-          head={
-            <>
-              <ListChecks />
-              <span class="clip">{summary}</span>
-            </>
-          }
-        />
-      );
-    }
+    case "work":
+      return <Work row={row} />;
     case "ending":
       if (row.reason !== "error") return <div class="divider">{t(row.reason)}</div>;
       return (
@@ -161,6 +155,8 @@ function content(row: Row) {
     case "custom":
     case "unknown": {
       const custom = row.kind === "custom";
+      if (custom && row.message.customType === "pibus-restore")
+        return <RestoreNote {...row.message.details} />;
       return (
         <div class="custom">
           <div class="custom-head">

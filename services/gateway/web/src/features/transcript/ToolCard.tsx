@@ -1,9 +1,17 @@
 import { useComputed } from "@preact/signals";
-import { FilePen, FilePlus2, FileText, FolderSearch, SquareTerminal, Wrench } from "lucide-preact";
+import {
+  FilePen,
+  FilePlus2,
+  FileText,
+  FolderSearch,
+  PanelRight,
+  SquareTerminal,
+  Wrench,
+} from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useContext, useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { serverNow, useNow } from "../../lib/clock.ts";
-import { bytes, duration, plain, preciseDuration, within } from "../../lib/format.ts";
+import { baseName, bytes, duration, plain, preciseDuration, within } from "../../lib/format.ts";
 import { get } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import type { Omitted } from "../../protocol/generated.ts";
@@ -18,8 +26,10 @@ import {
 } from "../../protocol/pi.ts";
 import { isDeclined, wasDeclined } from "../../session/approval.ts";
 import { useView } from "../../session/view.ts";
-import { type Icon, Spinner } from "../../ui/Button.tsx";
+import { type Icon, IconButton, Spinner } from "../../ui/Button.tsx";
 import { report } from "../../ui/toast.tsx";
+import { openFile } from "../project/links.tsx";
+import { placeOf } from "../project/places.ts";
 import { editLines } from "./diff.ts";
 import { Fold } from "./Fold.tsx";
 import { holds, SoughtWords } from "./hit.ts";
@@ -32,6 +42,7 @@ const t = texts({
   read: ["Read", "读取"],
   write: ["Write", "写入"],
   edit: ["Edit", "编辑"],
+  open: ["Open {name}", "打开 {name}"],
   exit: ["exit {code}", "退出码 {code}"],
   failed: ["failed", "失败"],
   declined: ["not allowed", "未允许"],
@@ -165,8 +176,18 @@ export function ToolCard({ id, call, outcome, live, cutOff, outputSoFar }: Props
   );
   const telling =
     name === "bash" || name === "edit" || failed || imagesOf(output?.content).length > 0;
+  const place = known && known !== "bash" && end && !failed && placeOf(pathOf(call), cwd);
+  const line = Number(output?.details?.firstChangedLine ?? call.arguments?.offset) || undefined;
+  const aside = place && (
+    <IconButton
+      class="small"
+      icon={PanelRight}
+      label={t("open", { name: plain(baseName(place.path)) })}
+      onClick={() => openFile(session, { ...place, line })}
+    />
+  );
   return (
-    <Fold id={id} class="tool" head={head} openAtFirst={cutOff || (live && telling)}>
+    <Fold id={id} class="tool" head={head} aside={aside} openAtFirst={cutOff || (live && telling)}>
       {draft === undefined && (
         <div class="tool-body">
           <ToolBody call={call} output={output} failed={failed} diff={diff} />

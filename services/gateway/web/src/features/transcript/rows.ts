@@ -32,6 +32,9 @@ export interface Totals {
   cached: number;
   cost: number;
   files: string[];
+  hasTools: boolean;
+  /** The prompt's id, if it has been read. */
+  turn?: string;
   /** When the last entry of the turn was written. */
   end: number;
 }
@@ -48,6 +51,8 @@ type Body =
       files: number;
       ms: number;
       open: boolean;
+      /** The prompt's id, if this is all the work of its turn. */
+      turn?: string;
     }
   | { kind: "ending"; reason: "error" | "aborted" | "length" | "interrupted"; message?: string }
   | { kind: "totals"; totals: Totals }
@@ -266,6 +271,8 @@ function totalsRow(turn: readonly Entry[], rows: Row[]): Row[] {
     cached,
     cost: answers.reduce((sum, { usage }) => sum + (usage?.cost?.total ?? 0), 0),
     files: changedFiles(rows),
+    hasTools: rows.some(({ kind }) => kind === "tool"),
+    turn: turn.find(isPrompt)?.id,
     end: last.at,
   };
   return [{ kind: "totals", totals, key: `totals/${last.key}`, ids: [], at: last.at }];
@@ -282,6 +289,8 @@ export function layOut(entries: readonly Entry[], layout: Layout): Row[] {
     live ||= turn[0]?.id === layout.liveFrom;
     const flat = flatRows(turn, live);
     const shown = live ? flat : fold(flat, layout);
+    const [work, ...more] = shown.filter((row) => row.kind === "work");
+    if (work && !more.length) work.turn = turn.find(isPrompt)?.id;
     if (layout.unfinished && index === turns.length - 1) return shown;
     const place = shown.findLastIndex((row) => row.kind === "work" || isStep(row)) + 1;
     return shown.toSpliced(place, 0, ...totalsRow(turn, flat));

@@ -2,14 +2,14 @@
 
 import { Image } from "lucide-preact";
 import type { Token } from "markdown-it";
-import { type ComponentChild, h } from "preact";
+import { type ComponentChild, createContext, h } from "preact";
 import { memo } from "preact/compat";
-import { useMemo } from "preact/hooks";
+import { useContext, useMemo } from "preact/hooks";
 import { plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
 import { lazy } from "../loading.tsx";
 import { CodeBlock } from "./Code.tsx";
-import { type Block, Growing } from "./parse.ts";
+import { addressText, type Block, Growing } from "./parse.ts";
 
 const t = texts({
   image: ["Image", "图片"],
@@ -24,12 +24,25 @@ const INLINE_IMAGE = /^data:image\/(png|jpeg|gif|webp);/i;
 const OUTSIDE = { target: "_blank", rel: "noopener noreferrer" };
 const TASK = /^\[([ xX])\] /;
 
+const noLinks = () => undefined;
+
+type Kind = "code" | "link" | "image";
+
+/** Draws what may name a local file as a link to it. Undefined if it names none. */
+export const LocalLinks =
+  createContext<(kind: Kind, target: string, shown: ComponentChild) => ComponentChild>(noLinks);
+
+function Local({ kind, target, shown }: { kind: Kind; target: string; shown: ComponentChild }) {
+  const link = useContext(LocalLinks)(kind, kind === "code" ? target : addressText(target), shown);
+  return link ?? (kind === "code" ? shown : <span title={target}>{shown}</span>);
+}
+
 function picture(token: Token) {
   const source = token.attrGet("src") ?? "";
   const alt = token.content || t("image");
   if (INLINE_IMAGE.test(source)) return <img src={source} alt={alt} />;
   const host = /^https?:\/\/([^/?#]+)/i.exec(source)?.[1];
-  if (!host) return <span title={source}>{alt}</span>;
+  if (!host) return <Local kind="image" target={source} shown={alt} />;
   // Loading it would tell its host whatever the model put in the address.
   return (
     <a class="remote-image" href={source} title={t("open", { host })} {...OUTSIDE}>
@@ -45,7 +58,7 @@ function leaf(token: Token, growing: boolean): ComponentChild {
     case "inline":
       return elements(token.children ?? [], growing);
     case "code_inline":
-      return <code>{token.content}</code>;
+      return <Local kind="code" target={token.content} shown={<code>{token.content}</code>} />;
     case "softbreak":
     case "hardbreak":
       return <br />;
@@ -88,8 +101,9 @@ function container(token: Token, children: ComponentChild[]): ComponentChild {
   switch (token.tag) {
     case "a": {
       const href = token.attrGet("href") ?? "";
-      if (!SAFE_LINK.test(href)) return <span title={href}>{children}</span>;
-      return h("a", { href, ...OUTSIDE }, children);
+      const shown = <LocalLinks.Provider value={noLinks}>{children}</LocalLinks.Provider>;
+      if (!SAFE_LINK.test(href)) return <Local kind="link" target={href} shown={shown} />;
+      return h("a", { href, ...OUTSIDE }, shown);
     }
     case "li":
       return listItem(children);

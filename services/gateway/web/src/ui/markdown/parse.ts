@@ -85,3 +85,6 @@ export class Growing {
     this.settled = [];
   }
 }
+
+/** A link's address without its percent signs. */
+export const addressText = (address: string) => parser.utils.lib.mdurl.decode(address, "");

@@ -1,0 +1,115 @@
+import os
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.page.test_everywhere import serious_faults
+from tests.page.user import DESKTOP, PHONE
+from tests.support.model import Turn
+from tests.workspace.helpers import repository, write
+from tests.workspace.test_undo import bash, read
+
+CODE = "".join(f"def f{n}(): return {n}\n" for n in range(1, 61))
+
+
+def shot(user, name):
+    if folder := os.environ.get("SHOTS"):
+        user.page.screenshot(path=f"{folder}/{name}-{user.page.viewport_size['width']}.png")
+
+
+@pytest.mark.parametrize("device", [DESKTOP, PHONE | {"color_scheme": "dark"}], ids=["pc", "phone"])
+def test_a_turn_is_reviewed_commented_on_and_undone(pibus, project, visit, model, device):
+    repository(project, {"a.py": CODE, "gone": "g\n"})
+    user = visit(pibus, **device, reduced_motion="reduce").start(project)
+    page, panel = user.page, user.page.get_by_role("complementary")
+    user.composer.fill(
+        bash(model, r"sed -i.old -E 's/return (2|40)$/return -\1/' a.py; rm gone *.old")
+    )
+    user.button("Send").click()
+    user.button("2 files +2 −3").click()
+    expect(panel.locator(".added .hljs-keyword").first).to_have_text("def")
+    user.button("31 unchanged lines").click()
+    expect(panel).to_contain_text("def f6()")
+    user.button("Comment on line 1").focus()
+    for key in ("ArrowDown", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    expect(panel.get_by_role("textbox", name="Comment on a.py:2")).to_be_focused()
+    page.keyboard.type("Why negative?")
+    assert serious_faults(user) == []
+    shot(user, "unified")
+    page.reload()
+    user.button("a.py").click()
+    user.button("Side by side").click()
+    expect(panel.locator(".diff-lines:has(.removed):has(.added)")).to_have_count(2)
+    shot(user, "split")
+    user.button("Revert hunk 2 of a.py").click()
+    user.until(lambda: read(project)["a.py"] == CODE.replace("return 2\n", "return -2\n"))
+    user.button("Send to the agent").click()
+    user.sees("Echo: My comments")
+    assert "a.py:2\n> def f2(): return -2\nWhy negative?" in model.requests[-1].user_texts[-1]
+    user.expect_status("ready")
+
+    write(project, {"gone": "mine\n"})
+    edited = read(project)
+    user.button("Undo").first.click()
+    page.get_by_label("Also take back everything after it").check()
+    expect(page.get_by_role("dialog")).to_contain_text("1 file has been changed since")
+    assert (serious_faults(user), read(project)) == ([], edited)
+    shot(user, "undo")
+    user.button("Overwrite and restore").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert read(project) == {"a.py": CODE, "gone": "g\n"}
+    expect(user.button("Redo")).to_be_visible()
+    shot(user, "undone")
+    user.button("Redo").click()
+    user.button("Restore the files").click()
+    user.until(lambda: read(project) == edited)
+
+
+def test_editing_a_prompt_and_forking_offer_to_bring_the_files(user, project, model):
+    user.chat("First")
+    user.send(bash(model, "touch old"))
+    expect(user.button("Undo")).to_be_visible()
+    user.expect_status("ready")
+    user.button("Edit from here").last.click()
+    expect(user.composer).not_to_have_value("")
+    user.send(bash(model, "touch new"))
+    user.button("Restore the files").click()
+    expect(user.button("new")).to_be_visible()
+    assert read(project) == {"new": ""}
+    user.expect_status("ready")
+    parent = user.file
+    user.button("Fork").last.click()
+    user.button("Restore the files").click()
+    user.until(lambda: user.file != parent)
+    assert read(project) == {}
+
+
+def test_paths_open_at_their_place_and_a_file_is_edited(user, project, model):
+    long = "".join(f"line {n}\r\n" for n in range(1, 301))
+    guide = "# Guide\n\n- [code](../src/a.py#L7)\n"
+    write(project, {"src/a.py": long.encode(), "my docs/guide.md": guide, "p.png": b"\x89"})
+    say = "See `src/a.py:250`, `os.path`, [the guide](my%20docs/guide.md) and ![plot](p.png)."
+    user.send(model.script(Turn(say=say)))
+    page, panel = user.page, user.page.get_by_role("complementary")
+    expect(user.answers.locator(".path-link")).to_have_count(3)
+    expect(user.answers.get_by_role("img", name="plot")).to_be_attached()
+    user.button("src/a.py:250").click()
+    expect(panel.locator(".line-mark")).to_be_in_viewport()
+    shot(user, "line")
+    user.button("the guide").click()
+    expect(panel.get_by_role("heading", name="Guide")).to_be_visible()
+    shot(user, "markdown")
+    user.button("code").click()
+    user.button("Edit").click()
+    panel.get_by_role("textbox").fill("one\ntwo\n")
+    shot(user, "editor")
+    write(project, {"src/a.py": b"theirs\r\n"})
+    page.keyboard.press("Control+s")
+    expect(page.get_by_role("dialog")).to_contain_text("Someone changed this file")
+    assert (project / "src/a.py").read_bytes() == b"theirs\r\n"
+    user.button("Overwrite").click()
+    expect(panel.locator("code")).to_have_text("one\ntwo")
+    assert (project / "src/a.py").read_bytes() == b"one\r\ntwo\r\n"
+    panel.get_by_role("tab", name="Files").press("ArrowLeft")
+    expect(panel.get_by_role("tab", name="Changes")).to_be_focused()
