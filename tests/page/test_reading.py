@@ -71,7 +71,7 @@ def test_tools_get_their_own_cards_and_fold_when_the_work_is_done(user, model, p
     (project / "go").touch()
     user.expect_status("ready")
     expect(user.page.locator(".tool")).to_have_count(0)
-    user.page.get_by_role("button", name="4 tool calls · 1 failed · 1 file changed").click()
+    user.page.get_by_role("button", name="4 tool calls · 1 failed · 2 files changed").click()
     expect(user.page.locator(".tool .error")).to_have_text("exit 3")
     user.page.get_by_role("button", name="Read a.py").click()
     user.sees("print('two')")

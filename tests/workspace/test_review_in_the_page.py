@@ -51,7 +51,7 @@ def test_a_turn_is_reviewed_commented_on_and_undone(pibus, project, visit, model
 
     write(project, {"gone": "mine\n"})
     edited = read(project)
-    user.button("Undo").first.click()
+    user.conversation.get_by_role("button", name="Undo").first.click()
     page.get_by_label("Also take back everything after it").check()
     expect(page.get_by_role("dialog")).to_contain_text("1 file has been changed since")
     assert (serious_faults(user), read(project)) == ([], edited)

@@ -185,6 +185,8 @@ class Restored(Message):
     """What stays as it is, because no snapshot holds it."""
     shared: bool
     """The changes cannot be told from those of another session, or of the user."""
+    entry_id: str | None = None
+    """With this, `restore_files` takes the restore back. None if nothing was written."""
 
 
 # pi's configuration.

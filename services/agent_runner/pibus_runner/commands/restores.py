@@ -56,6 +56,7 @@ class _Restore:
     contents: dict[bytes, Content]
     steps: list[Step] = field(default_factory=list)
     plan: Plan = field(default_factory=Plan)
+    id: str | None = None
 
     def make(self, edits: list[Edit]) -> None:
         self.plan = plan(edits, self.contents, self.now.unrecorded)
@@ -74,6 +75,7 @@ class _Restore:
             names(self.plan.conflicts[: changes.FILES]),
             names(sorted(lost)[:_NAMED]),
             any(step.summary.doubt in ("shared", "late") for step in self.steps),
+            self.id,
         )
 
     def refuse_conflicts(self, force: bool) -> None:
@@ -84,7 +86,8 @@ class _Restore:
         """The entry comes first, so that a restore that is cut off can be seen and finished."""
         if not self.plan.edits:
             return
-        id_, key = secrets.token_hex(8), self.session.ref.key
+        id_ = self.id = secrets.token_hex(8)
+        key = self.session.ref.key
         kept = {folder for step in self.steps for folder in step.body.bare_folders}
         kind: Literal["move", "restore"] = "move" if reason == "move" else "restore"
         agent = await self.session.ensure_agent(saving=True)

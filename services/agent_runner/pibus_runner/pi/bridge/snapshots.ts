@@ -6,7 +6,7 @@ import type { Channel } from "./channel.ts";
 
 const RESTORED = "pibus-restore";
 /** pi goes on without a snapshot when the runner is silent for this long, or slow for that long. */
-const SILENT_MS = 3000;
+const SILENT_MS = process.stdout.isTTY ? 750 : 5000;
 const SLOW_MS = 30_000;
 
 const isPrompt = (entry: SessionEntry) => entry.type === "message" && entry.message.role === "user";
@@ -18,15 +18,22 @@ function stepOf(entry: SessionEntry): string[] {
   return isRestore ? [(entry.details as { id: string }).id] : [];
 }
 
-export function snapshots(pi: ExtensionAPI, channel: Channel): void {
+/** Returns a function that asks for a snapshot, and says whether it was taken in time. */
+function asking(channel: Channel) {
   const waiting = new Map<string, { silence: NodeJS.Timeout; end(taken: boolean): void }>();
-  /** Whether the runner has said in time that it has a snapshot from before this turn's tools. */
-  let before: Promise<boolean> | undefined;
-  let hasTools = false;
-  let expected = false;
+  /** A runner that has let a wait run out gets no other until it is heard from. */
+  let isSilent = false;
+  const heard = (ticket: string) => {
+    isSilent = false;
+    return waiting.get(ticket);
+  };
+  channel.serve("files_wait", (ticket: string) => void heard(ticket)?.silence.refresh());
+  channel.serve("files_taken", (ticket: string) => heard(ticket)?.end(true));
 
-  function ask(ctx: ExtensionContext, event: string, entry = ""): Promise<boolean> {
+  return async (ctx: ExtensionContext, event: string, entry = ""): Promise<boolean> => {
     const ticket = randomUUID();
+    channel.report(ctx, event, { ticket, entry });
+    if (isSilent || !channel.attached()) return false;
     return new Promise((resolve) => {
       const end = (taken: boolean) => {
         clearTimeout(silence);
@@ -34,28 +41,37 @@ export function snapshots(pi: ExtensionAPI, channel: Channel): void {
         waiting.delete(ticket);
         resolve(taken);
       };
-      const silence = setTimeout(end, SILENT_MS, false).unref();
+      const giveUp = () => {
+        isSilent = true;
+        end(false);
+      };
+      const silence = setTimeout(giveUp, SILENT_MS).unref();
       const slow = setTimeout(end, SLOW_MS, false).unref();
       waiting.set(ticket, { silence, end });
-      channel.report(ctx, event, { ticket, entry });
     });
-  }
-  channel.serve("files_wait", (ticket: string) => void waiting.get(ticket)?.silence.refresh());
-  channel.serve("files_taken", (ticket: string) => waiting.get(ticket)?.end(true));
+  };
+}
+
+export function snapshots(pi: ExtensionAPI, channel: Channel): void {
+  const ask = asking(channel);
+  /** From its first call of a tool that may write. `inTime` is about its first snapshot. */
+  let turn: { inTime: Promise<boolean>; step?: Promise<boolean> } | undefined;
+  let expected = false;
 
   function begin(ctx: ExtensionContext) {
-    hasTools = true;
-    before ??= ask(ctx, "files_before", ctx.sessionManager.getBranch().findLast(isPrompt)?.id);
-    return before;
+    const prompt = () => ctx.sessionManager.getBranch().findLast(isPrompt)?.id;
+    const step = turn?.step ?? ask(ctx, "files_before", prompt());
+    turn = { inTime: turn?.inTime ?? step, step };
+    return { ...turn, step };
   }
 
   async function finish(ctx: ExtensionContext) {
-    if (!hasTools) return;
-    const began = before;
-    [before, hasTools] = [undefined, false];
+    const ended = turn;
+    turn = undefined;
+    if (!ended) return;
+    const taken = ask(ctx, "files_after");
     // A runner that was too slow once is not waited for again.
-    if (!began || (await unlessAborted(began, ctx.signal))) await ask(ctx, "files_after");
-    else channel.report(ctx, "files_after", {});
+    if (await unlessAborted(ended.inTime, ctx.signal)) await taken;
   }
 
   // The snapshot is taken while the model writes the call's arguments.
@@ -71,24 +87,26 @@ export function snapshots(pi: ExtensionAPI, channel: Channel): void {
 
   pi.on("tool_call", async ({ toolName }, ctx) => {
     if (READS.has(toolName)) return;
-    if (!(await unlessAborted(begin(ctx), ctx.signal)) && !ctx.signal?.aborted) {
-      channel.report(ctx, "files_late", {});
-    }
+    const { inTime, step } = begin(ctx);
+    if (await unlessAborted(inTime, ctx.signal)) await unlessAborted(step, ctx.signal);
+    else if (!ctx.signal?.aborted) channel.report(ctx, "files_late", {});
   });
   // Each step asks again, which costs little, since another runner may have taken over.
   pi.on("turn_end", async (_event, ctx) => {
-    if (before && (await unlessAborted(before, ctx.signal))) before = undefined;
+    const now = turn;
+    if (now && (await unlessAborted(now.inTime, ctx.signal))) now.step = undefined;
   });
   pi.on("message_start", ({ message }, ctx) => (message.role === "user" ? finish(ctx) : undefined));
   // Not `agent_settled`: during that, pi holds back the runner's answer.
   pi.on("agent_end", (_event, ctx) => finish(ctx));
 
   channel.serve("files_route", (id: string, { sessionManager }) => {
-    const target = sessionManager.getEntry(id);
+    const named = (entry: SessionEntry) => stepOf(entry).includes(id);
+    const target = sessionManager.getEntry(id) ?? sessionManager.getEntries().find(named);
     if (!target) return { exists: false };
     const [own = ""] = stepOf(target);
     const here = sessionManager.getBranch().flatMap(stepOf);
-    const there = sessionManager.getBranch(id).flatMap(stepOf);
+    const there = sessionManager.getBranch(target.id).flatMap(stepOf);
     if (own) there.pop();
     const [isHere, isThere] = [new Set(here), new Set(there)];
     const back = here.filter((step) => !isThere.has(step));

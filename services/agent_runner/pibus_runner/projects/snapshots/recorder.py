@@ -18,7 +18,7 @@ from pibus_runner.session.life_cycle import Hold
 from pibus_runner.session.session import Session
 from pibus_runtime.service.process_log import log
 
-_SIGN_OF_LIFE_SECONDS = 0.5
+_SIGN_OF_LIFE_SECONDS = 0.25
 
 
 class _Asked(Message):
@@ -89,7 +89,16 @@ class TurnRecorder:
         async with history.vault.locked():
             history.doubt(self._key, "late")
 
+    async def _end_if_missed(self, history: History, _: str) -> None:
+        if history.open_entry(self._key) is not None and not self._session.life.now.engaged:
+            await self._late(history, "")
+            await self._end(history, "")
+
     async def _end_with_agent(self) -> None:
-        """A turn that pi's end cuts off has changed files too."""
-        await self._session.life.until(lambda _: self._session.agent is not self._agent)
+        """Also for a turn whose end no runner heard of, and one that pi's end cuts off."""
+        session = self._session
+        await session.life.until(lambda now: not now.engaged)
+        if session.agent is self._agent:
+            await self._do(self._end_if_missed, "")
+        await session.life.until(lambda _: session.agent is not self._agent)
         await self._do(self._end, "")

@@ -16,14 +16,14 @@ const t = texts({
 export class Refusal extends Error {
   readonly code: string;
 
-  constructor(code: string, message: string) {
-    super(message);
+  constructor(code: string, message: string, cause?: unknown) {
+    super(message, { cause });
     this.code = code;
   }
 }
 
 export const refusalOf = (refused: Refused) =>
-  new Refusal(refused.code ?? "refused", sentenceOf(refused));
+  new Refusal(refused.code ?? "refused", sentenceOf(refused), refused.cause);
 export const unreachable = () => new Refusal("unavailable", t("unreachable"));
 export const isRefusal = (error: unknown, ...codes: string[]): error is Refusal =>
   error instanceof Refusal && codes.includes(error.code);

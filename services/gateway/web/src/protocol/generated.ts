@@ -685,6 +685,7 @@ export interface Restored {
   conflicts: Array<string>;
   unrecorded: Array<string>;
   shared: boolean;
+  entryId: string | null;
 }
 
 export interface RunReport {

@@ -6,7 +6,7 @@ import { Virtualizer, type VirtualizerHandle } from "virtua";
 import { baseName, folderOf, plain } from "../../lib/format.ts";
 import { isRefusal, type Query } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
-import type { Change } from "../../protocol/generated.ts";
+import type { Change, Restored } from "../../protocol/generated.ts";
 import type { Session } from "../../session/session.ts";
 import { Button, IconButton } from "../../ui/Button.tsx";
 import { askFirst } from "../../ui/Dialog.tsx";
@@ -24,7 +24,9 @@ const t = texts({
   open: ["View {name}", "查看 {name}"],
   revert: ["Revert {name}", "还原 {name}"],
   revertHunk: ["Revert hunk {n} of {name}", "还原 {name} 的第 {n} 处改动"],
-  reverted: ["Reverted. The conversation has Undo for it.", "已还原，可在对话中撤销。"],
+  reverted: ["Reverted", "已还原"],
+  undo: ["Undo", "撤销"],
+  already: ["That is already reverted.", "此处已经还原。"],
   changed: [
     "{name} has been changed since. Reverting overwrites that, and can be undone.",
     "{name} 之后又被改动过。还原会覆盖这些改动，但可以撤销。",
@@ -161,8 +163,15 @@ export function ChangeList({ session, query, files, total, split, refresh }: Pro
     const version = force ? undefined : diffs.get(path)?.patch?.version;
     const { scope, entry: entryId } = query;
     try {
-      await session.ask({ type: "revert_change", scope, entryId, path, hunk, version, force });
-      toast({ text: t("reverted") });
+      const command = { type: "revert_change", scope, entryId, path, hunk, version, force };
+      const done = await session.ask<Restored>(command);
+      const run = () =>
+        session.ask({ type: "restore_files", entryId: done.entryId, extent: "only" });
+      toast(
+        done.entryId
+          ? { text: t("reverted"), action: { label: t("undo"), run } }
+          : { text: t("already") },
+      );
     } catch (error) {
       if (hunk !== undefined || !isRefusal(error, "conflict") || error.cause !== "changed_since")
         throw error;
