@@ -34,6 +34,7 @@ _NOT_STORED = {
 _PARAMETERS = {
     "session": "A session's key: a hash of its site and its file's path.",
     "site": "A site's id.",
+    "terminal": "A terminal's id.",
     "service": "The id of one running service, or `compactor` or `gateway` for any of those.",
 }
 _LINES = "One or more JSON records, separated by line feeds, each with its `cursor`."

@@ -15,7 +15,7 @@ from tests.support.waiting import until_sync
 PROGRAMS = Programs(
     Settings(pi_bin=os.environ.get("PI_BIN", ""), pibus_cache=os.environ.get("PIBUS_CACHE", ""))
 )
-_INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "USER", "SHELL", "PI_BIN")
+_INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "USER", "PI_BIN")
 
 
 @cache
@@ -29,6 +29,7 @@ def clean_environment(agent_folder):
         "PIBUS_CACHE": str(PROGRAMS.cache),
         "PI_CODING_AGENT_DIR": str(agent_folder),
         "PI_OFFLINE": "1",
+        "SHELL": "/bin/sh",  # which reads and writes none of the developer's files
     }
 
 

@@ -10,8 +10,6 @@ from pibus.install.programs import Programs
 from pibus_runner.link import install as link
 from pibus_runtime.service.settings import load
 
-_PI_COMMANDS = {"install", "remove", "uninstall", "update", "list", "config", "auth", "mcp"}
-
 
 @click.command()
 @click.option("--node", is_flag=True, help="Fetch only Node, and print its path.")
@@ -35,7 +33,7 @@ class _Verbatim(click.Command):
 def pi(arguments: list[str]) -> None:
     """Run pibus's pi in this terminal, linked to the bus."""
     command = Programs(load(os.environ)).pi()
-    if not link.status().installed and not _PI_COMMANDS.intersection(arguments[:1]):
+    if not link.status().installed and not link.PI_COMMANDS.intersection(arguments[:1]):
         command += ["-e", str(link.LOADER)]
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would keep that
     os.execv(command[0], [*command, *arguments])

@@ -9,8 +9,8 @@ from pibus_proto.wire import Message
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
 
-Scope = Literal["site", "service", "session"]
-"""What a request is addressed to: a site's id, one service's id, or a session's key."""
+Scope = Literal["site", "service", "session", "terminal"]
+"""What a request is addressed to: the id of a site, a service or a terminal, or a session's key."""
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ from pibus_runner.session.log_writer import Fenced
 from pibus_runner.session.naming import name_after_first_answer
 from pibus_runner.session.session import Session
 from pibus_runner.site_requests import SiteRequests
+from pibus_runner.terminals.service import Terminals
 from pibus_runtime.bus.client import BUS_ERRORS
 from pibus_runtime.service.process import Service
 from pibus_runtime.service.process_log import log
@@ -75,6 +76,7 @@ class Runner:
         )
         self.pool = Pool(service, self.site, self.spares, self._serve_session)
         self.link = LinkServer(self.pool, self.site)
+        self.terminals = Terminals(service, self.store, pi)
         self.receipts = Receipts(self.bus)
         self.snapshots = Snapshots(self.store, settings.home, self._may_be_at_work)
         table = make_table(
@@ -102,6 +104,7 @@ class Runner:
         requests = self._new_work
         await serve_projects(requests, self.store, self.snapshots)
         await serve_pi_config(requests, self.service, self.store, self.spares)
+        await self.terminals.serve(requests)
         await serve_notices(requests, self.notifier)
         await requests.serve(link_api.STATUS, lambda _: asyncio.to_thread(install.status))
         await requests.serve(link_api.INSTALL, lambda _: asyncio.to_thread(install.install))
@@ -141,6 +144,8 @@ class Runner:
                 await pool.shut_down(leaving_agents=self.service.restarting.is_set())
         except TimeoutError:
             log.warning("the log is not complete; the next runner will record the interruption")
+        if not self.service.restarting.is_set():
+            await self.terminals.end_all()
         await self.notifier.finish()
 
     async def _serve_session(self, session: Session) -> list[Subscription]:

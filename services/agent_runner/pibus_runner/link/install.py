@@ -17,6 +17,8 @@ from pibus_runner.pi.environment import for_agent
 from pibus_runtime.site.store import agent_folder
 
 LOADER = Path(__file__).with_name("loader.ts")
+PI_COMMANDS = {"install", "remove", "uninstall", "update", "list", "config", "auth", "mcp"}
+"""As pi's first argument these start no session, and take no extension."""
 
 _THIS_PIBUS = (sys.executable, "-P", "-m", "pibus")
 _NOTE = "installed.v1"

@@ -20,6 +20,7 @@ from pibus_gateway.routes import (
     sign_in,
     site,
     sockets,
+    terminals,
 )
 
 ROUTERS: list[ControllerRouterHandler] = [
@@ -40,4 +41,5 @@ ROUTERS: list[ControllerRouterHandler] = [
     sign_in.router,
     site.router,
     sockets.router,
+    terminals.router,
 ]

@@ -30,7 +30,7 @@ async def session_socket(
     socket: WebSocket[Any, Any, Any], gateway: NamedDependency[Gateway]
 ) -> None:
     query = socket.query_params
-    async with _accepted(socket, lines=query.get("frames") == "lines") as client:
+    async with accepted(socket, lines=query.get("frames") == "lines") as client:
         session = await _find(
             gateway, query.get("session"), query.get("cwd", ""), query.get("site")
         )
@@ -48,7 +48,7 @@ async def notice_socket(
             wire.transport.abort()  # it reads the lists again when it reconnects
         client.send(message.data)
 
-    async with _accepted(socket, lines=False) as client:
+    async with accepted(socket, lines=False) as client:
         subscription = await gateway.bus.nats.subscribe(subjects.notice(subjects.ANY), cb=pass_on)
         # Notices were lost while the bus was away, and reconnecting is how a client learns that.
         gateway.bus.on_reconnect.add(wire.transport.close)
@@ -67,7 +67,7 @@ async def _find(gateway: Gateway, file: str | None, cwd: str, site: str | None) 
 
 
 @asynccontextmanager
-async def _accepted(socket: WebSocket[Any, Any, Any], lines: bool) -> AsyncIterator[Client]:
+async def accepted(socket: WebSocket[Any, Any, Any], lines: bool) -> AsyncIterator[Client]:
     """A failure is told to the client. Litestar would close the socket and log nothing."""
     await socket.accept()
     client = Client(Wire.of(socket.scope), lines=lines)

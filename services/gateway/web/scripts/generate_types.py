@@ -17,6 +17,8 @@ SOURCES = [
     "api.curation_api",
     "api.workspace_api",
     "api.repository_api",
+    "api.terminals_api:Terminals",
+    "api.terminals_api:TerminalsChanged",
     "api.devices_api",
     "api.link_api",
     "api.notify_api",

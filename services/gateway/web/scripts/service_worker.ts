@@ -5,7 +5,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import type { Plugin } from "vite";
 
 /** Large, and needed by few sessions. They are kept once they have been used. */
-const ON_FIRST_USE = /node_modules|\/(Diagram|Formula)\.tsx$/;
+const ON_FIRST_USE = /node_modules|\/(Diagram|Formula|Terminals)\.tsx$/;
 
 export const serviceWorker = (): Plugin => ({
   name: "service-worker",

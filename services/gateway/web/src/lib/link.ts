@@ -17,6 +17,7 @@ interface LinkOptions<R> {
   query?(): Query;
   onOpen?(): void;
   onRecord(record: R): void;
+  onBytes?(bytes: Uint8Array): void;
   /** Whether the user is waiting for records, and so should soon know if none can arrive. */
   isAwaited?(): boolean;
   /** Whether a pong is overdue. The socket stays for a while, as the network may only be slow. */
@@ -42,9 +43,10 @@ export class Link<R> {
     this.connect();
   }
 
+  /** Bytes go in a binary frame. */
   send(record: object): boolean {
     if (this.socket?.readyState !== WebSocket.OPEN) return false;
-    this.socket.send(JSON.stringify(record));
+    this.socket.send(record instanceof Uint8Array ? record.slice() : JSON.stringify(record));
     if (!this.pinged) this.heard();
     return true;
   }
@@ -64,14 +66,16 @@ export class Link<R> {
     const url = new URL(address(this.options.path, this.options.query?.()), location.href);
     url.protocol = url.protocol.replace("http", "ws");
     const socket = new WebSocket(url);
+    socket.binaryType = "arraybuffer";
     this.socket = socket;
     this.expectAnswer();
     socket.onopen = () => {
       this.heard();
       this.options.onOpen?.();
     };
-    socket.onmessage = ({ data }: MessageEvent<string>) => {
-      for (const line of data.split("\n")) {
+    socket.onmessage = ({ data }: MessageEvent<string | ArrayBuffer>) => {
+      if (typeof data !== "string") this.options.onBytes?.(new Uint8Array(data));
+      for (const line of typeof data === "string" ? data.split("\n") : []) {
         // A record can make the owner close this link; the rest of the frame is then void.
         if (line && this.socket === socket) this.options.onRecord(JSON.parse(line));
       }

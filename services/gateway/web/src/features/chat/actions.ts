@@ -227,12 +227,16 @@ export function sessionActions(session: Session): Action[] {
     ...(busy.value || status.value === "starting"
       ? [{ label: t("stop"), icon: Square, keys: "Mod+.", run: () => stop(session) }]
       : []),
-    ...panels.map(({ id, icon }) => ({
+    ...panels.map(({ id, icon, keys }) => ({
       label: panelName(id),
       icon,
+      keys,
       slash: id,
       run() {
-        openPanel.value = id;
+        // A terminal takes Tab and Escape, so its shortcut is also the way out.
+        const leaves = keys && document.activeElement?.closest(".xterm");
+        openPanel.value = leaves ? null : id;
+        if (leaves) draftOf(session).focus.value++;
       },
     })),
     ...menuActions(session),

@@ -1,6 +1,6 @@
 /** The tabs of the side panel. Each also gets a command in the palette and `/id`. */
 
-import { ChartArea, FileDiff, FolderTree, GitBranch } from "lucide-preact";
+import { ChartArea, FileDiff, FolderTree, GitBranch, SquareTerminal } from "lucide-preact";
 import type { ComponentType } from "preact";
 import { texts } from "../../lib/i18n.ts";
 import type { Session } from "../../session/session.ts";
@@ -10,6 +10,7 @@ import { lazy } from "../../ui/loading.tsx";
 export const panelName = texts({
   changes: ["Changes", "改动"],
   files: ["Files", "文件"],
+  terminal: ["Terminal", "终端"],
   tree: ["Session tree", "会话树"],
   "context-use": ["Context use", "上下文用量"],
 });
@@ -22,6 +23,7 @@ export interface Panel {
   wide?: boolean;
   /** It has a button in the header, which has room for no more. */
   inHeader?: boolean;
+  keys?: string;
 }
 
 export const panels: readonly Panel[] = [
@@ -38,6 +40,13 @@ export const panels: readonly Panel[] = [
     content: lazy(async () => (await import("../project/Files.tsx")).FilesPanel),
     inHeader: true,
     wide: true,
+  },
+  {
+    id: "terminal",
+    icon: SquareTerminal,
+    content: lazy(async () => (await import("../terminal/Terminals.tsx")).TerminalPanel),
+    wide: true,
+    keys: "Mod+`",
   },
   {
     id: "tree",

@@ -1,0 +1,1 @@
+"""Shells for the page. Each has a process of its own, the holder, which outlives runners."""
