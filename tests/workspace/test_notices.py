@@ -1,6 +1,8 @@
 """Unread marks, drafts and Web Push, with no page open."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 
@@ -96,6 +98,9 @@ async def test_marks_drafts_and_interruptions_outlive_a_restart(start_pibus, mod
     again, gate = await open_tab(pibus, file=cut.file), Gate(at=1)
     await again.data("prompt", message=model.script(Turn(words=5, gate=gate)))
     await until(lambda: gate.reached() and not attention(pibus))
+    [agent] = pibus.http.get("/api/agents").json()["agents"]
+    pibus.kill("runner", signal.SIGSTOP)  # so that only the next runner can tell of pi's end
+    os.kill(agent["pid"], signal.SIGKILL)
     pibus.kill("runner")
     await until(lambda: attention(pibus) == {cut.file: ("interrupted", True)})
     await until(lambda: states()[cut.file] == "interrupted")
