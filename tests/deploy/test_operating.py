@@ -221,3 +221,13 @@ def test_doctor_says_how_to_mend_each_fault(start_pibus, nats_server):
     }
     assert (done.returncode, set(faults)) == (1, set(advice)), done.stdout + done.stderr
     assert [name for name, words in advice.items() if words not in faults[name]] == []
+
+
+def test_doctor_passes_pis_warnings_on(start_pibus):
+    pibus = start_pibus(start=False)
+    (pibus.agent / "settings.json").write_text('{"quietStartup": true,}')
+    done = pibus.run("doctor")
+    assert done.returncode == 1
+    assert re.search(r"^FAULT models .*pi warns: .*settings", done.stdout, re.MULTILINE), (
+        done.stdout
+    )

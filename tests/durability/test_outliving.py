@@ -10,7 +10,7 @@ import psutil
 from pibus.supervise.leftovers import alive
 from tests.support.extension import install_extension
 from tests.support.model import Gate, Turn
-from tests.support.runs import HALF, WHOLE
+from tests.support.runs import HALF, WHOLE, half_an_answer
 from tests.support.waiting import until
 
 
@@ -68,3 +68,19 @@ async def test_the_next_runner_goes_on_with_the_same_pi(start_pibus, model, open
 
     assert await asyncio.to_thread(pibus.stop) == 0
     assert not alive(pi)
+
+
+async def test_a_pi_whose_session_has_gone_to_another_ends_itself_and_writes_no_more(
+    start_pibus, model, open_tab
+):
+    pibus = start_pibus(env={"PIBUS_SPARE_AGENTS": 0})
+    tab = await open_tab(pibus, cwd=pibus.project)
+    await half_an_answer(tab, model)
+    pi, saved = pibus.agent_of(tab.file), Path(tab.file).read_bytes()
+    runner = pibus.kill("runner", signal.SIGSTOP)
+    for lock in pibus.sessions.glob(".pibus/locks.v1/*"):
+        lock.write_text("{}")  # as by a runner on another machine
+    await asyncio.to_thread(pibus.kill, "runner")
+    await until(lambda: not psutil.pid_exists(runner) and not alive(pi))
+    assert Path(tab.file).read_bytes() == saved
+    await tab.until(lambda: tab.screen.interruption)

@@ -5,6 +5,7 @@ import json
 import signal
 from pathlib import Path
 
+from tests.compactor.marked import Marked, configure
 from tests.support.extension import install_extension
 from tests.support.model import PLAIN_MODEL, PROVIDER, Gate, Turn
 from tests.support.runs import HALF, IMAGE, WHOLE, half_an_answer
@@ -97,7 +98,7 @@ async def test_the_first_answer_to_a_question_closes_it_in_both(
     await tab.data("prompt", message="/show reloaded")
     assert tab.screen.process["setStatus", "demo"]["statusText"] == "reloaded"
     terminal.type("/pi-press-diagnostics --json")
-    await terminal.shows("[]")
+    await terminal.shows('"events"')
 
     terminal.type("/new")
     (switched,) = await tab.until(lambda: tab.of_type("session_switched"))
@@ -166,3 +167,34 @@ async def test_a_terminal_does_not_wait_for_pibus_and_is_picked_up_in_mid_answer
     await answered(tab, "and then")
     assert (tab.streamed_text, tab.screen.inbox) == (WHOLE + "Echo: and then", [])
     assert not tab.of_type("pi_exit")
+
+
+async def test_a_terminals_session_is_summarized_in_the_background_and_moves_are_followed(
+    pibus, project, model, open_terminal, open_tab
+):
+    session = Marked(model, project)
+    configure(pibus, project)
+    terminal = await open_terminal()
+    tab = session.tab = await open_tab(pibus, file=terminal.file)
+    await session.make_ready()
+    await terminal.shows("summary ready")
+    terminal.type(session.prompt(*session.steps(6)))
+    await tab.until(lambda: len(tab.of_type("agent_settled")) == 2)
+    assert session.last_request_is_summarized()
+    assert not tab.of_type("compaction_start")
+    session.assert_nothing_lost()
+    tail = await asyncio.to_thread(pibus.run, "tail", tab.file, "--since", "all", "--no-follow")
+    assert "mark" in tail.stdout
+
+    terminal.type("/tree")
+    await terminal.shows("Session Tree")
+    terminal.press("\x1b[A" * 2 + "\r")
+    await terminal.shows("Summarize branch?")
+    terminal.press("\r")
+    await tab.until(lambda: tab.screen.entries[-1].get("customType") == "pibus-branch")
+
+    terminal.type("/fork")
+    await terminal.shows("Fork from Message")
+    terminal.press("\r")
+    (switched,) = await tab.until(lambda: tab.of_type("session_switched"))
+    await until(lambda: terminal.session() == switched["file"])
