@@ -12,14 +12,25 @@ from pathlib import Path
 
 import uvloop
 
-from benchmarks import compactor, indexer, link, load, page, phone, routes, startup, streams
+from benchmarks import (
+    compactor,
+    indexer,
+    link,
+    load,
+    page,
+    phone,
+    routes,
+    snapshots,
+    startup,
+    streams,
+)
 from benchmarks.servers import Peer, machine, wait_until_quiet
 from benchmarks.store import generate
 from tests.support.instance import Instance
 from tests.support.model import Model
 
 ON_A_STORE = ("startup", "indexer", "streams", "page", "routes")
-GROUPS = (*ON_A_STORE, "phone", "link", "compactor", "load")
+GROUPS = (*ON_A_STORE, "phone", "link", "snapshots", "compactor", "load")
 
 
 def heading(title, peer):
@@ -97,6 +108,10 @@ def main():
     if "link" in options.groups:
         with tempfile.TemporaryDirectory() as folder, Model() as model:
             show(uvloop.run(link.measure(Path(folder), model)))
+    for scale in (options.scale or (1, 10)) if "snapshots" in options.groups else ():
+        heading(f"Snapshots, scale {scale:g}", None)
+        with tempfile.TemporaryDirectory() as folder, Model() as model:
+            show(snapshots.measure(Path(folder).resolve(), model, scale))
     if "compactor" in options.groups:
         show(compactor.figures())
     if "load" in options.groups:

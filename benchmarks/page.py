@@ -97,19 +97,28 @@ def large_session(user, file):
     }
 
 
+def tasks_during(user, work):
+    """Those of the main thread, from Chromium's trace."""
+    browser = user.context.browser
+    browser.start_tracing(page=user.page, categories=["disabled-by-default-devtools.timeline"])
+    work()
+    events = json.loads(browser.stop_tracing())["traceEvents"]
+    main = {(e["pid"], e["tid"]) for e in events if e["args"].get("name") == "CrRendererMain"}
+    return [e for e in events if e["name"] == "RunTask" and (e["pid"], e["tid"]) in main]
+
+
 def streaming(user, model):
-    """The longest task on the main thread, from Chromium's trace, while a long answer streams."""
+    """The longest task on the main thread while a long answer streams."""
     sections = range(_ANSWER_BYTES // len(SECTION) + 1)
     answer = "".join(SECTION.format(n=n) for n in sections)
     user.start().chat("Warm up")
-    browser = user.context.browser
-    browser.start_tracing(page=user.page, categories=["disabled-by-default-devtools.timeline"])
-    user.send(model.script(Turn(say=answer, rate=_WORDS_A_SECOND)))
-    user.expect_status("working")
-    user.page.evaluate(_UNTIL_READY)
-    events = json.loads(browser.stop_tracing())["traceEvents"]
-    main = {(e["pid"], e["tid"]) for e in events if e["args"].get("name") == "CrRendererMain"}
-    tasks = [e for e in events if e["name"] == "RunTask" and (e["pid"], e["tid"]) in main]
+
+    def stream():
+        user.send(model.script(Turn(say=answer, rate=_WORDS_A_SECOND)))
+        user.expect_status("working")
+        user.page.evaluate(_UNTIL_READY)
+
+    tasks = tasks_during(user, stream)
     return {
         "longest task while streaming": max(task.get("dur", 0) for task in tasks) / 1000,
         "longest task, in processor time": max(task.get("tdur", 0) for task in tasks) / 1000,

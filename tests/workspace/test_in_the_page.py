@@ -53,6 +53,8 @@ def test_the_changes_panel_follows_the_agent_and_leads_to_the_file(pibus, projec
     assert serious_faults(user) == []
     panel.get_by_role("button", name=project.name).click()
     panel.get_by_role("button", name="<img src=x>.md").click()
+    expect(panel.locator(".markdown")).to_have_text("<script>1</script>")
+    user.button("Source").click()
     expect(panel.locator("code")).to_have_text("<script>1</script>")
 
 

@@ -58,7 +58,7 @@ class Scopes:
             project, of_branch = self._project(query), query.scope == "branch"
             return (await changes.compare(project, query.path, of_branch)).patch or b""
         history, edit = await self.edit(query)
-        return await history.vault.diff([edit], "-p", limit=changes.PATCH_BYTES)
+        return await history.vault.patch(edit, changes.PATCH_BYTES)
 
     async def read(self, query: ChangesQuery) -> FileContent:
         if not is_recorded(query):

@@ -19,6 +19,7 @@ from pibus_runner.session.session import Session
 from pibus_runtime.service.process_log import log
 
 _SIGN_OF_LIFE_SECONDS = 0.25
+_AFTER_FIRST_WORD_SECONDS = 0.2
 
 
 class _Asked(Message):
@@ -38,7 +39,7 @@ class TurnRecorder:
         self._key = session.ref.key
         self._in_turn = asyncio.Lock()
         agent.listeners |= {
-            "files_expected": partial(self._asked, self._warm),
+            "files_expected": lambda _: session.tasks.spawn(self._warm_soon()),
             "files_before": partial(self._asked, self._begin),
             "files_after": partial(self._asked, self._end),
             "files_late": partial(self._asked, self._late),
@@ -66,6 +67,10 @@ class TurnRecorder:
             except (Refusal, OSError) as error:
                 log.info("no snapshot was taken", session=self._key, cause=str(error))
                 self._session.emit(StateUpdate("snapshot_missed", now_ms()))
+
+    async def _warm_soon(self) -> None:
+        await asyncio.sleep(_AFTER_FIRST_WORD_SECONDS)
+        await self._do(self._warm, "")
 
     async def _warm(self, history: History, _: str) -> None:
         """A repository's first snapshot reads every file, so it starts long before a tool."""

@@ -117,13 +117,17 @@ class Vault:
         now = Snapshot(last.tree, {p: m for p, m in last.modes.items() if p not in stale})
         if stale or fresh or not last.tree:
             self._latest.unlink(missing_ok=True)
-            for option, paths in (("--force-remove", stale), ("--add", fresh)):
+            gone = stale - there.keys()
+            # git reads a file again only if it sees the change, or has forgotten the file.
+            forgotten = gone | stale.difference(touched)
+            for option, paths in (("--force-remove", forgotten), ("--add", fresh)):
                 if paths:
                     given = b"\0".join(sorted(paths)) + b"\0"
                     await git.run("update-index", option, "--replace", "-z", "--stdin", given=given)
             now.tree = (await git.run("write-tree")).line
-            if new or stale - there.keys() or not last.tree:
+            if gone or not last.tree or new.keys() - others:
                 others = await self._paths(now, *_OTHERS)
+            others = [path for path in others if path not in new]
         for path, status in (there | fresh).items():
             if status.st_ctime_ns > started - _RECENT_NS:
                 now.recent[path] = status.st_ctime_ns
@@ -188,7 +192,7 @@ class Vault:
     async def write(self, data: bytes) -> str:
         return (await self._git.run("hash-object", "-w", "--stdin", given=data)).line
 
-    async def diff(self, edits: list[Edit], *options: str, limit: int = LIST_BYTES) -> bytes:
+    async def _diff(self, edits: list[Edit], *options: str, limit: int = LIST_BYTES) -> bytes:
         """git's output for the edits, each of which it names by its number."""
 
         def tree(sides: Iterable[Content | None]) -> str:
@@ -198,10 +202,15 @@ class Vault:
         trees = (await self._git.run("mktree", "--batch", given=given.encode())).data.decode()
         return (await self._git.run("diff-tree", *options, *trees.split(), limit=limit)).data
 
+    async def patch(self, edit: Edit, limit: int) -> bytes:
+        if edit.old and edit.new:  # one process instead of two
+            return (await self._git.run("diff", edit.old.blob, edit.new.blob, limit=limit)).data
+        return await self._diff([edit], "-p", limit=limit)
+
     async def count(self, edits: list[Edit]) -> list[tuple[int, int] | None]:
         """The lines that each adds and removes. None for a binary file."""
         counts: list[tuple[int, int] | None] = [(0, 0)] * len(edits)
-        for line in (await self.diff(edits, "--numstat")).splitlines() if edits else []:
+        for line in (await self._diff(edits, "--numstat")).splitlines() if edits else []:
             added, removed, number = line.split()
             counts[int(number)] = None if added == b"-" else (int(added), int(removed))
         return counts

@@ -55,9 +55,10 @@ interface Loading<T> {
 export function useLoad<T>(
   load: (signal: AbortSignal) => Promise<T> | undefined,
   inputs: unknown[],
+  useWhen = useEffect,
 ): Loading<T> {
   const [state, setState] = useState<Loading<T>>({ pending: true });
-  useEffect(() => {
+  useWhen(() => {
     const superseded = new AbortController();
     const settle = (result: Partial<Loading<T>>) =>
       superseded.signal.aborted || setState({ ...result, pending: false });

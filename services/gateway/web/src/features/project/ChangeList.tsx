@@ -1,6 +1,7 @@
 /** Changed files with their diffs, as one list of which only the rows in sight are drawn. */
 
 import { ChevronRight, FileText, Undo2, UnfoldVertical } from "lucide-preact";
+import { memo } from "preact/compat";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Virtualizer, type VirtualizerHandle } from "virtua";
 import { baseName, folderOf, plain } from "../../lib/format.ts";
@@ -82,31 +83,27 @@ function bodiesOf(change: Change, { patch, error, context }: Diff, split: boolea
   );
 }
 
-function Half(props: {
-  session: Session;
-  path: string;
-  line?: Line;
-  isLeft?: boolean;
-  isStop: boolean;
-}) {
-  const { session, path, line, isLeft } = props;
-  if (!line) return <div class="diff-line absent" />;
-  const n = (isLeft ? line.old : line.new) ?? line.old ?? 0;
-  return (
-    <div class={`diff-line ${STYLES[line.sign]}`}>
-      <button
-        type="button"
-        data-line={`${n} ${line.sign}`}
-        aria-label={t(line.sign === "-" ? "commentOld" : "comment", { n: String(n) })}
-        tabIndex={props.isStop ? 0 : -1}
-        onClick={() => beginComment(session, blankAt(path, line))}
-      />
-      <code>
-        <LineText line={line} language={languageOf(path)} />
-      </code>
-    </div>
-  );
-}
+const Half = memo(
+  (props: { session: Session; path: string; line?: Line; isLeft?: boolean; isStop: boolean }) => {
+    const { session, path, line, isLeft } = props;
+    if (!line) return <div class="diff-line absent" />;
+    const n = (isLeft ? line.old : line.new) ?? line.old ?? 0;
+    return (
+      <div class={`diff-line ${STYLES[line.sign]}`}>
+        <button
+          type="button"
+          data-line={`${n} ${line.sign}`}
+          aria-label={t(line.sign === "-" ? "commentOld" : "comment", { n: String(n) })}
+          tabIndex={props.isStop ? 0 : -1}
+          onClick={() => beginComment(session, blankAt(path, line))}
+        />
+        <code>
+          <LineText line={line} language={languageOf(path)} />
+        </code>
+      </div>
+    );
+  },
+);
 
 /** Tab stops at the start of each hunk, and the arrows go from line to line. */
 function walkLines(event: KeyboardEvent) {

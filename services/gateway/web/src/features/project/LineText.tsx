@@ -1,5 +1,6 @@
 /** A diff's line in syntax colours, with what differs from its counterpart marked. */
 
+import { type Signal, signal } from "@preact/signals";
 import { h } from "preact";
 import { plain } from "../../lib/format.ts";
 import { highlighter } from "../../ui/markdown/Code.tsx";
@@ -9,7 +10,7 @@ type Token = { text: string; style?: string };
 
 const MAX_BLOCK_CHARS = 8000;
 const MAX_LINE_CHARS = 5000;
-const coloured = new WeakMap<string[], Token[][]>();
+const coloured = new WeakMap<string[], Signal<Token[][]>>();
 
 function tokensOf(html: string): Token[][] {
   const template = Object.assign(document.createElement("template"), { innerHTML: html });
@@ -25,15 +26,19 @@ function tokensOf(html: string): Token[][] {
   return lines;
 }
 
-/** A block is coloured when the first of its lines is drawn. */
+/** A block is coloured in a task of its own, after the first of its lines is drawn. */
 function colours({ lines, at }: Line["block"], language: string): Token[] | undefined {
   const loaded = highlighter();
   if (loaded && !coloured.has(lines)) {
-    const code = lines.map((line) => plain(line).replaceAll("\r", "")).join("\n");
-    const html = code.length <= MAX_BLOCK_CHARS && loaded.highlight(code, language);
-    coloured.set(lines, html ? tokensOf(html) : []);
+    const tokens = signal<Token[][]>([]);
+    coloured.set(lines, tokens);
+    setTimeout(() => {
+      const code = lines.map((line) => plain(line).replaceAll("\r", "")).join("\n");
+      const html = code.length <= MAX_BLOCK_CHARS && loaded.highlight(code, language);
+      if (html) tokens.value = tokensOf(html);
+    });
   }
-  return coloured.get(lines)?.[at];
+  return coloured.get(lines)?.value[at];
 }
 
 /** The whole words between what both start and end with. Nothing if they share too little. */

@@ -27,7 +27,7 @@ export interface Context {
 }
 
 const GIT_CONTEXT = 3;
-const BLOCK_LINES = 60;
+const BLOCK_LINES = 40;
 
 function hunksOf(lines: PatchLine[]) {
   const hunks: { text: string; lines: PatchLine[] }[] = [];

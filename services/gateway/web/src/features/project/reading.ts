@@ -1,7 +1,7 @@
 /** How the panels for changes and files read a project, and keep up with it. */
 
 import { signal } from "@preact/signals";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { get, type Query } from "../../lib/http.ts";
 import { detailsOf } from "../../session/details.ts";
 import { perSession } from "../../session/perSession.ts";
@@ -46,5 +46,6 @@ export function useProject<T>(session: Session, what: string, query: Query, revi
   return useLoad(
     (abort) => get<T>(`api/project/${what}`, { ...project, ...query }, abort),
     [project.cwd, JSON.stringify(query), revision],
+    useLayoutEffect,
   );
 }

@@ -1,6 +1,6 @@
 /** The diffs of the files that are open in Changes, kept up with the list. */
 
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { get, type Query, reasonOf } from "../../lib/http.ts";
 import type { FileContent, Patch } from "../../protocol/generated.ts";
 import type { Context } from "./diffRows.ts";
@@ -20,7 +20,7 @@ export function useDiffs(query: Query, paths: string[], list: unknown) {
   const change = (path: string, to: (old: Diff) => Diff) =>
     setDiffs((all) => new Map(all).set(path, to(all.get(path) ?? {})));
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     for (const path of paths.filter((path) => asked.get(path) !== list)) {
       asked.set(path, list);
       const keep = (diff: Diff) => {

@@ -1,11 +1,13 @@
 /** What a turn or a restore did to the files, and the way back. */
 
 import { FilePen, History, Redo2, Undo2 } from "lucide-preact";
+import { settled } from "../../lib/firstScreen.ts";
 import { baseName, plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
 import { useView } from "../../session/view.ts";
 import { Button } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
+import { onDemand } from "../../ui/loading.tsx";
 import { LineCounts } from "../project/LineCounts.tsx";
 import { openFile } from "../project/links.tsx";
 import { placeOf } from "../project/places.ts";
@@ -32,6 +34,8 @@ const t = texts({
 });
 
 const SHOWN_FILES = 4;
+/** Fetched ahead, so that a click on a file shows its diff at once. */
+const changesModule = onDemand(() => import("../project/Changes.tsx"));
 
 export function useSteps(id: string | undefined) {
   const recorded = stepsOf(useView().session).value;
@@ -53,6 +57,7 @@ export function TurnFiles({ turn = "", files, hasTools }: Props) {
   const paths = steps.length ? [...new Set(steps.flatMap((step) => step.paths))] : files;
   const unrecorded = steps.flatMap((step) => step.unrecorded);
   const { off, detail } = stepsOf(session).value ?? {};
+  if (steps.length && settled.value) changesModule();
   const open = (path: string) => {
     const place = placeOf(path, session.project.cwd);
     if (steps.length) openTurn(session, turn, path);
