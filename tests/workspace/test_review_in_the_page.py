@@ -1,5 +1,3 @@
-import os
-
 import pytest
 from playwright.sync_api import expect
 
@@ -10,11 +8,6 @@ from tests.workspace.helpers import repository, write
 from tests.workspace.test_undo import bash, read
 
 CODE = "".join(f"def f{n}(): return {n}\n" for n in range(1, 61))
-
-
-def shot(user, name):
-    if folder := os.environ.get("SHOTS"):
-        user.page.screenshot(path=f"{folder}/{name}-{user.page.viewport_size['width']}.png")
 
 
 @pytest.mark.parametrize("device", [DESKTOP, PHONE | {"color_scheme": "dark"}], ids=["pc", "phone"])
@@ -36,12 +29,10 @@ def test_a_turn_is_reviewed_commented_on_and_undone(pibus, project, visit, model
     expect(panel.get_by_role("textbox", name="Comment on a.py:2")).to_be_focused()
     page.keyboard.type("Why negative?")
     assert serious_faults(user) == []
-    shot(user, "unified")
     page.reload()
     user.button("a.py").click()
     user.button("Side by side").click()
     expect(panel.locator(".diff-lines:has(.removed):has(.added)")).to_have_count(2)
-    shot(user, "split")
     user.button("Revert hunk 2 of a.py").click()
     user.until(lambda: read(project)["a.py"] == CODE.replace("return 2\n", "return -2\n"))
     user.button("Send to the agent").click()
@@ -55,12 +46,10 @@ def test_a_turn_is_reviewed_commented_on_and_undone(pibus, project, visit, model
     page.get_by_label("Also take back everything after it").check()
     expect(page.get_by_role("dialog")).to_contain_text("1 file has been changed since")
     assert (serious_faults(user), read(project)) == ([], edited)
-    shot(user, "undo")
     user.button("Overwrite and restore").click()
     expect(page.get_by_role("dialog")).to_have_count(0)
     assert read(project) == {"a.py": CODE, "gone": "g\n"}
     expect(user.button("Redo")).to_be_visible()
-    shot(user, "undone")
     user.button("Redo").click()
     user.button("Restore the files").click()
     user.until(lambda: read(project) == edited)
@@ -96,14 +85,11 @@ def test_paths_open_at_their_place_and_a_file_is_edited(user, project, model):
     expect(user.answers.get_by_role("img", name="plot")).to_be_attached()
     user.button("src/a.py:250").click()
     expect(panel.locator(".line-mark")).to_be_in_viewport()
-    shot(user, "line")
     user.button("the guide").click()
     expect(panel.get_by_role("heading", name="Guide")).to_be_visible()
-    shot(user, "markdown")
     user.button("code").click()
     user.button("Edit").click()
     panel.get_by_role("textbox").fill("one\ntwo\n")
-    shot(user, "editor")
     write(project, {"src/a.py": b"theirs\r\n"})
     page.keyboard.press("Control+s")
     expect(page.get_by_role("dialog")).to_contain_text("Someone changed this file")
@@ -113,3 +99,32 @@ def test_paths_open_at_their_place_and_a_file_is_edited(user, project, model):
     assert (project / "src/a.py").read_bytes() == b"one\r\ntwo\r\n"
     panel.get_by_role("tab", name="Files").press("ArrowLeft")
     expect(panel.get_by_role("tab", name="Changes")).to_be_focused()
+
+
+def test_the_page_says_that_a_home_folder_has_no_undo(start_pibus, visit, model, tmp_path):
+    pibus = start_pibus(env={"HOME": tmp_path, "PIBUS_SPARE_AGENTS": 0})
+    user = visit(pibus).start(tmp_path)
+    user.send(
+        model.script(Turn(tools=[("write", {"path": "a", "content": "text"})]), Turn(say="Ok"))
+    )
+    user.sees("No undo: the folder is too large")
+    assert not list(pibus.sessions.glob(".pibus/snapshots.v1/*/git"))
+    user.page.get_by_role("button", name="1 tool call").click()
+    user.button("Open a").click()
+    expect(user.page.get_by_role("complementary").locator("code")).to_have_text("text")
+
+
+def test_a_restore_that_stops_halfway_is_finished(user, project, model):
+    write(project, {"a": "old", "d/b": "old"})
+    user.send(bash(model, "echo new | tee a d/b"))
+    user.button("Undo").click()
+    (obstacle := project / "d/.pibus-writing").mkdir()
+    user.button("Restore the files").click()
+    expect(user.page.get_by_role("alert")).to_contain_text("stopped halfway")
+    assert (read(project), read(project / "d")) == ({"a": "old"}, {"b": "new\n"})
+    obstacle.rmdir()
+    user.page.reload()
+    user.button("Finish it").click()
+    user.button("Restore the files").click()
+    expect(user.button("Finish it")).to_have_count(0)
+    user.until(lambda: read(project / "d") == {"b": "old"})

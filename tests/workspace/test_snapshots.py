@@ -158,12 +158,13 @@ async def test_undo_and_redo_restore_every_byte_and_never_touch_the_repository(
 
 async def test_what_no_snapshot_holds_is_named_and_never_destroyed(folder, history, monkeypatch):
     monkeypatch.setattr(survey, "FILE_BYTES", 100)
-    repository(folder, {".gitignore": ".env\n*.log\n", "notes": "n", "grows": "g"})
+    repository(folder, {".gitignore": ".env\n*.log\n*.pyc\n", "notes": "n", "grows": "g"})
     write(folder, {".env": "KEY=1", "big": "b" * 200, "forced.log": "f"})
     git(folder, "add", "-f", "forced.log")
     (folder / "empty").mkdir()
-    changed = {".gitignore": "notes\n", ".env": "KEY=2", "big": "b", "grows": "g" * 200}
+    changed = {".gitignore": "notes\n*.pyc\n", ".env": "KEY=2", "big": "b", "grows": "g" * 200}
     more = {"notes": "m", "forced.log": "g", "empty/new": "", "made/new": ""}
+    more["__pycache__/a.pyc"] = ""
     step = await turn(history, lambda: write(folder, changed | more))
     assert step.summary.unrecorded == [".env", "big", "grows"]
     await undo(history, step)
@@ -269,7 +270,7 @@ def test_a_plan_names_what_others_changed(edits, now, unrecorded, made, conflict
         (b"\xef\xbb\xbfa", "\u00e9", b"\xef\xbb\xbf\xc3\xa9"),
         ("\ufeffa\r\n".encode("utf-16-le"), "b\n", "\ufeffb\r\n".encode("utf-16-le")),
         (b"caf\xe9\r", "caf\u00e9s\n", b"caf\xe9s\r"),
-        ("中文\n".encode("gbk"), "中文字\n", "中文字\n".encode("gbk")),
+        (b"\xd6\xd0\x81\x85\n", "\xd6\xd0\x81\x85\nx\n", b"\xd6\xd0\x81\x85\nx\n"),
     ],
 )
 def test_a_saved_text_keeps_its_encoding_and_line_ends(old, typed, new):
@@ -279,7 +280,7 @@ def test_a_saved_text_keeps_its_encoding_and_line_ends(old, typed, new):
 
 
 def test_a_character_that_the_encoding_lacks_is_refused():
-    with pytest.raises(Refusal, match="cp1252"):
+    with pytest.raises(Refusal, match="latin-1"):
         texts.decode(b"caf\xe9").with_content("中")
 
 

@@ -210,8 +210,11 @@ class Restores:
         if session.life.now.engaged:
             raise Refusal("conflict", "pi is working. Stop it or wait.", "working")
         here = Path(session.ref.cwd)
-        if any(Path(s.ref.cwd) == here and s.life.now.engaged for s in self._sessions.values()):
-            raise _working_here()
+        for there in (Path(s.ref.cwd) for s in self._sessions.values() if s.life.now.engaged):
+            # Or an agent in the home folder would hold up every project.
+            is_around = here.is_relative_to(there) and not Path.home().is_relative_to(there)
+            if is_around or there.is_relative_to(here):
+                raise _working_here()
 
 
 async def _without_hunk(restore: _Restore, path: bytes, patch: bytes, hunk: int) -> Edit:

@@ -13,7 +13,6 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-_CHINESE = re.compile(rb"(?:[\x00-\x7f]|[\xa1-\xfe][\xa1-\xfe])*+")
 _LINE = re.compile(r"([^\r\n]*)(\r\n|\r|\n|\Z)")
 _BYTE_LINE = re.compile(rb"[^\n]*\n|[^\n]+")
 _HUNK = re.compile(rb"^@@ -\S+ \+(\d+)(,0)?\S* @@.*\n", re.MULTILINE)
@@ -50,10 +49,9 @@ def version_of(data: bytes) -> str:
 
 
 def decode(data: bytes) -> Text | None:
-    """In an encoding that gives the same bytes back. None for what is no text."""
+    """None for what is no text. Latin-1 stands for any older encoding: it keeps every byte."""
     mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    older = ["gb18030"] * bool(_CHINESE.fullmatch(data)) + ["cp1252", "latin-1"]
-    for encoding in [_MARKS[mark]] if mark else ["utf-8", *older]:
+    for encoding in [_MARKS[mark]] if mark else ["utf-8", "latin-1"]:
         try:
             content = data[len(mark) :].decode(encoding)
         except UnicodeDecodeError:

@@ -191,9 +191,15 @@ class History:
                 write_record(file, msgpack.encode(step))
 
     async def erase(self, session: str) -> None:
-        shutil.rmtree(self._steps / session, ignore_errors=True)
-        (self._open / session).unlink(missing_ok=True)
+        """The session's folder goes last, so that erasing can be tried again."""
+        if not self.knows(session) and any(self._steps.glob("*/[0-9]*")):
+            return
+        (mine := self._steps / session).mkdir(parents=True, exist_ok=True)
+        for file in (*mine.iterdir(), self._open / session):
+            file.unlink(missing_ok=True)
         await self._collect(latest=False)
+        with suppress(FileNotFoundError):
+            mine.rmdir()
 
     async def trim(self) -> None:
         """Drop the steps that are too old, and the oldest of those that are too much."""

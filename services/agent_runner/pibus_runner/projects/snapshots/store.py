@@ -94,7 +94,8 @@ class Snapshots:
             for history in self._all():
                 try:
                     async with history.vault.locked():
-                        await history.trim()
+                        if not any(map(self.is_live, history.open_sessions())):
+                            await history.trim()
                 except (Refusal, OSError) as error:
                     log.warning("snapshots were not trimmed", error=str(error))
             await asyncio.sleep(_TRIM_SECONDS)

@@ -148,7 +148,7 @@ class Survey:
                 if inner.endswith(b"//"):
                     folders.add(inner[:-2])
                 else:
-                    unrecorded[inner] = self._stamp(inner)
+                    unrecorded[inner] = self._stamp(inner) if has_room else 0
         return unrecorded, folders
 
     def _inside(self, path: bytes) -> list[bytes] | None:
@@ -157,7 +157,11 @@ class Survey:
         waiting = deque([path])
         while waiting:
             path = waiting.popleft()
-            if not path.endswith(b"/") or (b"/" + path).endswith(_NOT_ENTERED):
+            if (
+                not path.endswith(b"/")
+                or (b"/" + path).endswith(_NOT_ENTERED)
+                or self._is_cache(path)
+            ):
                 found.append(path)
                 continue
             found.append(path + b"/")
@@ -172,8 +176,16 @@ class Survey:
                 return None
         return found
 
+    def _is_cache(self, path: bytes) -> bool:
+        whole = self._root + path
+        return path.endswith(b"/") and (
+            whole.endswith((b"/__pycache__/", b"/.git/"))
+            or os.path.lexists(whole + b"CACHEDIR.TAG")
+        )
+
     def _stamp(self, path: bytes) -> int:
+        """0 where a change is not worth telling."""
         try:
-            return os.lstat(self._root + path).st_ctime_ns
+            return 0 if self._is_cache(path) else os.lstat(self._root + path).st_ctime_ns
         except OSError:
             return 0

@@ -153,7 +153,7 @@ class Vault:
         if chmodded := {path for path, _ in old.modes.items() ^ new.modes.items()} - edits.keys():
             before, after = await self.contents(old), await self.contents(new)
             edits |= {path: Edit(path, before[path], after[path]) for path in chmodded}
-        lost = {path for path, _ in old.unrecorded.items() ^ new.unrecorded.items()}
+        lost = {path for path, at in old.unrecorded.items() ^ new.unrecorded.items() if at}
         lost |= {
             path
             for path, edit in edits.items()
