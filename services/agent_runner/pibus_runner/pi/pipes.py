@@ -109,7 +109,7 @@ class Pipes:
             output.pause_reading() if paused else output.resume_reading()
 
     def remove(self) -> None:
-        if self._input:
+        if self._input and not self._input.is_closing():
             self._input.abort()
         for output in self._outputs:
             output.close()
