@@ -178,3 +178,12 @@ def test_a_file_that_changed_meanwhile_is_not_overwritten_unasked(pibus, project
     assert [save(path=path, force=True).status_code for path in ("../a", ".git/config")] == [
         403
     ] * 2
+
+
+async def test_what_a_codemode_script_writes_is_recorded(pibus, project, model, open_tab):
+    write(project, {".pi/settings.json": '{"defaultTools": ["+codemode"]}'})
+    pibus.http.post("/api/project/trust", json={"cwd": str(project), "trusted": True})
+    tab = await open_tab(pibus, cwd=project)
+    code = 'await tools.write({ path: "a", content: "a" })'
+    await tab.run(model.script(Turn(tools=[("codemode", {"code": code})]), Turn(say="Done")))
+    assert [step["paths"] for step in look(pibus, tab, project, "steps")["steps"]] == [["a"]]
