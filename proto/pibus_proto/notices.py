@@ -4,7 +4,9 @@ from typing import Literal
 
 from pibus_proto.wire import Message
 
-Activity = Literal["starting", "idle", "working", "waiting", "compacting", "interrupted", "stopped"]
+Activity = Literal[
+    "starting", "idle", "working", "waiting", "compacting", "background", "interrupted", "stopped"
+]
 Host = Literal["pibus", "terminal"]
 """Who has started an agent's pi."""
 

@@ -145,6 +145,31 @@ class StateUpdate(Record, tag="state_update"):
     value: Any
 
 
+class ExtensionFrame(Record, tag="extension_frame"):
+    """What one of an extension's components shows now, with ANSI styles. No lines: it is gone."""
+
+    name: str
+    place: Literal["above", "below", "footer", "panel"]
+    lines: list[str] | None
+    questions: tuple[str, ...] = ()
+    """The titles of the dialogs that stand for the open panels."""
+    takes_keys: bool = False
+    """An extension listens for keys although no panel is open."""
+
+
+class BackgroundJob(Message):
+    label: str
+    since: int
+    pid: int | None = None
+    tag: str | None = None
+    """What the process has in its environment, and a later one with that pid has not."""
+
+
+class EndedWork(Message):
+    labels: list[str]
+    cause: str
+
+
 class SessionSwitched(Record, tag="session_switched"):
     """An extension moved this session's pi to another file."""
 

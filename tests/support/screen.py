@@ -146,6 +146,9 @@ class Screen:
         elif method != "set_editor_text":
             self.process[method, record.get("statusKey") or record.get("widgetKey")] = record
 
+    def _on_extension_frame(self, record):
+        self.process["frame", record["name"]] = record
+
     def _on_dialogs_update(self, record):
         self.dialogs = {id_: each for id_, each in self.dialogs.items() if id_ in record["open"]}
 

@@ -37,6 +37,7 @@ class Event(Message, gc=False):
     status_key: Any = None
     status_text: Any = None
     widget_key: Any = None
+    title: Any = None
     timeout: Any = None
     name: Any = None
     open: tuple[str, ...] = ()

@@ -38,6 +38,10 @@ HOST = "host"
 """The `state_update` that says whether the session is in a terminal."""
 CUT_OFF_SHELLS = "cut_off_shells"
 """The `state_update` with the shell commands that the next pi is to save."""
+BACKGROUND = "background"
+"""The `state_update` with the `BackgroundJob`s of the session's pi."""
+ENDED_WORK = "ended_work"
+"""The `state_update` with the `EndedWork` that the next pi is to save."""
 
 NOTICES_KEPT = 20
 _EPOCHS_KEPT = 32
@@ -228,6 +232,8 @@ class FoldedLog:
                 self._put(("shell", event.id, "end"), line)
             case "extension_ui_request":
                 self._fold_interface(event, line)
+            case "extension_frame":
+                self._put(("process", "frame", str(event.name)), line)
             case "extension_error" | "notice":
                 self._notice(line)
 

@@ -38,6 +38,7 @@ from pibus_runner.projects.service import serve_projects
 from pibus_runner.projects.snapshots.recorder import TurnRecorder
 from pibus_runner.projects.snapshots.store import Snapshots
 from pibus_runner.session.compaction_relay import CompactionRelay
+from pibus_runner.session.extension_relay import relay_extensions
 from pibus_runner.session.life_cycle import AgentIs
 from pibus_runner.session.log_writer import Fenced
 from pibus_runner.session.naming import name_after_first_answer
@@ -155,6 +156,7 @@ class Runner:
         session.on_change += [note, lambda n: bus.tasks.spawn(bus.announce(n))]
         session.on_agent.append(partial(CompactionRelay, session, bus))
         session.on_agent.append(partial(TurnRecorder, session, self.snapshots))
+        session.on_agent.append(partial(relay_extensions, session))
 
         async def snapshot(query: api.SnapshotQuery) -> bytes:
             with suppress(TimeoutError):  # pi rewrites an old file as it loads it

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pibus_proto.api.runner_api import Outcome
-from pibus_runner.commands import bridged, commit_message, handlers, messages
+from pibus_runner.commands import bridged, commit_message, extensions, handlers, messages
 from pibus_runner.commands.call import Call
 from pibus_runner.commands.moves import Moves
 from pibus_runner.commands.queries import Queries
@@ -49,6 +49,9 @@ def make_table(queries: Queries, moves: Moves, restores: Restores) -> Callable[[
         "abort_bash": Row("end", without_agent=done),
         "abort_retry": Row("end", without_agent=done),
         "extension_ui_response": Row("end", handlers.answer_dialog, done),
+        "extension_keys": Row("query", extensions.send_keys, done),
+        "get_card": Row("query", extensions.card, extensions.no_card),
+        "end_background": Row("end", extensions.end_job, done),
         "bash": Row("action", handlers.bash),
         "compact": Row("action", handlers.compact),
         "navigate_tree": Row("action", restores.navigate_tree),

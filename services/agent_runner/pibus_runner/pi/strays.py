@@ -6,7 +6,7 @@ in their environment does.
 
 import asyncio
 import signal
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 
 import psutil
@@ -20,15 +20,24 @@ _POLL_SECONDS = 0.02
 
 async def end_tagged(tags: Collection[str]) -> None:
     """Terminate, then kill, the processes with one of these tags and what they have started."""
-    if not tags:
-        return
+    if tags:
+        await _end(lambda process: tag_of(process) in tags, tags)
+
+
+async def end_trees(tags: Mapping[int, str]) -> None:
+    """The same for single processes, each of which is known by its pid and its tag."""
+    if tags:
+        await _end(lambda p: p.pid in tags and tag_of(p) == tags[p.pid], tags.values())
+
+
+async def _end(is_chosen: Callable[[psutil.Process], bool], tags: Collection[str]) -> None:
     asked: set[psutil.Process] = set()
 
     def find() -> set[psutil.Process]:
         found: set[psutil.Process] = set()
         for process in psutil.process_iter():
             with suppress(psutil.Error):  # gone meanwhile, or another user's
-                is_ours = process in asked or tag_of(process) in tags
+                is_ours = process in asked or is_chosen(process)
                 if is_ours and process.status() != psutil.STATUS_ZOMBIE:
                     below = process.children(recursive=True)
                     found |= {process, *(p for p in below if tag_of(p) in (None, *tags))}

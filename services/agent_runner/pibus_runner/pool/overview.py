@@ -16,7 +16,7 @@ from pibus_runtime.service.settings import Settings
 def load(pool: Pool, settings: Settings, file: Path | None, query: LoadQuery) -> Load:
     """`file` is the one that the project's spare is on."""
     live = [session.life.now for session in pool.sessions.values() if session.has_own_pi]
-    full = 0 < settings.max_concurrent_agents <= sum(not now.at_rest for now in live)
+    full = 0 < settings.max_concurrent_agents <= sum(not now.reclaimable for now in live)
     if file is None:
         return Load(len(live), full, None)
     return Load(len(live), full, "session" if file == Path(query.file) else "project")

@@ -167,7 +167,7 @@ class Pool:
             return None
         if lifetime and now_ms() >= agent.started_at + lifetime:
             return "lifetime"
-        if not rests or self.tabs.count(key):
+        if not session.life.now.reclaimable or self.tabs.count(key):
             self._idle_since.pop(key, None)
             return None
         since = self._idle_since.setdefault(key, time.monotonic())

@@ -4,7 +4,7 @@ from pibus_proto.log.fold import CUT_OFF_SHELLS, HOST
 from pibus_proto.log.saved import STREAMED_ROLES
 from pibus_proto.records import ExitReason, Notice, PiExit, StateUpdate
 from pibus_proto.wire import encode, now_ms
-from pibus_runner.session import cut_off, session_file
+from pibus_runner.session import background, cut_off, session_file
 from pibus_runner.session.agent import Agent
 from pibus_runner.session.inbox import Inbox
 from pibus_runner.session.life_cycle import RunEnd, Stop
@@ -37,6 +37,7 @@ async def record_end(
     is_closed = in_terminal and stop.reason in _UNASKED and not stop.error
     reason, lost = "terminal" if is_closed else stop.reason, cut_off.shells(folded)
     cause = stop.error or _CAUSES.get(reason) or (agent.connection.cause if agent else "")
+    await background.end_with_agent(writer, None if stop.moved_to else cause)
     if interrupted or lost or inbox.having("accepted", "queued"):
         entries = await session_file.entries_after(file, writer.leaf)
         for entry in entries or ():

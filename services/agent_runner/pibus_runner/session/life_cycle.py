@@ -52,6 +52,7 @@ class Hold(Enum):
     QUESTION = auto()
     SHELL = auto()
     SUMMARY = auto()
+    BACKGROUND = auto()
 
 
 class Signal(Enum):
@@ -168,26 +169,33 @@ class State:
             return "working"
         if self.run is RunIs.INTERRUPTED:
             return "interrupted"
+        if Hold.BACKGROUND in self.holds:
+            return "background"
         return "stopped" if self.agent is AgentIs.ABSENT else "idle"
 
     @property
     def engaged(self) -> bool:
         """At work that the user sees and waits for."""
-        return self.activity not in ("idle", "stopped", "interrupted")
+        return self.activity not in ("idle", "background", "stopped", "interrupted")
 
     @property
     def at_rest(self) -> bool:
-        """Nothing is under way."""
-        return not (self.engaged or self.holds or self.agent is AgentIs.STOPPING)
+        """Nothing is under way that ends by itself, which a server in the background does not."""
+        is_held = any(hold is not Hold.BACKGROUND for hold in self.holds)
+        return not (self.engaged or is_held or self.agent is AgentIs.STOPPING)
 
     @property
     def in_terminal(self) -> bool:
         return self.host is HostIs.TERMINAL
 
     @property
+    def in_use(self) -> bool:
+        """To end pi now would end work, or a terminal's pi."""
+        return self.engaged or self.in_terminal or Hold.BACKGROUND in self.holds
+
+    @property
     def reclaimable(self) -> bool:
-        """pibus never ends a terminal's pi."""
-        return self.at_rest and not self.in_terminal
+        return self.at_rest and not self.in_use
 
     def may_hand_over(self, own_requests: int) -> bool:
         """Whether a terminal may have the session now. It does not wait for a summary."""

@@ -147,11 +147,7 @@ class Session:
                 await self._started()
             elif agent is None or not now.serving or agent.exit_code is not None:
                 await self.end_agent("crash")  # or wait for the stop that is under way
-            elif (
-                saving
-                and session_file.is_new(self.ref.file)
-                and not (now.engaged or now.in_terminal)
-            ):
+            elif saving and session_file.is_new(self.ref.file) and not now.in_use:
                 await self.end_agent("idle")
             else:
                 return agent
@@ -185,7 +181,7 @@ class Session:
 
     async def end_idle_agent(self) -> None:
         now = self.life.now
-        if not (now.engaged or now.in_terminal or Hold.SUMMARY in now.holds):
+        if not (now.in_use or Hold.SUMMARY in now.holds):
             await self.end_agent("idle")
 
     def _perform(self, event: Input, effects: list[Effect]) -> None:

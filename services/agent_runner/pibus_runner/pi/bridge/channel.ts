@@ -6,13 +6,13 @@ import { live } from "./live.ts";
 
 export const NAME = "pibus-bridge";
 /** Reports of which the latest holds. A runner that comes later gets them too. */
-const STATES = ["state", "approval", "compaction_hello"];
+const STATES = ["state", "approval", "compaction_hello", "frame", "background"];
 
 type Operation = (args: never, ctx: ExtensionCommandContext) => unknown;
 
 export interface Wire {
   attached(): boolean;
-  send(ctx: ExtensionContext, text: string, event: string): void;
+  send(ctx: Pick<ExtensionContext, "ui">, text: string, event: string): void;
   listen(handler: (text: string, ctx: ExtensionCommandContext) => Promise<void>): void;
 }
 
@@ -21,7 +21,7 @@ export interface Channel {
   attached(): boolean;
   serve(name: string, operation: Operation): void;
   /** `ctx` throws once pi has moved to another session, so never use one from before that. */
-  report(ctx: ExtensionContext, event: string, data: unknown): void;
+  report(ctx: Pick<ExtensionContext, "ui">, event: string, data: unknown): void;
 }
 
 export const statusRecord = (statusText: string) =>

@@ -2,6 +2,7 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { approval } from "./approval.ts";
 import { attach } from "./attach.ts";
+import { cards } from "./cards.ts";
 import type { Channel } from "./channel.ts";
 import { compaction } from "./compaction.ts";
 import { composing } from "./composing.ts";
@@ -19,4 +20,5 @@ export function features(pi: ExtensionAPI, channel: Channel): void {
   compaction(pi, channel);
   composing(pi, channel);
   naming(pi, channel);
+  cards(pi, channel);
 }

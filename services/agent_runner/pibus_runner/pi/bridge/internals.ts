@@ -11,11 +11,18 @@ import {
   type ExtensionUIContext,
   getPackageDir,
   InteractiveMode,
+  type KeybindingsManager,
   type SessionManager,
+  type ToolRenderers,
 } from "@earendil-works/pi-coding-agent";
+import { getKeybindings, setKeybindings } from "@earendil-works/pi-tui";
 
 /** Called before a session's extensions start. What it returns is called when they have. */
-type OnBind = (session: AgentSession, ui: ExtensionUIContext) => (() => unknown) | undefined;
+type OnBind = (
+  session: AgentSession,
+  ui: ExtensionUIContext,
+  bindings: { mode?: string },
+) => (() => unknown) | undefined;
 
 interface Terminal {
   isShuttingDown?: boolean;
@@ -42,7 +49,7 @@ if (!shared.pibusSessions) {
     AgentSession.prototype.bindExtensions = async function (bindings) {
       sessions.set(this.sessionManager, this);
       const ui = bindings.uiContext;
-      const afterwards = ui ? [...hooks.values()].map((hook) => hook(this, ui)) : [];
+      const afterwards = ui ? [...hooks.values()].map((hook) => hook(this, ui, bindings)) : [];
       await bind.call(this, bindings);
       for (const each of afterwards) each?.();
     };
@@ -84,10 +91,36 @@ export function around<T extends object, K extends keyof T>(
   object[name] = change(Object.getPrototypeOf(object)[name].bind(object));
 }
 
+const extensionsOf = (session?: AgentSession) =>
+  (session?.extensionRunner as unknown as { extensions?: Extension[] })?.extensions ?? [];
+
+/** The types of custom entries that an extension draws. */
+export const drawnEntryTypes = (ctx: ExtensionContext) =>
+  extensionsOf(liveSession(ctx)).flatMap((each) => [...(each.entryRenderers?.keys() ?? [])]);
+
+export function toolRenderers(session: AgentSession, name: string): ToolRenderers | undefined {
+  const own = () => session.getToolDefinition(name);
+  return session.extensionRunner.resolveToolRenderers?.(name, own) ?? own();
+}
+
+/** In RPC mode pi reads no input until every extension has handled `session_start`. */
+export const takesInput = () => process.stdin.listenerCount("data") > 0;
+
+/** pi's keys and the user's changes to them, which it loads only for a terminal. */
+export async function keybindings(): Promise<KeybindingsManager> {
+  if (!getKeybindings().getKeys("app.interrupt").length) {
+    const found = await unexported("dist/core/keybindings.js");
+    if (found?.KeybindingsManager) setKeybindings(found.KeybindingsManager.create());
+  }
+  return getKeybindings() as KeybindingsManager;
+}
+
+const unexported = (file: string) =>
+  import(pathToFileURL(join(getPackageDir(), file)).href).catch(() => undefined);
+
 /** Tell which extension holds up a session's start. */
 export function nameSlowStarters(session: AgentSession, tell: (path: string) => void): void {
-  const runner = session.extensionRunner as unknown as { extensions?: Extension[] } | undefined;
-  for (const { path, handlers } of runner?.extensions ?? []) {
+  for (const { path, handlers } of extensionsOf(session)) {
     let timer: NodeJS.Timeout;
     const waits = handlers.get("session_start");
     waits?.unshift(async () => {
@@ -132,8 +165,7 @@ export function guardWrites(
 
 /** `/name arguments` as pi expands it, with a function that its package does not export. */
 export async function expandTemplate(session: AgentSession | undefined, text: string) {
-  const file = pathToFileURL(join(getPackageDir(), "dist/core/prompt-templates.js"));
-  const found = await import(file.href).catch(() => undefined);
+  const found = await unexported("dist/core/prompt-templates.js");
   return (session && found?.expandPromptTemplate?.(text, session.promptTemplates)) as
     | string
     | undefined;

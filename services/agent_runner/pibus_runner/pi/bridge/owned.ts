@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type Channel, NAME, type Wire } from "./channel.ts";
 import { aroundDialogs, watchStatus } from "./dialogs.ts";
-import { guardWrites, nameSlowStarters, onBind, stopWriting } from "./internals.ts";
+import { guardWrites, nameSlowStarters, onBind, stopWriting, takesInput } from "./internals.ts";
 import { live } from "./live.ts";
 
 const UNCLAIMED_MS = 120_000;
@@ -56,8 +56,7 @@ export function owned(pi: ExtensionAPI, channel: Channel): void {
     live.observe(session, () => {});
     watchStatus(ui, (key, record) => record.statusKey !== NAME && live.hold(key, record));
     aroundDialogs(ui, (request, ask, detail, options) => {
-      // pi reads no input until every extension has handled `session_start`.
-      if (!process.stdin.listenerCount("data")) {
+      if (!takesInput()) {
         const asked = `An extension asked "${request.title}" before pi could take an answer`;
         ui.notify(`${asked}, and got none.`, "warning");
         return request.method === "confirm" ? false : undefined;
@@ -69,6 +68,11 @@ export function owned(pi: ExtensionAPI, channel: Channel): void {
         };
         const question = { request, repeat };
         live.questions.add(question);
+        // pi closes it without a word.
+        options?.signal?.addEventListener("abort", () => {
+          if (live.questions.has(question))
+            channel.report({ ui }, "dialog_withdrawn", request.title);
+        });
         repeat();
       });
     });

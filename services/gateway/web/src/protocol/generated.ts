@@ -11,7 +11,7 @@ export interface AgentChanged {
   key: string;
   file: string;
   cwd: string;
-  activity: "compacting" | "idle" | "interrupted" | "starting" | "stopped" | "waiting" | "working";
+  activity: "background" | "compacting" | "idle" | "interrupted" | "starting" | "stopped" | "waiting" | "working";
   ended: "aborted" | "done" | "failed" | "interrupted" | null;
   at: number;
 }
@@ -27,7 +27,7 @@ export interface AgentInfo {
   pid: number;
   alive: boolean;
   state: "idle" | "streaming";
-  activity: "compacting" | "idle" | "interrupted" | "starting" | "stopped" | "waiting" | "working";
+  activity: "background" | "compacting" | "idle" | "interrupted" | "starting" | "stopped" | "waiting" | "working";
   busy: boolean;
   hasClients: boolean;
   clientCount: number;
@@ -86,6 +86,13 @@ export interface BackfillStart {
   file: string;
   cwd: string;
   leafId: string | null;
+}
+
+export interface BackgroundJob {
+  label: string;
+  since: number;
+  pid: number | null;
+  tag: string | null;
 }
 
 export interface BranchOutline {
@@ -206,6 +213,11 @@ export interface DraftUpdate {
   site: string | null;
 }
 
+export interface EndedWork {
+  labels: Array<string>;
+  cause: string;
+}
+
 export interface EntryQuery {
   file: string;
   entry: string;
@@ -229,6 +241,15 @@ export interface ExportQuery {
   file: string;
   format: "jsonl" | "markdown";
   leaf: string | null;
+}
+
+export interface ExtensionFrame {
+  type: "extension_frame";
+  name: string;
+  place: "above" | "below" | "footer" | "panel";
+  lines: Array<string> | null;
+  questions: Array<string>;
+  takesKeys: boolean;
 }
 
 export interface FileChanged {
@@ -770,7 +791,7 @@ export interface SessionRow {
   counted: boolean;
   pinned: boolean;
   archived: boolean;
-  state: "compacting" | "idle" | "interrupted" | "starting" | "stopped" | "waiting" | "working";
+  state: "background" | "compacting" | "idle" | "interrupted" | "starting" | "stopped" | "waiting" | "working";
   project: string;
 }
 
@@ -1040,6 +1061,7 @@ export type BusRecord =
   | ShellsUpdate
   | Notice
   | StateUpdate
+  | ExtensionFrame
   | SessionSwitched
   | BackfillStart
   | BackfillEnd

@@ -4,7 +4,14 @@ import { computed, signal } from "@preact/signals";
 import { plain } from "../lib/format.ts";
 import { stored } from "../lib/stored.ts";
 import { type Model, messageOf, type SlashCommand, textOf } from "../protocol/pi.ts";
-import { isBusy, isCompacting, isPrompt, modelKey, openInterruption } from "./facts.ts";
+import {
+  backgroundJobs,
+  isBusy,
+  isCompacting,
+  isPrompt,
+  modelKey,
+  openInterruption,
+} from "./facts.ts";
 import { isOffline, rows } from "./lists.ts";
 import { perSession } from "./perSession.ts";
 import { siteName } from "./server.ts";
@@ -22,6 +29,7 @@ type Status =
   | "compacting"
   | "working"
   | "starting"
+  | "background"
   | "interrupted"
   | "ready";
 
@@ -93,7 +101,8 @@ function detail(session: Session) {
       if (now.named.get("starting") === true) return "starting";
       if (isCompacting(now)) return "compacting";
       if (isBusy(now)) return "working";
-      return openInterruption(now) ? "interrupted" : "ready";
+      if (openInterruption(now)) return "interrupted";
+      return backgroundJobs(now).length ? "background" : "ready";
     }),
     async loadSettings() {
       asked.value = await session.ask<Partial<Settings>>({ type: "get_state" });

@@ -52,3 +52,14 @@ export function queuedByExtensions(state: State): (string | null)[] {
 /** It was stored before the run began and is in no queue, so it is what the run answers. */
 export const opensRun = ({ runAt }: State, { state, at }: InboxMessage) =>
   state === "accepted" && runAt !== null && at <= runAt;
+
+interface BackgroundJob {
+  label: string;
+  since: number;
+  pid: number | null;
+}
+
+const NO_JOBS: BackgroundJob[] = [];
+
+export const backgroundJobs = ({ hasAgent, named }: State) =>
+  (hasAgent && (named.get("background") as BackgroundJob[] | undefined)) || NO_JOBS;

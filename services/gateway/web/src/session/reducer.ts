@@ -108,6 +108,10 @@ function changes(state: State, record: WireRecord): Changes {
       };
     case "extension_ui_request":
       return uiChanges(state, record);
+    case "extension_frame": {
+      const { type: _type, cursor: _cursor, lines, ...frame } = record;
+      return { frames: put(state.frames, frame.name, lines ? { ...frame, lines } : undefined) };
+    }
     case "dialogs_update":
       return { dialogs: only(state.dialogs, record.open) };
     case "extension_error": {

@@ -13,6 +13,7 @@ export const STANDINGS = [
   "working",
   "compacting",
   "starting",
+  "background",
 ] as const;
 
 export type Standing = (typeof STANDINGS)[number];
@@ -23,7 +24,8 @@ export const isAtWork = (activity?: Activity) =>
 /** Undefined for a session that is at rest and has no news. */
 export function standingOf(activity?: Activity, attention?: Attention): Standing | undefined {
   if (isAtWork(activity) || activity === "interrupted") return activity as Standing;
-  return attention?.unread && attention.reason !== "waiting" ? attention.reason : undefined;
+  if (attention?.unread && attention.reason !== "waiting") return attention.reason;
+  return activity === "background" ? activity : undefined;
 }
 
 export const mostUrgent = (standings: (Standing | undefined)[]) =>

@@ -1,6 +1,12 @@
 /** What a tab knows of a session. Plain data: `reducer.ts` makes each state from the last. */
 
-import type { InboxItem, Notice, PiExit, UserPrompt } from "../protocol/generated.ts";
+import type {
+  ExtensionFrame,
+  InboxItem,
+  Notice,
+  PiExit,
+  UserPrompt,
+} from "../protocol/generated.ts";
 import type {
   AnswerBlock,
   DialogRequest,
@@ -29,6 +35,8 @@ export type InboxMessage = Pick<UserPrompt, "message" | "images" | "behavior" | 
   Pick<InboxItem, "state" | "reason">;
 
 export type SessionNotice = Pick<Notice, "level" | "code" | "message">;
+
+export type Frame = Omit<ExtensionFrame, "type" | "lines"> & { lines: string[] };
 
 export interface Settings {
   model: Model | null;
@@ -61,6 +69,7 @@ export interface State {
   dialogs: ReadonlyMap<string, DialogRequest>;
   statuses: ReadonlyMap<string, string>;
   widgets: ReadonlyMap<string, { lines: string[]; below: boolean }>;
+  frames: ReadonlyMap<string, Frame>;
   title: string | null;
   notices: readonly SessionNotice[];
   shells: ReadonlyMap<string, Shell>;
@@ -87,6 +96,7 @@ export const NO_PROCESS = {
   shells: new Map(),
   statuses: new Map(),
   widgets: new Map(),
+  frames: new Map(),
   title: null,
 } satisfies Partial<State>;
 

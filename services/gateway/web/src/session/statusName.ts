@@ -12,6 +12,7 @@ export const statusName = texts({
   waiting: ["Waiting for you", "等你回应"],
   compacting: ["Compacting", "压缩中"],
   working: ["Working", "运行中"],
+  background: ["Working in the background", "后台运行中"],
   interrupted: ["Interrupted", "已中断"],
   ready: ["Connected", "已连接"],
   idle: ["Idle", "空闲"],

@@ -14,6 +14,7 @@ const GROUP_OF = {
   working: "busy",
   compacting: "busy",
   starting: "busy",
+  background: "busy",
   idle: "resting",
 } as const;
 

@@ -18,9 +18,10 @@ import { report } from "../../ui/toast.tsx";
 import { Composer } from "../composer/Composer.tsx";
 import { draftOf } from "../composer/drafts.ts";
 import { Queue } from "../composer/Queue.tsx";
+import { Background } from "../extensions/Background.tsx";
+import { AboveComposer, BelowComposer, firstQuestion } from "../extensions/Frames.tsx";
 import { ProjectLinks } from "../project/links.tsx";
 import { followSteps } from "../project/steps.ts";
-import { Ansi } from "../transcript/Output.tsx";
 import { Transcript } from "../transcript/Transcript.tsx";
 import { pickProject, slashActions } from "./actions.ts";
 import { Banners } from "./Banners.tsx";
@@ -67,38 +68,17 @@ function Welcome({ session }: Props) {
   );
 }
 
-function Widgets({ session, below }: Props & { below: boolean }) {
-  const widgets = useComputed(() => session.state.value.widgets).value;
-  return [...widgets].sort().map(
-    ([key, widget]) =>
-      widget.below === below && (
-        <pre key={key} class="widget">
-          <Ansi text={widget.lines.join("\n")} />
-        </pre>
-      ),
-  );
-}
-
 function Dock({ session }: Props) {
-  const dialog = useComputed(() => [...session.state.value.dialogs.values()][0]).value;
-  const statuses = useComputed(() => session.state.value.statuses).value;
+  const dialog = useComputed(() => firstQuestion(session.state.value)).value;
   return (
     <div class="dock column">
       <Banners session={session} />
       {dialog && <Question key={dialog.id} session={session} dialog={dialog} />}
-      <Widgets session={session} below={false} />
+      <Background session={session} />
+      <AboveComposer session={session} />
       <Queue session={session} />
       <Composer session={session} builtIns={() => slashActions(session)} />
-      <Widgets session={session} below />
-      {statuses.size > 0 && (
-        <div class="statuses">
-          {[...statuses].sort().map(([key, text]) => (
-            <span key={key}>
-              <Ansi text={text} />
-            </span>
-          ))}
-        </div>
-      )}
+      <BelowComposer session={session} />
     </div>
   );
 }

@@ -81,7 +81,9 @@ const idOf = ({ key, pid }: AgentInfo) => `${key}/${pid}`;
 async function agentsAtWork({ cwd, site }: Session["project"]) {
   const { agents } = await get<AgentList>("api/agents", { site });
   return agents.filter(
-    (agent) => isAtWork(agent.activity) && `${agent.cwd}/`.startsWith(`${cwd}/`),
+    (agent) =>
+      (isAtWork(agent.activity) || agent.activity === "background") &&
+      `${agent.cwd}/`.startsWith(`${cwd}/`),
   );
 }
 

@@ -7,12 +7,13 @@ import { bytes, plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
 import { Button } from "../../ui/Button.tsx";
 import { useHoldsHit } from "./hit.ts";
+import { nearest } from "./palette.ts";
 
 const t = texts({ all: ["Show all {size}", "显示全部 {size}"] });
 
 /** Laying out much more than this at once makes the page stutter. */
 const SHOWN_CHARS = 30_000;
-const MAX_SPANS = 2000;
+const MAX_SPANS = 4000;
 
 export const ShowAll = ({ size, onClick }: { size: number; onClick(): unknown }) => (
   <Button kind="quiet" class="small show-all" onClick={onClick}>
@@ -25,11 +26,12 @@ export function Ansi({ text }: { text: string }) {
     // A progress bar redraws its line after a carriage return; only the last drawing counts.
     const lines = text.split("\n").map((line) => line.split("\r").findLast(Boolean) ?? "");
     const colored = plain(lines.join("\n"), (sequence) => /^.\[[\d;]*m$/.test(sequence));
-    const parts = Anser.ansiToJson(colored, { use_classes: true, remove_empty: true });
+    const parts = Anser.ansiToJson(colored, { remove_empty: true });
     if (parts.length > MAX_SPANS) return plain(colored);
-    return parts.map(({ content, fg, decorations }) => {
-      const color = fg?.replace("bright-", "");
-      const names = [color, ...decorations.map((name) => `ansi-${name}`)].filter(Boolean);
+    return parts.map(({ content, fg, bg, decorations, ...part }) => {
+      const isInverted = "isInverted" in part && part.isInverted;
+      const colors = isInverted ? ["inverted"] : [fg && nearest(fg), bg && "filled"];
+      const names = [...colors, ...decorations].flatMap((name) => (name ? `ansi-${name}` : []));
       return names.length ? h("span", { class: names.join(" ") }, content) : content;
     });
   }, [text]);

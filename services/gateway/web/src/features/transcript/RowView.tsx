@@ -1,4 +1,5 @@
 import { Brain, GitBranch, Layers, ListChecks, Puzzle } from "lucide-preact";
+import type { ComponentChildren } from "preact";
 import { memo } from "preact/compat";
 import { settled } from "../../lib/firstScreen.ts";
 import { cost, count, dateTime, duration, plain } from "../../lib/format.ts";
@@ -9,6 +10,8 @@ import { Callout } from "../../ui/Callout.tsx";
 import { Guard } from "../../ui/Guard.tsx";
 import { Images } from "../../ui/Images.tsx";
 import { Markdown } from "../../ui/markdown/Markdown.tsx";
+import { Drawn } from "./Drawn.tsx";
+import { EndedWork } from "./EndedWork.tsx";
 import { Fold } from "./Fold.tsx";
 import { SoughtWords } from "./hit.ts";
 import { Prompt } from "./Prompt.tsx";
@@ -96,6 +99,18 @@ function Work({ row }: { row: Row & { kind: "work" } }) {
   );
 }
 
+const WORK_ENDED = "pibus-work-ended";
+
+const Custom = ({ name, children }: { name: string; children: ComponentChildren }) => (
+  <div class="custom">
+    <div class="custom-head">
+      <Puzzle />
+      {plain(String(name))}
+    </div>
+    {children}
+  </div>
+);
+
 function content(row: Row) {
   const id = row.key;
   switch (row.kind) {
@@ -152,22 +167,31 @@ function content(row: Row) {
         </Fold>
       );
     }
-    case "custom":
-    case "unknown": {
-      const custom = row.kind === "custom";
-      if (custom && row.message.customType === "pibus-restore")
-        return <RestoreNote {...row.message.details} />;
+    case "custom": {
+      const { customType, content, details } = row.message;
+      if (customType === "pibus-restore") return <RestoreNote {...details} />;
+      if (customType === WORK_ENDED) return <EndedWork ended={details} />;
       return (
-        <div class="custom">
-          <div class="custom-head">
-            <Puzzle />
-            {plain(String(custom ? row.message.customType : row.role))}
-          </div>
-          <Markdown text={custom ? textOf(row.message.content) : row.text} />
-          {custom && <Images images={imagesOf(row.message.content)} />}
-        </div>
+        <Custom name={customType}>
+          <Drawn of={{ entryId: row.ids[0] ?? "" }}>
+            <Markdown text={textOf(content)} />
+          </Drawn>
+          <Images images={imagesOf(content)} />
+        </Custom>
       );
     }
+    case "drawn":
+      return (
+        <Custom name={row.customType}>
+          <Drawn of={{ entryId: row.ids[0] ?? "" }} />
+        </Custom>
+      );
+    case "unknown":
+      return (
+        <Custom name={row.role}>
+          <Markdown text={row.text} />
+        </Custom>
+      );
   }
 }
 

@@ -13,6 +13,7 @@ import { underway } from "../../session/underway.ts";
 import { useView } from "../../session/view.ts";
 import { Button, IconButton } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
+import { EndedWork } from "./EndedWork.tsx";
 import { ShellCard } from "./ToolCard.tsx";
 
 const t = texts({
@@ -119,6 +120,7 @@ function Live({ session }: { session: Session }) {
           {plain(compaction.error.replace(/^Compaction failed: /, ""))}
         </Callout>
       )}
+      <EndedWork ended={state.named.get("ended_work")} />
       {interruption && !pending && (
         <Callout
           tone="warning"

@@ -6,6 +6,7 @@ import { imagesOf, type ToolCall, type ToolOutput, textOf } from "../../protocol
 import { CopyButton } from "../../ui/Button.tsx";
 import { Images } from "../../ui/Images.tsx";
 import { Code, languageOf } from "../../ui/markdown/Code.tsx";
+import { Arguments, ScriptCalls } from "./Arguments.tsx";
 import { DiffView } from "./DiffView.tsx";
 import type { DiffLine } from "./diff.ts";
 import { Output } from "./Output.tsx";
@@ -76,8 +77,13 @@ export function ToolBody({ call, output, failed, diff }: Props) {
     default:
       return (
         <>
-          {Object.keys(given).length > 0 && (
-            <Source text={JSON.stringify(given, null, 2)} language="json" />
+          {call.name === "codemode" && typeof given.code === "string" ? (
+            <>
+              <Source text={given.code} language="javascript" />
+              <ScriptCalls calls={output?.details?.calls} />
+            </>
+          ) : (
+            <Arguments given={given} />
           )}
           <Output text={text} />
           <Images images={images} />

@@ -30,6 +30,7 @@ import { type Icon, IconButton, Spinner } from "../../ui/Button.tsx";
 import { report } from "../../ui/toast.tsx";
 import { openFile } from "../project/links.tsx";
 import { placeOf } from "../project/places.ts";
+import { Drawn } from "./Drawn.tsx";
 import { editLines } from "./diff.ts";
 import { Fold } from "./Fold.tsx";
 import { holds, SoughtWords } from "./hit.ts";
@@ -174,8 +175,16 @@ export function ToolCard({ id, call, outcome, live, cutOff, outputSoFar }: Props
       {ms !== undefined && (name === "bash" || ms >= 1000) && <span>{preciseDuration(ms)}</span>}
     </Head>
   );
+  const images = imagesOf(output?.content);
+  const isExtensions = !known && !SEARCHES.includes(name) && name !== "codemode";
   const telling =
-    name === "bash" || name === "edit" || failed || imagesOf(output?.content).length > 0;
+    ["bash", "edit", "codemode"].includes(name) || isExtensions || failed || images.length > 0;
+  const body = (
+    <>
+      <ToolBody call={call} output={output} failed={failed} diff={diff} />
+      {more}
+    </>
+  );
   const place = known && known !== "bash" && end && !failed && placeOf(pathOf(call), cwd);
   const line = Number(output?.details?.firstChangedLine ?? call.arguments?.offset) || undefined;
   const aside = place && (
@@ -190,8 +199,13 @@ export function ToolCard({ id, call, outcome, live, cutOff, outputSoFar }: Props
     <Fold id={id} class="tool" head={head} aside={aside} openAtFirst={cutOff || (live && telling)}>
       {draft === undefined && (
         <div class="tool-body">
-          <ToolBody call={call} output={output} failed={failed} diff={diff} />
-          {more}
+          {isExtensions && !images.length ? (
+            <Drawn of={{ toolCallId: call.id }} version={output}>
+              {body}
+            </Drawn>
+          ) : (
+            body
+          )}
         </div>
       )}
     </Fold>

@@ -67,11 +67,16 @@ function Scroller({ view }: { view: View }) {
     held.current = following.value ? now : (held.current ?? now);
     return held.current;
   });
+  const drawnEntries = useComputed(() => {
+    const { hasAgent, named } = view.session.state.value;
+    return hasAgent ? (named.get("drawn_entries") as string[] | undefined) : undefined;
+  });
   const saved = useComputed(() => {
     const opened = view.opened.value;
     return layOut(view.entries.value, {
       isOpen: (key) => opened.get(key) ?? false,
       liveFrom: liveFrom.value,
+      drawnEntries: drawnEntries.value,
       unfinished: unfinished.value || !!view.away.value?.hasAfter,
     });
   });

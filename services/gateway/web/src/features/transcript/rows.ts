@@ -58,6 +58,7 @@ type Body =
   | { kind: "totals"; totals: Totals }
   | { kind: "shell"; message: ShellMessage; omitted?: Omitted }
   | { kind: "custom"; message: CustomMessage }
+  | { kind: "drawn"; customType: string }
   | { kind: "summary"; of: "compaction" | "branch_summary"; text: string; tokens?: number }
   | { kind: "model"; name: string }
   | { kind: "unknown"; role: string; text: string };
@@ -80,6 +81,8 @@ export interface Layout {
   liveFrom: string | null;
   /** The last turn is not over, so it has no totals yet. */
   unfinished: boolean;
+  /** The types of custom entries that an extension draws. Others are not shown. */
+  drawnEntries?: readonly string[];
 }
 
 const INTERRUPTED = "pibus-interrupted";
@@ -172,7 +175,7 @@ function changedFiles(rows: Row[]): string[] {
 }
 
 /** One prompt and what answered it, with each result put on its call. */
-function flatRows(turn: readonly Entry[], live: boolean): Row[] {
+function flatRows(turn: readonly Entry[], live: boolean, { drawnEntries }: Layout): Row[] {
   const rows: Row[] = [];
   const calls = new Map<string, Row & { kind: "tool" }>();
   for (const entry of turn) {
@@ -207,6 +210,8 @@ function flatRows(turn: readonly Entry[], live: boolean): Row[] {
         Object.assign(calls.get(toolCallId) ?? {}, { cutOff: true, outputSoFar: output });
       }
       add(interruptionRows(details, rows));
+    } else if (entry.type === "custom" && drawnEntries?.includes(entry.customType)) {
+      add([{ kind: "drawn", customType: entry.customType }]);
     } else add(bodiesOf(entry));
   }
   return rows;
@@ -287,7 +292,7 @@ export function layOut(entries: readonly Entry[], layout: Layout): Row[] {
   let live = layout.liveFrom === "";
   const rows = turns.flatMap((turn, index) => {
     live ||= turn[0]?.id === layout.liveFrom;
-    const flat = flatRows(turn, live);
+    const flat = flatRows(turn, live, layout);
     const shown = live ? flat : fold(flat, layout);
     const [work, ...more] = shown.filter((row) => row.kind === "work");
     if (work && !more.length) work.turn = turn.find(isPrompt)?.id;
