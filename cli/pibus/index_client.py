@@ -30,13 +30,13 @@ class Index(Protocol):
     async def search(self, query: api.SearchQuery) -> bytes: ...
 
 
-def answer(ask: Callable[[Index], Awaitable[Found]], search: bool, here: bool = False) -> Found:
+def answer(ask: Callable[[Index], Awaitable[Found]], here: bool = False) -> Found:
     """With `here`, only this machine's site is asked."""
     settings = bus_client.with_bus(load(os.environ))
     process_log.configure("cli", "error")
 
     async def run() -> Found | Refusal:
-        opened = _on_bus(settings, here) if settings.nats_url else _on_disk(settings, search)
+        opened = _on_bus(settings, here) if settings.nats_url else _on_disk(settings)
         async with opened as index:
             try:
                 return await ask(index)
@@ -51,11 +51,11 @@ def answer(ask: Callable[[Index], Awaitable[Found]], search: bool, here: bool = 
 
 
 async def sessions(index: Index, query: api.ListQuery) -> api.SessionList:
-    return await _after(("search", "done"), lambda: index.sessions(query), api.SessionList)
+    return await _after(lambda: index.sessions(query), api.SessionList)
 
 
 async def hits(index: Index, query: api.SearchQuery) -> api.Hits:
-    found = await _after(("done",), lambda: index.search(query), api.Hits)
+    found = await _after(lambda: index.search(query), api.Hits)
     while found.next and (missing := query.limit - len(found.hits)):
         more = msgspec.structs.replace(query, limit=missing, cursor=found.next)
         page = msgspec.json.decode(await index.search(more), type=api.Hits)
@@ -63,12 +63,10 @@ async def hits(index: Index, query: api.SearchQuery) -> api.Hits:
     return found
 
 
-async def _after(
-    stages: tuple[api.Stage, ...], ask: Callable[[], Awaitable[bytes]], kind: type[Found]
-) -> Found:
-    """Ask until a first scan has reached one of these stages."""
+async def _after(ask: Callable[[], Awaitable[bytes]], kind: type[Found]) -> Found:
+    """Ask until a first scan is done."""
     told = False
-    while (found := msgspec.json.decode(await ask(), type=kind)).scan.stage not in stages:
+    while (found := msgspec.json.decode(await ask(), type=kind)).scan.stage != "done":
         if not told:
             click.echo(f"Indexing {found.scan.total} sessions first.", err=True)
             told = True
@@ -84,12 +82,12 @@ async def _on_bus(settings: Settings, here: bool) -> AsyncIterator[Index]:
 
 
 @asynccontextmanager
-async def _on_disk(settings: Settings, search: bool) -> AsyncIterator[Index]:
+async def _on_disk(settings: Settings) -> AsyncIterator[Index]:
     from pibus_indexer.index import InUse, open_index  # most calls find pibus running
 
     Home(settings).create()
     try:
-        async with open_index(settings, search) as queries:
+        async with open_index(settings) as queries:
             await queries.watcher.scan()
             yield queries
     except InUse:

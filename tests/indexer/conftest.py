@@ -57,8 +57,7 @@ class OwnIndex:
         await index.watcher.scan()
         await index.watcher.glance()
         await index.progress.counts.emptied.wait()
-        await index.search_updater.catch_up(None)
-        await index.progress.search.emptied.wait()
+        await index.search_updater.update()
 
 
 @pytest.fixture

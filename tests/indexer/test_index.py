@@ -13,11 +13,10 @@ import pytest
 from pibus_indexer.follow import disk
 from pibus_indexer.index import InUse, open_index
 from pibus_indexer.queries.history import entries_after
-from pibus_indexer.search import word_index
-from pibus_proto.api.index_api import ListQuery, SearchQuery
+from pibus_proto.api.index_api import ListQuery, SearchQuery, UsageQuery
 from pibus_proto.api.site_api import BranchQuery, FileQuery
 from pibus_proto.errors import Refusal
-from tests.indexer.files import START, ids
+from tests.indexer.files import START, ids, text
 from tests.support.waiting import until
 
 SAMPLES = 100_000
@@ -37,9 +36,10 @@ def bytes_read(monkeypatch):
     return counts
 
 
-async def hits(index, typed):
+async def hits(index, typed, **options):
     with suppress(Refusal):  # while it is rebuilt
-        return [h["entryId"] for h in json.loads(await index.search(SearchQuery(typed)))["hits"]]
+        page = json.loads(await index.search(SearchQuery(typed, **options)))
+        return [hit["entryId"] for hit in page["hits"]]
 
 
 async def entries(index, session):
@@ -84,7 +84,7 @@ async def test_a_first_scan_gives_titles_then_counts_then_search_newest_first(ow
         def counted(path, _):
             titles = [row.title for row in index.listing.page(ListQuery(), None).sessions]
             assert titles == [f"name {number}" for number in reversed(range(40))]
-            steps.append((path, index.progress.scan().stage, len(index.words.sources)))
+            steps.append((path, index.progress.scan().stage, len(index.texts.stretches)))
 
         index.session_files.listeners.append(counted)
         await index.watcher.scan()
@@ -138,12 +138,12 @@ async def test_a_deleted_damaged_or_older_index_rebuilds_itself(own, name, harm)
             return await hits(index, "needle") == ["marked"]
 
         await until(searchable)
+        await own.catch_up(index)
+        assert not index.texts.damaged.is_set()
+        assert await searchable()
 
 
-async def test_the_words_of_deleted_sessions_are_dropped_once_they_outweigh_the_rest(
-    own, monkeypatch
-):
-    monkeypatch.setattr(word_index, "_WASTE_TEXTS", 10)
+async def test_the_words_of_deleted_sessions_are_dropped(own):
     kept, gone = own.session().chat("kept"), own.session().chat(*["vanishing"] * 50)
     async with own.open() as index:
         gone.path.unlink()
@@ -153,6 +153,42 @@ async def test_the_words_of_deleted_sessions_are_dropped_once_they_outweigh_the_
         assert await hits(index, "kept") == [kept.entries[0]["id"]]
     [path] = own.home.glob("index/*/search.sqlite")
     assert b"vanishing" not in path.read_bytes()
+
+
+async def test_search_and_usage_are_whole_with_the_counts_and_the_index_only_saves_reading(
+    own, bytes_read
+):
+    sessions = [own.session().chat(*["filler " * 50] * 100) for _ in range(20)]
+    output = sessions[3].result(text("a quillwort"))
+    prompt = sessions[3].chat("the quillwort").entries[-1]["id"]
+
+    async def are_whole(index):
+        assert await hits(index, "quillwort") == [prompt]
+        assert await hits(index, "quillwort", tools=True) == [prompt, output]
+        assert (await index.usage(UsageQuery())).total.requests == 20 * 50
+
+    async with open_index(own.settings) as index:
+        async with index.search_updater._writing:
+            await index.watcher.scan()
+            await are_whole(index)
+            assert not index.texts.stretches
+        await own.catch_up(index)
+        bytes_read.clear()
+        await are_whole(index)
+        assert list(bytes_read) == [sessions[3].path.stat().st_ino]
+
+
+async def test_payments_outlast_a_write_that_fails(own):
+    session = own.session().chat("a", "b")
+    async with own.open() as index:
+        catalog = index.session_files.catalog
+        await catalog.flush()
+        await catalog._database._writer.execute("PRAGMA query_only = ON")
+        await index.row(FileQuery(session.chat("c", "d").file))
+        await catalog.flush()
+        await catalog._database._writer.execute("PRAGMA query_only = OFF")
+        await index.row(FileQuery(session.chat("e", "f").file))
+        assert (await index.usage(UsageQuery())).total.requests == 3
 
 
 async def test_a_line_past_the_limit_is_skipped_with_a_note(own, monkeypatch):

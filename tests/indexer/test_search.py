@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from pibus_indexer.search import hit_finder
+from pibus_indexer.search import hit_finder, stretches, updater
 from pibus_indexer.search.words import fold, tidy
 from pibus_proto.api.index_api import SearchQuery
 from tests.indexer.files import START, Session, found, get, text
@@ -92,40 +92,78 @@ def test_a_search_narrows_and_pages_newest_first(pibus, project, new_session):
     assert get(pibus, "search", q=word, limit=5)["next"] is None
 
 
+async def pages_of(index, typed, **options):
+    pages, cursor = [], None
+    while not pages or cursor:
+        page = json.loads(await index.search(SearchQuery(typed, cursor=cursor, **options)))
+        pages.append(page["hits"])
+        cursor = page["next"]
+    return pages
+
+
 async def test_the_index_finds_exactly_what_reading_everything_finds(own, monkeypatch):
-    monkeypatch.setattr(hit_finder, "_SECONDS", 600)
-    monkeypatch.setattr(hit_finder, "_FIRST_TRY", 20)
+    monkeypatch.setattr(stretches, "STRETCH_BYTES", 3000)
+    monkeypatch.setattr(updater, "STRETCH_BYTES", 3000)
     rng = random.Random(4)
-    alphabet = [*"aabbc_1 .(\"'\\/\n\t\x1b", *"éÉß登录の한→😀ａ²½\u0301\u00a0", "q" * 40, "=" * 70]
-    session = own.session()
-    texts = {}
-    for _ in range(150):
-        words = "".join(rng.choices(alphabet, k=rng.randrange(1, 40)))
-        texts[session.user(words)] = words
-    session.save()
-    folded = {name: fold(tidy(words)) for name, words in texts.items()}
-    async with own.open() as index:
-        for _ in range(250):
-            words = rng.choice(list(texts.values()))
+    alphabet = [*"aabbc_1 .:(\"'\\/\n\t\x1b", *"éÉß登录の한→😀ａ²½\u0301\u00a0", "q" * 40, "=" * 70]
+    alphabet += ["の\u3099", "か\u3099", "\u1112\u1161", "Ab"]
+    sessions = [own.session() for _ in range(3)]
+    texts, outputs, times = {}, set(), rng.sample(range(10**5), 180)
+
+    def write(count):
+        for _ in range(count):
+            session = rng.choice(sessions)
+            session.at = START + timedelta(seconds=(at := times.pop()) - 50_000)
+            some = rng.sample(alphabet, rng.choice([5, len(alphabet)]))
+            words = "".join(rng.choices(some, k=rng.randrange(1, 40)))
+            if rng.random() < 0.3:
+                outputs.add(name := session.result(text(words)))
+            else:
+                name = session.user(words)
+            texts[at] = name, words, fold(tidy(words))
+            if rng.random() < 0.1:  # as another program would write it
+                session.append(json.dumps(session.entries[-1]).encode() + b"\n")
+                session._saved += 1
+            session.save()
+
+    async def compare(index):
+        for _ in range(85):
+            words = rng.choice(list(texts.values()))[1]
             start = rng.randrange(len(words))
             typed = words[start : start + rng.choice([1, 2, 3, 5, 8, 60, 200])]
-            needle = fold(tidy(typed)).strip()
-            hits = json.loads(await index.search(SearchQuery(typed, limit=1000)))["hits"]
-            expected = [name for name in reversed(folded) if needle and needle in folded[name]]
+            needle, tools = fold(tidy(typed)).strip(), rng.random() < 0.5
+            monkeypatch.setattr(hit_finder, "_SECONDS", rng.choice([600, -1]))
+            pages = await pages_of(index, typed, tools=tools, limit=rng.choice([20, 1000]))
+            hits = [hit for page in pages for hit in page]
+            expected = [
+                name
+                for _, (name, _, folded) in sorted(texts.items(), reverse=True)
+                if needle and needle in folded and (tools or name not in outputs)
+            ]
             assert [hit["entryId"] for hit in hits] == expected, typed
             assert all(needle in fold(hit["parts"][1]) for hit in hits), typed
+
+    for session in sessions:
+        session.save()
+    async with own.open() as index:
+        for _ in range(2):  # with nothing in the index, with half of it, and with all
+            async with index.search_updater._writing:
+                write(90)
+                await compare(index)
+            await own.catch_up(index)
+        await compare(index)
 
 
 async def test_a_search_that_runs_out_of_time_goes_on_from_its_cursor(own, monkeypatch):
     monkeypatch.setattr(hit_finder, "_SECONDS", -1)
-    session = own.session().chat("a b", "b a", "b a", "a b", "b a")
-    pages, cursor = [], None
+    texts = "a b", "b a", "b a", "a b", "b a"
+    names = [
+        own.session(at=START + timedelta(hours=n)).chat(words).entries[0]["id"]
+        for n, words in enumerate(texts)
+    ]
     async with own.open() as index:
-        while not pages or cursor:
-            page = json.loads(await index.search(SearchQuery("a b", cursor=cursor)))
-            pages.append([hit["entryId"] for hit in page["hits"]])
-            cursor = page["next"]
-    assert pages == [[], [session.entries[3]["id"]], [], [], [session.entries[0]["id"]], []]
+        pages = [[hit["entryId"] for hit in page] for page in await pages_of(index, "a b")]
+    assert pages == [[], [names[3]], [], [], [names[0]]]
 
 
 async def test_titles_and_search_have_what_was_typed_and_no_markup(own):

@@ -24,7 +24,7 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def sessions(cwd: str | None, limit: int | None, archived: bool, as_json: bool) -> None:
     """List the sessions of all projects, last updated first."""
     query = api.ListQuery(_absolute(cwd), limit, archived="include" if archived else "exclude")
-    found = index_client.answer(lambda index: index_client.sessions(index, query), search=False)
+    found = index_client.answer(lambda index: index_client.sessions(index, query))
     if as_json:
         click.echo(msgspec.json.encode(found))
         return
@@ -56,17 +56,13 @@ def search(
     if len(typed := _text(" ".join(text))) > api.QUERY_CHARACTERS:
         raise Failure(f"The text is longer than {api.QUERY_CHARACTERS} characters.")
     query = api.SearchQuery(typed, _absolute(cwd), _absolute(file), tools, words, limit)
-    found = index_client.answer(
-        lambda index: index_client.hits(index, query), search=True, here=bool(file)
-    )
+    found = index_client.answer(lambda index: index_client.hits(index, query), here=bool(file))
     if as_json:
         click.echo(msgspec.json.encode(found))
         return
     if not found.hits and not words and len(typed.split()) > 1:
         query.words = True
-        found = index_client.answer(
-            lambda index: index_client.hits(index, query), search=True, here=bool(file)
-        )
+        found = index_client.answer(lambda index: index_client.hits(index, query), here=bool(file))
         if found.hits:
             click.echo("The phrase was not found. These have its words in any order.", err=True)
     for hit in found.hits:

@@ -16,7 +16,7 @@ QUERY_CHARACTERS = 1000
 NAME_CHARACTERS = 500
 MOST_HITS = 1000
 
-Stage = Literal["titles", "counts", "search", "done"]
+Stage = Literal["titles", "counts", "done"]
 Archived = Literal["exclude", "include", "only"]
 HitKind = Literal["title", "prompt", "answer", "command", "path", "summary", "thinking", "output"]
 

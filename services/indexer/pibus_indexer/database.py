@@ -23,17 +23,18 @@ def is_damage(error: sqlite3.Error) -> bool:
 
 class Database:
     def __init__(self, path: Path, schema: str, version: int) -> None:
-        """`version` is that of what the schema does not show: the meaning of blobs and words."""
+        """`version` is that of what the schema does not show: the meaning of blobs."""
         self._path = path
         self._schema = schema
         self._version = zlib.crc32(f"{version} {schema}".encode()) >> 1
-        self._connections: list[aiosqlite.Connection] = []
+        self._writer: aiosqlite.Connection | None = None
+        self._reader: sqlite3.Connection | None = None
         self._writing = asyncio.Lock()
 
     async def open(self) -> None:
         try:
             await self._connect()
-            if await self.select("PRAGMA user_version") == [(self._version,)]:
+            if self.select("PRAGMA user_version") == [(self._version,)]:
                 return
         except sqlite3.DatabaseError as error:
             log.warning("the index is damaged", index=self._path.name, error=str(error))
@@ -43,25 +44,26 @@ class Database:
         await self.close()
         for suffix in ("-wal", "-shm", ""):
             self._path.with_name(self._path.name + suffix).unlink(missing_ok=True)
-        await self._connect()
-        script = f"BEGIN; {self._schema}; PRAGMA user_version = {self._version}; COMMIT"
-        await self._connections[0].executescript(script)
+        await self._connect(f"BEGIN; {self._schema}; PRAGMA user_version = {self._version}; COMMIT")
 
     async def close(self) -> None:
-        connections, self._connections = self._connections, []
-        for connection in connections:
-            await connection.close()
+        reader, writer, self._reader, self._writer = self._reader, self._writer, None, None
+        if reader:
+            reader.close()
+        if writer:
+            await writer.close()
 
-    async def select(self, query: str, **values: object) -> list[Any]:
-        """Read what is committed, without waiting for a write."""
-        if len(self._connections) < 2:
+    def select(self, query: str, **values: object) -> list[Any]:
+        """Read what is committed. It waits for no write, and a thread would take longer than it."""
+        if not self._reader:
             raise Refusal("unavailable", "The index is being rebuilt.", "rebuilding")
-        return list(await self._connections[1].execute_fetchall(query, values))
+        return self._reader.execute(query, values).fetchall()
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[aiosqlite.Connection]:
         async with self._writing:
-            writer = self._connections[0]
+            writer = self._writer
+            assert writer
             try:
                 yield writer
                 await writer.commit()
@@ -78,11 +80,12 @@ class Database:
         if is_busy:
             raise Refusal("unavailable", "The index is busy. Try again.")
 
-    async def _connect(self) -> None:
-        self._connections = [writer := await aiosqlite.connect(self._path)]
+    async def _connect(self, script: str = "") -> None:
+        writer = self._writer = await aiosqlite.connect(self._path)
         # A power cut may lose the last transactions, which are read again, but cannot tear one.
         await writer.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -4000;"
-            "PRAGMA journal_size_limit = 8000000"
+            "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "PRAGMA wal_autocheckpoint = 250;"
+            f"PRAGMA journal_size_limit = 4000000; PRAGMA secure_delete = ON; {script}"
         )
-        self._connections.append(await aiosqlite.connect(self._path))
+        self._reader = sqlite3.connect(self._path)

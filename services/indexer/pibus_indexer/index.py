@@ -14,8 +14,8 @@ from pibus_indexer.follow.session_files import SessionFiles
 from pibus_indexer.follow.watcher import StoreWatcher
 from pibus_indexer.queries.handlers import QueryHandlers
 from pibus_indexer.queries.listing import Listing
+from pibus_indexer.search.text_index import TextIndex
 from pibus_indexer.search.updater import SearchUpdater
-from pibus_indexer.search.word_index import WordIndex
 from pibus_runtime.service.settings import Settings
 from pibus_runtime.site.identity import index_folder
 from pibus_runtime.site.store import SessionStore
@@ -38,8 +38,7 @@ async def running(*jobs: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
 
 
 @asynccontextmanager
-async def open_index(settings: Settings, search: bool = True) -> AsyncIterator[QueryHandlers]:
-    """Without `search`, words and usage are not brought up to date."""
+async def open_index(settings: Settings) -> AsyncIterator[QueryHandlers]:
     logging.getLogger("aiosqlite").setLevel(logging.WARNING)  # it would log every value
     store = SessionStore(settings)
     folder = _folder(settings.home, store)
@@ -49,23 +48,23 @@ async def open_index(settings: Settings, search: bool = True) -> AsyncIterator[Q
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise InUse from None
-        catalog, words = Catalog(folder / "catalog.sqlite"), WordIndex(folder / "search.sqlite")
+        catalog, texts = Catalog(folder / "catalog.sqlite"), TextIndex(folder / "search.sqlite")
         stack.push_async_callback(catalog.close)
-        stack.push_async_callback(words.database.close)
+        stack.push_async_callback(texts.database.close)
         session_files = SessionFiles(store.site, catalog, await catalog.open())
         listing = Listing(store)
         for path, indexed in session_files.indexed_files.items():
             listing.update(path, indexed)
         progress = Progress(listing.rows)
-        search_updater = SearchUpdater(words, session_files, listing, progress)
-        await search_updater.open()
-        session_files.listeners += listing.update, search_updater.changed
+        search_updater = SearchUpdater(texts, session_files, progress)
+        await texts.open()
+        session_files.listeners.append(listing.update)
         watcher = StoreWatcher(store, session_files, listing, progress)
         stack.push_async_callback(watcher.tasks.close)
         jobs = [watcher.work_off(catalog), _keep_saving(catalog, watcher)]
-        async with running(*jobs, *([search_updater.work_off()] if search else [])):
+        async with running(*jobs, search_updater.work_off()):
             yield QueryHandlers(
-                store, session_files, listing, watcher, search_updater, words, progress
+                store, session_files, listing, watcher, search_updater, texts, progress
             )
 
 

@@ -1,12 +1,15 @@
 """What has been read of each file, kept so that a restart reads only new bytes.
 
-A file's position and its entries are written in one transaction. Entries are stored as packed
+A file's position, entries and payments are written in one transaction. Entries are stored as packed
 columns, a block to a row: a row each would make a first scan several times slower.
 """
 
 import asyncio
 import sqlite3
 import zlib
+from array import array
+from collections.abc import AsyncIterator
+from itertools import groupby
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,23 +17,35 @@ import msgspec
 
 from pibus_indexer.database import Database, is_damage
 from pibus_indexer.follow.disk import Stamp
-from pibus_indexer.format.reader import Summary
+from pibus_indexer.format.reader import Reader, Summary
 from pibus_indexer.format.tree import Columns, Links, Tree
+from pibus_proto.errors import Refusal
 from pibus_runtime.service.process_log import log
 
 T = TypeVar("T")
 
-_VERSION = 2
+_VERSION = 3
 _BLOCK_ENTRIES = 2048
 _FILES_AT_ONCE = 100
+_QUARTERS_AT_ONCE = 96
 _LINKS = -1  # the block before the first
 _SCHEMA = """
 CREATE TABLE files (file TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
 CREATE TABLE blocks (
     generation TEXT NOT NULL, first INTEGER NOT NULL, data BLOB NOT NULL,
     PRIMARY KEY (generation, first)
-)
+);
+CREATE TABLE payments (
+    generation TEXT NOT NULL, quarter INTEGER NOT NULL, model TEXT NOT NULL, data BLOB NOT NULL,
+    PRIMARY KEY (generation, quarter, model)
+);
+CREATE INDEX payments_by_time ON payments (quarter, model)
 """
+_ADD_PAYMENTS = """INSERT INTO payments VALUES (?, ?, ?, ?) ON CONFLICT (generation, quarter, model)
+DO UPDATE SET data = CAST(data || excluded.data AS BLOB)"""
+_NEXT_PAYMENTS = """SELECT quarter, model, generation, data FROM payments WHERE quarter IN (
+    SELECT DISTINCT quarter FROM payments WHERE quarter > :after ORDER BY 1 LIMIT :most
+) ORDER BY 1, 2"""
 
 
 class IndexedFile(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -65,12 +80,13 @@ class Catalog:
         self._lock = asyncio.Lock()
         self._unsaved_files: dict[str, bytes | None] = {}
         self._blocks: dict[tuple[str, int], bytes] = {}
+        self._payments: list[tuple[str, int, str, bytes]] = []
         self._dropped: set[str] = set()
 
     async def open(self) -> dict[str, IndexedFile]:
         await self._database.open()
         try:
-            rows = await self._database.select("SELECT file, record FROM files")
+            rows = self._database.select("SELECT file, record FROM files")
             return {file: _unpack(blob, IndexedFile) for file, blob in rows}
         except sqlite3.DatabaseError as error:
             await self._failed(error)
@@ -86,8 +102,11 @@ class Catalog:
         """Enough is queued for a transaction of its own."""
         return len(self._unsaved_files) >= _FILES_AT_ONCE
 
-    def save(self, file: str, indexed: IndexedFile, tree: Tree, old: IndexedFile | None) -> None:
+    def save(
+        self, file: str, indexed: IndexedFile, reader: Reader, old: IndexedFile | None
+    ) -> None:
         """Queue what was added since `old`."""
+        tree = reader.tree
         known = old.count if old and old.generation == indexed.generation else 0
         if old and old.generation != indexed.generation:
             self._dropped.add(old.generation)
@@ -96,6 +115,8 @@ class Catalog:
         for first in range(known - known % _BLOCK_ENTRIES, indexed.count, _BLOCK_ENTRIES):
             columns = tree.columns(first, first + _BLOCK_ENTRIES)
             self._blocks[indexed.generation, first] = _pack(columns)
+        for (quarter, model), payments in reader.payments.groups.items():
+            self._payments.append((indexed.generation, quarter, model, payments.tobytes()))
         self.unsaved.set()
 
     def forget(self, file: str, indexed: IndexedFile) -> None:
@@ -109,7 +130,7 @@ class Catalog:
             await self.flush()
         async with self._lock:
             try:
-                rows = await self._database.select(
+                rows = self._database.select(
                     "SELECT data FROM blocks WHERE generation = :name ORDER BY first",
                     name=indexed.generation,
                 )
@@ -123,10 +144,24 @@ class Catalog:
                 return None
         return tree if len(tree) == indexed.count else None
 
+    async def payments(self) -> AsyncIterator[tuple[int, str, dict[str, "array[float]"]]]:
+        """For each quarter of an hour and model, the payments of each generation."""
+        await self.flush()
+        select, after = self._database.select, -1
+        try:
+            while rows := select(_NEXT_PAYMENTS, after=after, most=_QUARTERS_AT_ONCE):
+                for (after, model), group in groupby(rows, lambda row: row[:2]):
+                    yield after, model, {name: array("d", data) for *_, name, data in group}
+        except sqlite3.DatabaseError as error:
+            async with self._lock:
+                await self._failed(error)
+            raise Refusal("unavailable", "The index is being rebuilt.", "rebuilding") from None
+
     async def flush(self) -> None:
         async with self._lock:
             indexed_files, blocks, dropped = self._unsaved_files, self._blocks, self._dropped
             self._unsaved_files, self._blocks, self._dropped = {}, {}, set()
+            payments, self._payments = self._payments, []
             self.unsaved.clear()
             if not indexed_files:
                 return
@@ -144,10 +179,16 @@ class Catalog:
                         "REPLACE INTO blocks VALUES (?, ?, ?)",
                         [(*name, data) for name, data in blocks.items()],
                     )
-                    await db.executemany(
-                        "DELETE FROM blocks WHERE generation = ?", [(name,) for name in dropped]
-                    )
+                    await db.executemany(_ADD_PAYMENTS, payments)
+                    for table in ("blocks", "payments"):
+                        query = f"DELETE FROM {table} WHERE generation = ?"
+                        await db.executemany(query, [(name,) for name in dropped])
             except sqlite3.DatabaseError as error:
+                # They go with the next write, since nothing would show that payments are missing.
+                self._unsaved_files = indexed_files | self._unsaved_files
+                self._blocks = blocks | self._blocks
+                self._payments += payments
+                self._dropped |= dropped
                 await self._failed(error)
 
     async def erase_forgotten(self) -> None:
@@ -156,7 +197,6 @@ class Catalog:
             await self._database.drop_free_pages()
 
     async def _failed(self, error: Exception) -> None:
-        """Lost writes cost only time: `tree` finds them missing."""
         log.warning("the catalog failed", error=str(error))
         if not isinstance(error, sqlite3.Error) or is_damage(error):
             await self._database.replace()

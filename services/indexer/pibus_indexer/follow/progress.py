@@ -12,8 +12,6 @@ SOON_DONE_BYTES = 8 * 2**20
 """A query waits for a backlog this small, rather than give a partial answer."""
 
 _NOTICE_SECONDS = 0.2
-_TRIFLE_BYTES = 2**20
-"""A search backlog this small, as every append makes, is not worth showing."""
 
 
 class Backlog:
@@ -36,22 +34,10 @@ class Backlog:
     def newest(self) -> str:
         return next(reversed(self._sizes))
 
-    def first(self, most_bytes: int, most_files: int) -> dict[str, int]:
-        """The next files, each with its share of the bytes."""
-        shares: dict[str, int] = {}
-        for path, size in reversed(self._sizes.items()):
-            shares[path] = most_bytes
-            most_bytes -= size
-            if most_bytes <= 0 or len(shares) == most_files:
-                break
-        return shares
-
-    def add(self, path: str, size: int, first: bool = True) -> None:
-        """Without `first`, a file that is waiting keeps its place."""
+    def add(self, path: str, size: int) -> None:
         self.bytes += size - self._sizes.get(path, 0)
         self._sizes[path] = size
-        if first:
-            self._sizes.move_to_end(path)
+        self._sizes.move_to_end(path)
         self.emptied.clear()
         self.filled.set()
         self.on_growth()
@@ -69,14 +55,11 @@ class Progress:
         self._files = files
         self._busy = asyncio.Event()
         self.counts.on_growth = self._busy.set
-        self.search.on_growth = self._search_grew
         Gauge("pibus_index_backlog_files", "Files waiting to be read.", self._waiting, "stage")
 
     def scan(self) -> Scan:
-        total = max(len(self._files) + len(self.titles), len(self.counts), len(self.search))
+        total = max(len(self._files) + len(self.titles), len(self.counts))
         stages: dict[Stage, Backlog] = {"titles": self.titles, "counts": self.counts}
-        if self._busy.is_set():
-            stages["search"] = self.search
         for stage, backlog in stages.items():
             if backlog:
                 return Scan(stage, total - len(backlog), total)
@@ -92,7 +75,3 @@ class Progress:
 
     def _waiting(self) -> dict[str, int]:
         return {"titles": len(self.titles), "counts": len(self.counts), "search": len(self.search)}
-
-    def _search_grew(self) -> None:
-        if self.search.bytes > _TRIFLE_BYTES:
-            self._busy.set()

@@ -138,12 +138,12 @@ class SessionFiles:
                 indexed, tree = None, Tree()
             if indexed is None or indexed.stamp != stamp:
                 summary = copy(indexed.summary) if indexed else Summary()
-                await _read_on(file, stamp.size, Reader(summary, tree))
+                await _read_on(file, stamp.size, reader := Reader(summary, tree))
                 generation = indexed.generation if indexed else secrets.token_hex(8)
                 indexed = IndexedFile(generation, stamp, fingerprint, len(tree), summary)
                 if not file.is_at(path):
                     return indexed, tree  # deleted or replaced while we read
-                self.catalog.save(path, indexed, tree, self.indexed_files.get(path))
+                self.catalog.save(path, indexed, reader, self.indexed_files.get(path))
                 self.indexed_files[path] = indexed
                 for listener in self.listeners:
                     listener(path, indexed)

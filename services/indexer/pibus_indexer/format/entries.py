@@ -1,5 +1,6 @@
 """One line of a pi session file: the fields that pibus reads, and the text in it."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 from typing import Annotated, Any, TypeVar, get_args
@@ -10,7 +11,7 @@ from pibus_proto.wire import Message, decode, mend
 
 S = TypeVar("S", bound=msgspec.Struct)
 
-# The bound keeps sums over a whole store within SQLite's integers.
+# The bound keeps sums exact.
 Tokens = Annotated[float, msgspec.Meta(ge=0, le=1e11)]
 Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e4)]
 
@@ -161,6 +162,14 @@ def model_of(entry: Entry) -> tuple[str, str] | None:
     if entry.type == "message" and entry.message and entry.message.role == "assistant":
         return entry.message.provider, entry.message.model
     return None
+
+
+def time_span(timestamps: list[str]) -> list[int]:
+    """Some of them in `milliseconds`: at least the earliest and the latest."""
+    with suppress(ValueError, TypeError):
+        moments = list(map(datetime.fromisoformat, timestamps))
+        timestamps = [timestamps[moments.index(end(moments))] for end in (min, max)]
+    return list(map(milliseconds, timestamps))
 
 
 def milliseconds(timestamp: str) -> int:

@@ -19,7 +19,9 @@ from pibus_indexer.format.entries import (
     preview,
     strict,
     text_of,
+    time_span,
 )
+from pibus_indexer.format.payments import Payments
 from pibus_indexer.format.prompts import take_apart
 from pibus_indexer.format.tree import NONE, Kind, Tree
 from pibus_proto.api.history_api import SkippedLine
@@ -57,6 +59,9 @@ class Header(msgspec.Struct, array_like=True, frozen=True, gc=False):
     cwd: str
     parent: str
 
+    def time_of(self, entry: Entry) -> int:
+        return milliseconds(entry.timestamp) or milliseconds(self.timestamp)
+
 
 class Summary(msgspec.Struct, array_like=True, gc=False):
     """What is known of a file that has been read up to `position`."""
@@ -83,6 +88,10 @@ class Summary(msgspec.Struct, array_like=True, gc=False):
     tokens: float = 0
     cost: float = 0
     last_message_at: int = 0
+    born: int = 0
+    earliest: int = 0
+    latest: int = 0
+    """The header's time, and the span of that and every entry's."""
 
     def notes(self) -> list[SkippedLine]:
         torn = SkippedLine(self.newlines + 1, "The last line is incomplete.")
@@ -98,6 +107,7 @@ class Reader:
     def __init__(self, summary: Summary, tree: Tree) -> None:
         self.summary = summary
         self.tree = tree
+        self.payments = Payments()
 
     def feed(self, lines: Iterable[bytes]) -> None:
         """Take the lines at `position`. Only the file's last may lack its newline."""
@@ -158,6 +168,8 @@ class Reader:
         if entry.type != "session":
             self.summary.foreign = True
             return
+        at = milliseconds(entry.timestamp)
+        self.summary.born = self.summary.earliest = self.summary.latest = at
         parent = entry.parent_session or entry.branched_from
         self.summary.header = Header(
             self.summary.position, size, entry.version, entry.id, entry.timestamp, entry.cwd, parent
@@ -207,7 +219,13 @@ class Reader:
                 break
             if entry.message and entry.message.role == "user":
                 self._take_title(entry.message, entry.timestamp)
-        for charge in filter(None, map(charge_of, entries)):
+        times = [at or summary.born for at in time_span([entry.timestamp for entry in entries])]
+        summary.earliest = min(summary.earliest, *times)
+        summary.latest = max(summary.latest, *times)
+        for entry in entries:
+            if (charge := charge_of(entry)) is None:
+                continue
+            self.payments.add(entry, charge, milliseconds(entry.timestamp) or summary.born)
             summary.tokens += charge.input + charge.output + charge.cache_read + charge.cache_write
             summary.cost += charge.cost.total if charge.cost else 0
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
+from pibus_indexer.follow.catalog import IndexedFile
 from pibus_indexer.follow.open_session import OpenSession
 from pibus_indexer.follow.progress import SOON_DONE_BYTES, Progress
 from pibus_indexer.follow.session_files import NoSession, SessionFiles
@@ -12,8 +13,8 @@ from pibus_indexer.follow.watcher import StoreWatcher
 from pibus_indexer.queries import history, light_entries, overview, usage
 from pibus_indexer.queries.listing import Listing
 from pibus_indexer.search.hit_finder import HitFinder
+from pibus_indexer.search.text_index import TextIndex
 from pibus_indexer.search.updater import SearchUpdater
-from pibus_indexer.search.word_index import WordIndex
 from pibus_proto.api import history_api as api
 from pibus_proto.api import index_api, site_api
 from pibus_proto.api.methods import Empty
@@ -30,6 +31,8 @@ T = TypeVar("T")
 # How long an answer waits for a backlog before it says, in `scan`, that it is partial.
 _TITLES_SECONDS = 0.15
 _COUNTS_SECONDS = 8.0
+_SEARCH_WAITS_FOR_BYTES = 512 * 2**20
+"""About two seconds of reading. With more to go, search and usage answer with what is known."""
 
 
 @dataclass
@@ -39,7 +42,7 @@ class QueryHandlers:
     listing: Listing
     watcher: StoreWatcher
     search_updater: SearchUpdater
-    words: WordIndex
+    texts: TextIndex
     progress: Progress
 
     async def serve(self, bus: Bus, site: Site) -> None:
@@ -57,7 +60,7 @@ class QueryHandlers:
         await bus.serve(api.TREE, name, self._tree)
         await bus.serve(api.OUTLINE, name, self._outline)
         await bus.serve(index_api.SEARCH, name, self.search)
-        await bus.serve(index_api.USAGE, name, self._usage)
+        await bus.serve(index_api.USAGE, name, self.usage)
 
     async def row(self, query: FileQuery) -> index_api.SessionRow:
         return await self._look(query.file, self._row_of)
@@ -116,23 +119,21 @@ class QueryHandlers:
         return await self._read(query.file, lambda s: overview.outline(s, site, query.leaf))
 
     async def search(self, query: index_api.SearchQuery) -> bytes:
-        folders, path = await self._indexed(query.cwd, query.file)
-        scan, source = self.progress.scan(), self.words.sources.get(path or "")
-        if path and not source:
-            return encode(index_api.Hits(None, scan, []))
+        files = await self._counted(query.file)
+        scan, rows = self.progress.scan(), self.listing.rows
+        if (folders := self._folders(query.cwd)) is not None:
+            files = {path: indexed for path, indexed in files.items() if rows[path].cwd in folders}
         with self.search_updater.reading():
-            finder = HitFinder(self.words, self.session_files, self.listing)
-            hits, following = await finder.find(query, folders, source)
+            finder = HitFinder(self.texts, self.session_files, self.listing, query)
+            hits, following = await finder.find(files)
         return encode(index_api.Hits(following, scan, hits))
 
-    async def _usage(self, query: index_api.UsageQuery) -> index_api.Usage:
-        folders, path = await self._indexed(query.cwd, query.file)
-        scan, source = self.progress.scan(), self.words.sources.get(path or "")
-        only = (source.id if source else 0) if path else None
+    async def usage(self, query: index_api.UsageQuery) -> index_api.Usage:
+        files = await self._counted(query.file)
+        sessions = [(self.listing.rows[path], indexed) for path, indexed in files.items()]
+        scan, folders = self.progress.scan(), None if query.file else self._folders(query.cwd)
         with self.search_updater.reading():
-            rows = await usage.rows(self.words.database, self.store.site, query, folders, only)
-        for row in rows:
-            row.project = self.listing.project_of(row.cwd)
+            rows = await usage.rows(self.session_files.catalog, sessions, query, folders)
         return index_api.Usage.of(scan, rows)
 
     async def _listed(self) -> None:
@@ -141,12 +142,17 @@ class QueryHandlers:
         if self.progress.counts.bytes <= SOON_DONE_BYTES:
             await wait_for(self.progress.counts.emptied, _COUNTS_SECONDS)
 
-    async def _indexed(self, cwd: str | None, file: str | None) -> tuple[list[str], str | None]:
-        """A query's folders, none for all, and its file. The index catches up if that is quick."""
+    async def _counted(self, file: str | None) -> dict[str, IndexedFile]:
+        """That session, or else all that have been read."""
+        if file:
+            return await self._look(file, lambda s: {self._row_of(s).file: s.indexed})
         await self._listed()
-        path = (await self.row(FileQuery(file))).file if file else None
-        await self.search_updater.catch_up(path)
-        return [] if cwd is None else self.listing.folders_of(str(self.store.project(cwd))), path
+        if self.progress.counts.bytes <= _SEARCH_WAITS_FOR_BYTES:
+            await wait_for(self.progress.counts.emptied, _COUNTS_SECONDS)
+        return {p: f for p, f in self.session_files.indexed_files.items() if f.summary.header}
+
+    def _folders(self, cwd: str | None) -> set[str] | None:
+        return None if cwd is None else {*self.listing.folders_of(str(self.store.project(cwd)))}
 
     def _row_of(self, session: OpenSession) -> index_api.SessionRow:
         return self.listing.row(session.path)

@@ -1,122 +1,155 @@
-"""Finds the newest entries that hold a text: the index proposes, and the files decide."""
+"""Finds the newest entries that hold a text: the index rules out, and the files decide.
+
+What the index does not have yet is read in the files, so a search never waits for it.
+"""
 
 import time
-from contextlib import ExitStack
+import zlib
+from bisect import bisect_left, insort
+from collections.abc import Iterator
+from contextlib import suppress
 
-import msgspec
-
-from pibus_indexer.follow.disk import GONE, OpenFile
-from pibus_indexer.follow.session_files import SessionFiles
-from pibus_indexer.format.entries import milliseconds, parse
+from pibus_indexer.follow.catalog import IndexedFile
+from pibus_indexer.follow.disk import SLICE_BYTES
+from pibus_indexer.follow.open_session import OpenSession
+from pibus_indexer.follow.session_files import NoSession, SessionFiles
+from pibus_indexer.format.entries import parse
+from pibus_indexer.format.tree import BranchRanges
 from pibus_indexer.pace import Pace
 from pibus_indexer.queries.listing import Listing
 from pibus_indexer.search.passages import ON_REQUEST, passages
-from pibus_indexer.search.word_index import Candidate, Source, WordIndex
+from pibus_indexer.search.text_index import Clues, TextIndex
 from pibus_indexer.search.words import SearchText
 from pibus_proto.api.index_api import Hit, SearchQuery
 from pibus_proto.errors import Refusal
 
 _SECONDS = 2.0
 """After this long a page ends early, and its cursor continues the search."""
-_BREADTHS = (64, 4000)
-"""A clue that many words fit is likely to be common. Only if it proves rare are all looked up."""
-_FIRST_TRY = 500
-_MOST_AT_ONCE = 2000
-_NEWEST = 2**63 - 1
+_NEWEST = 16**28 - 1
 
 
 class HitFinder:
-    def __init__(self, index: WordIndex, session_files: SessionFiles, listing: Listing) -> None:
+    """One page of one search."""
+
+    def __init__(
+        self, index: TextIndex, session_files: SessionFiles, listing: Listing, query: SearchQuery
+    ) -> None:
         self._index = index
         self._files = session_files
         self._listing = listing
+        self._query = query
+        self._wanted = SearchText(query.q, query.words)
+        self._clues = Clues(self._wanted.terms, query.tools)
+        self._below = _parse_cursor(query.cursor)
+        self._pace = Pace()
+        self._hits: list[tuple[int, Hit]] = []
+        """The newest so far, oldest first: a page, and one more to show that another follows."""
 
-    async def find(
-        self, query: SearchQuery, folders: list[str], source: Source | None
-    ) -> tuple[list[Hit], str | None]:
+    async def find(self, files: dict[str, IndexedFile]) -> tuple[list[Hit], str | None]:
         """Return a page of hits, and the cursor of the next."""
-        wanted = SearchText(query.q, query.words)
-        below = _parse_cursor(query.cursor)
-        hits: list[Hit] = []
-        deadline = time.monotonic() + _SECONDS
-        breadths = iter(_BREADTHS)
-        plan, tried, count = None, 0, query.limit + 1
-        pace = Pace()
-        while wanted.terms:
-            if (plan is None or tried > _FIRST_TRY) and (breadth := next(breadths, None)):
-                plan = await self._index.plan(wanted.clues(), breadth, folders, source, query.tools)
-            if plan is None:
+        deadline, unread = time.monotonic() + _SECONDS, 0
+        order = sorted(files, key=lambda path: -files[path].summary.latest)
+        for path in order if self._wanted.terms else ():
+            indexed = files[path]
+            top = _position(indexed.summary.latest + 1)
+            if top <= self._floor(self._hits):
                 break
-            candidates = await self._index.candidates(plan, below, count)
-            with _CandidateReader() as reader:
-                for candidate in candidates:
-                    if hit := self._confirm(candidate, reader.read(candidate), wanted):
-                        if len(hits) == query.limit:
-                            return hits, hits[-1].position
-                        hits.append(hit)
-                    below = candidate.id
-                    if time.monotonic() > deadline:
-                        return hits, _position(below)
-                    await pace.step()
-            if len(candidates) < count:
+            if top < self._below and path != order[0] and time.monotonic() > deadline:
+                unread = top
                 break
-            tried, count = tried + count, min(count * 4, _MOST_AT_ONCE)
-        return hits, None
+            await self._pace.step()
+            if await self._is_worth_opening(indexed):
+                with suppress(NoSession):
+                    self._hits = await self._files.read(path, self._add_hits, keep=False)
+        hits = [hit for position, hit in reversed(self._hits) if position >= unread]
+        if len(hits) > self._query.limit:
+            return hits[: self._query.limit], hits[self._query.limit - 1].position
+        return hits, _cursor(unread) if unread else None
 
-    def _confirm(self, candidate: Candidate, line: bytes, wanted: SearchText) -> Hit | None:
-        indexed = self._files.indexed_files.get(candidate.file)
-        if not indexed or indexed.generation != candidate.generation or not wanted.may_be_in(line):
-            return None
-        try:
-            entry = parse(line)
-        except msgspec.DecodeError:
-            return None  # The file is being rewritten, and is indexed again after that.
+    def _floor(self, hits: list[tuple[int, Hit]]) -> int:
+        """Nothing below it can get onto the page."""
+        return hits[0][0] if len(hits) > self._query.limit else -1
+
+    async def _is_worth_opening(self, indexed: IndexedFile) -> bool:
+        for candidates in self._candidates(indexed, self._hits):
+            await self._pace.step()
+            if candidates:
+                return True
+        return False
+
+    def _candidates(
+        self, indexed: IndexedFile, hits: list[tuple[int, Hit]]
+    ) -> Iterator[list[range]]:
+        """Stretch by stretch from the file's end, the entries that have to be read."""
+        generation = indexed.generation
+        stretches, reach = self._index.stretches.get(generation, []), self._index.reach(generation)
+        if reach < indexed.count and _position(indexed.summary.earliest) < self._below:
+            yield [range(reach, indexed.count)]
+        for stretch in reversed(stretches):
+            is_passed = _position(stretch.earliest) >= self._below
+            if not is_passed and _position(stretch.latest + 1) > self._floor(hits):
+                yield self._index.candidates(generation, stretch, self._clues)
+
+    async def _add_hits(self, session: OpenSession) -> list[tuple[int, Hit]]:
+        """To a copy, because a file that was rewritten meanwhile is read again."""
+        hits = self._hits.copy()
+        for candidates in self._candidates(session.indexed, hits):
+            await self._pace.step()
+            for numbers in candidates:
+                for part, data in _slices(session, numbers):
+                    if self._wanted.may_be_in(data):
+                        for number, line in reversed([*session.lines(BranchRanges([part]))]):
+                            self._add_hit(hits, session, number, line)
+                            await self._pace.step()
+                    await self._pace.step()
+        return hits
+
+    def _add_hit(
+        self, hits: list[tuple[int, Hit]], session: OpenSession, number: int, line: bytes
+    ) -> None:
+        if not self._wanted.may_be_in(line):
+            return
+        summary, entry = session.indexed.summary, parse(line)
+        assert summary.header
+        at = summary.header.time_of(entry)
+        position = _position(at) | zlib.crc32(session.path.encode()) << 32 | number
+        if not self._floor(hits) < position < self._below:
+            return
         for kind, text in sorted(passages(entry), key=lambda passage: passage[0] in ON_REQUEST):
-            if kind in ON_REQUEST and not candidate.on_request:
-                break
-            if kind == "title" and candidate.number != indexed.summary.name_entry:
-                break
-            if (parts := wanted.snippet(text)) is None:
-                continue
-            if candidate.on_request and kind not in ON_REQUEST:
-                break  # The entry is a hit already.
-            row = self._listing.row(candidate.file)
-            return Hit(
-                *(row.site, row.key, row.file, row.cwd, row.title),
-                entry_id=candidate.entry,
-                kind=kind,
-                at=milliseconds(entry.timestamp) or candidate.at,
-                snippet="".join(parts),
-                parts=parts,
-                position=_position(candidate.id),
-            )
-        return None
+            if kind in ON_REQUEST and not self._query.tools:
+                return
+            if kind == "title" and number != summary.name_entry:
+                return
+            if parts := self._wanted.snippet(text):
+                row = self._listing.row(session.path)
+                names = row.site, row.key, row.file, row.cwd, row.title, entry.id
+                hit = Hit(*names, kind, at, "".join(parts), parts, _cursor(position))
+                insort(hits, (position, hit), key=lambda each: each[0])
+                del hits[: -self._query.limit - 1]
+                return
 
 
-class _CandidateReader(ExitStack):
-    """Keeps the last file open: neighbours in time are mostly of one session."""
-
-    _open: tuple[str, OpenFile] | None = None
-
-    def read(self, candidate: Candidate) -> bytes:
-        if self._open is None or self._open[0] != candidate.file:
-            self.close()
-            self._open = None
-            try:
-                self._open = candidate.file, self.enter_context(OpenFile(candidate.file))
-            except OSError as error:
-                if error.errno not in GONE:
-                    raise
-                return b""
-        return self._open[1].read(candidate.start, candidate.size)
+def _slices(session: OpenSession, numbers: range) -> Iterator[tuple[range, bytes]]:
+    """Entries with their bytes in the file, a few at a time and the last first."""
+    starts, stop = session.tree.starts, min(numbers.stop, session.indexed.count)
+    while stop > numbers.start:
+        end = starts[stop - 1] + session.tree.sizes[stop - 1]
+        first = bisect_left(starts, end - SLICE_BYTES, numbers.start, stop - 1)
+        yield range(first, stop), session.file.read(starts[first], end - starts[first])
+        stop = first
 
 
-def _position(text: int) -> str:
-    return f"{text:016x}"
+def _position(at: int) -> int:
+    """The lowest of this time. The bits below it tell files apart, and then their entries."""
+    return at << 64
+
+
+def _cursor(position: int) -> str:
+    return f"{position:028x}"
 
 
 def _parse_cursor(cursor: str | None) -> int:
     try:
-        return min(max(int(cursor, 16), 0), _NEWEST) if cursor else _NEWEST
+        return int(cursor, 16) if cursor else _NEWEST
     except ValueError:
         raise Refusal("bad_request", f"{cursor!r} is not the cursor of a search.") from None

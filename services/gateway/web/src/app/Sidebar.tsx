@@ -32,7 +32,6 @@ const t = texts({
   offline: ["{host} is offline", "{host} 已离线"],
   titles: ["Finding sessions", "正在查找会话"],
   counts: ["Reading sessions", "正在读取会话"],
-  search: ["Preparing search", "正在建立搜索索引"],
 });
 
 const FIRST_PROJECTS = 12;

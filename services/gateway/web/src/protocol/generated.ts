@@ -735,7 +735,7 @@ export interface SavedText {
 }
 
 export interface Scan {
-  stage: "counts" | "done" | "search" | "titles";
+  stage: "counts" | "done" | "titles";
   done: number;
   total: number;
   unreachable: Array<string>;

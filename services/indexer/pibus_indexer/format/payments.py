@@ -1,0 +1,31 @@
+"""What a session's model calls cost, packed by quarter of an hour and model."""
+
+import zlib
+from array import array
+from collections import defaultdict
+
+from pibus_indexer.format.entries import Charge, Entry
+
+QUARTER_MS = 900_000
+"""Every time zone's days begin on a quarter of an hour."""
+WIDTH = 6
+"""Numbers for each payment: what its copies share, the four kinds of tokens, and the cost."""
+
+
+class Payments:
+    def __init__(self) -> None:
+        self.groups: dict[tuple[int, str], array[float]] = defaultdict(lambda: array("d"))
+
+    def add(self, entry: Entry, charge: Charge, at: int) -> None:
+        cost = charge.cost.total if charge.cost else 0
+        if not (cost or charge.input or charge.output or charge.cache_read or charge.cache_write):
+            return
+        model = ""
+        if (said := entry.message) and said.role == "assistant":
+            model = f"{said.provider}/{said.response_model or said.model}"
+        elif entry.type == "usage":
+            model = f"{entry.provider}/{entry.model}"
+        name = zlib.crc32(entry.id.encode()) * QUARTER_MS + at % QUARTER_MS  # exact as a float
+        self.groups[at // QUARTER_MS, model].fromlist(
+            [name, charge.input, charge.output, charge.cache_read, charge.cache_write, cost]
+        )
