@@ -8,9 +8,11 @@ from collections import Counter
 from contextlib import closing, suppress
 from datetime import timedelta
 
+import psutil
 import pytest
 
-from pibus_indexer.follow import disk
+from pibus_indexer.follow import disk, watcher
+from pibus_indexer.follow.reading_process import ReadingProcess
 from pibus_indexer.index import InUse, open_index
 from pibus_indexer.queries.history import entries_after
 from pibus_proto.api.index_api import ListQuery, SearchQuery, UsageQuery
@@ -92,6 +94,30 @@ async def test_a_first_scan_gives_titles_then_counts_then_search_newest_first(ow
         await until(lambda: index.progress.scan().stage == "done")
         assert steps == [(session.file, "counts", 0) for session in reversed(sessions)]
         assert len(await hits(index, "prompt")) == 40
+
+
+@pytest.mark.parametrize("killed", [False, True])
+async def test_a_large_first_scan_is_read_by_processes_that_end_with_it(own, monkeypatch, killed):
+    monkeypatch.setattr(watcher, "_BYTES_PER_PROCESS", 1)
+    monkeypatch.setattr(watcher, "_MOST_PROCESSES", 2)
+    sessions = [own.session().chat(f"prompt {n}", "answer") for n in range(20)]
+    sessions[0].append(b"no entry\n").chat("after a gap")
+    pids, answers, read = set(), [], ReadingProcess.read
+
+    async def watched(self, path, stamp):
+        answers.append(answer := await read(self, path, stamp))
+        pids.add(self._process.pid)
+        if killed and answer:
+            self._process.kill()
+        return answer
+
+    monkeypatch.setattr(ReadingProcess, "read", watched)
+    async with own.open() as index:
+        assert (len(pids), len(answers), all(answers)) == (2, 20, not killed)
+        for session in sessions:
+            assert await entries(index, session) == session.entries
+        assert (await index.usage(UsageQuery())).total.requests == 20
+        await until(lambda: not any(map(psutil.pid_exists, pids)))
 
 
 def overwrite(path, start):

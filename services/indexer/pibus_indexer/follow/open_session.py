@@ -56,6 +56,15 @@ class OpenSession:
                 line = data[at : at + size]
                 yield number, repair(line, tree, number) if flaws[number] else line.strip()
 
+    def joined(self, run: range) -> bytes:
+        """Entries with commas between them. They still need `clean`."""
+        tree, first, last = self.tree, run[0], run[-1]
+        size = tree.starts[last] + tree.sizes[last] - tree.starts[first]
+        is_sound = tree.flaws.count(0, first, run.stop) == len(run)
+        if is_sound and size == sum(tree.sizes[first : run.stop]):  # no other line lies between
+            return self.file.read(tree.starts[first], size).rstrip().replace(b"\n", b",")
+        return b",".join(line for _, line in self.lines(BranchRanges([run])))
+
     def _repaired(self, number: int) -> bytes:
         line = self.file.read(self.tree.starts[number], self.tree.sizes[number])
         return repair(line, self.tree, number)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Container, Sized
 
 from pibus_proto.api.index_api import Scan, ScanProgress, Stage
 from pibus_runtime.bus.client import Bus
@@ -31,8 +31,9 @@ class Backlog:
     def __contains__(self, path: str) -> bool:
         return path in self._sizes
 
-    def newest(self) -> str:
-        return next(reversed(self._sizes))
+    def newest(self, but: Container[str] = ()) -> str:
+        """Empty if there is none."""
+        return next((path for path in reversed(self._sizes) if path not in but), "")
 
     def add(self, path: str, size: int) -> None:
         self.bytes += size - self._sizes.get(path, 0)

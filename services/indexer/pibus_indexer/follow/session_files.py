@@ -12,14 +12,15 @@ from weakref import WeakValueDictionary
 import msgspec
 
 from pibus_indexer.follow.catalog import Catalog, IndexedFile
-from pibus_indexer.follow.disk import GONE, LongLine, OpenFile, Stamp
+from pibus_indexer.follow.disk import GONE, OpenFile, Stamp
+from pibus_indexer.follow.file_reading import read_on
 from pibus_indexer.follow.open_session import OpenSession
+from pibus_indexer.follow.reading_process import ReadingProcess
 from pibus_indexer.format.reader import Reader, Summary
 from pibus_indexer.format.tree import Tree
 from pibus_indexer.pace import Pace
 from pibus_proto import subjects
 from pibus_proto.errors import Refusal
-from pibus_proto.wire import MAX_RECORD_BYTES
 
 T = TypeVar("T")
 
@@ -28,7 +29,6 @@ _CACHED_TREES = 64
 _ATTEMPTS = 3
 _GLIMPSE_BYTES = 4 * 2**10
 _GLIMPSE_REACH_BYTES = 256 * 2**10
-_TOO_LONG = f"The line is longer than {MAX_RECORD_BYTES >> 20} MiB."
 
 
 class NoSession(Refusal):
@@ -75,12 +75,18 @@ class SessionFiles:
                     return result
         raise Refusal("unavailable", f"{path} is being rewritten.")
 
-    async def refresh(self, path: str, keep: bool = True, anew: bool = False) -> None:
+    async def refresh(
+        self,
+        path: str,
+        keep: bool = True,
+        anew: bool = False,
+        process: ReadingProcess | None = None,
+    ) -> None:
         try:
             with self._open(path, listed=True) as file:
                 indexed = self.indexed_files.get(path)
                 if anew or not indexed or indexed.stamp != file.stamp():
-                    await self._catch_up(path, file, keep, anew)
+                    await self._catch_up(path, file, keep, anew, process)
         except NoSession:
             return  # the listeners have been told
 
@@ -122,7 +128,12 @@ class SessionFiles:
         raise NoSession(path)
 
     async def _catch_up(
-        self, path: str, file: OpenFile, keep: bool, anew: bool
+        self,
+        path: str,
+        file: OpenFile,
+        keep: bool,
+        anew: bool,
+        process: ReadingProcess | None = None,
     ) -> tuple[IndexedFile, Tree]:
         async with self._locks.setdefault(path, asyncio.Lock()):
             # Out of the cache while it grows, so that a reading that fails leaves no half behind.
@@ -137,8 +148,13 @@ class SessionFiles:
             if indexed is None or tree is None or not _resumable(file, indexed):
                 indexed, tree = None, Tree()
             if indexed is None or indexed.stamp != stamp:
-                summary = copy(indexed.summary) if indexed else Summary()
-                await _read_on(file, stamp.size, reader := Reader(summary, tree))
+                reader = await process.read(path, stamp) if process and not indexed else None
+                if reader is None:
+                    reader = Reader(copy(indexed.summary) if indexed else Summary(), tree)
+                    pace = Pace()
+                    for _ in read_on(file, stamp.size, reader):
+                        await pace.step()
+                tree, summary = reader.tree, reader.summary
                 generation = indexed.generation if indexed else secrets.token_hex(8)
                 indexed = IndexedFile(generation, stamp, fingerprint, len(tree), summary)
                 if not file.is_at(path):
@@ -156,19 +172,6 @@ class SessionFiles:
         entries = sum(map(len, self._trees.values()))
         while len(self._trees) > (1 if entries > _CACHED_ENTRIES else _CACHED_TREES):
             entries -= len(self._trees.popitem(last=False)[1])
-
-
-async def _read_on(file: OpenFile, size: int, reader: Reader) -> None:
-    pace = Pace()
-    for lines in file.lines(reader.summary.position, size):
-        if isinstance(lines, LongLine):
-            reader.skip(lines.size, lines.whole, _TOO_LONG)
-        else:
-            reader.feed(lines)
-        if reader.summary.foreign:
-            break
-        await pace.step()
-    reader.tree.rest()
 
 
 def _still_holds(file: OpenFile, indexed: IndexedFile) -> bool:

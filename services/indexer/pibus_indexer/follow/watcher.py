@@ -10,7 +10,7 @@ import os
 import threading
 import time
 from collections.abc import Collection
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 import watchfiles
 
@@ -18,6 +18,7 @@ from pibus_indexer.follow import disk
 from pibus_indexer.follow.catalog import Catalog
 from pibus_indexer.follow.disk import Stamp
 from pibus_indexer.follow.progress import Progress
+from pibus_indexer.follow.reading_process import ReadingProcess
 from pibus_indexer.follow.session_files import NoSession, SessionFiles
 from pibus_indexer.pace import Pace
 from pibus_indexer.queries.listing import Listing
@@ -31,6 +32,9 @@ from pibus_runtime.tasks import Tasks, wait_for
 
 
 _FEW = 16
+_BYTES_PER_PROCESS = 64 * 2**20
+"""Reading this much takes longer than starting a process to do it."""
+_MOST_PROCESSES = min(os.cpu_count() or 1, 4)
 _REWATCH_SECONDS = 0.5
 _EVENT_STEP_MS = 20
 _EVENT_GROUP_MS = 40
@@ -115,21 +119,35 @@ class StoreWatcher:
                 self._scan_now.set()
 
     async def work_off(self, catalog: Catalog) -> None:
-        pace = Pace()
         while await self._counts.filled.wait():
-            backlog = self._titles if self._titles else self._counts
-            path = backlog.newest()
+            count = min(self._counts.bytes // _BYTES_PER_PROCESS, _MOST_PROCESSES)
+            taken: set[str] = set()
+            async with AsyncExitStack() as stack, asyncio.TaskGroup() as group:
+                processes = [ReadingProcess() for _ in range(count)] if count > 1 else []
+                for process in processes:
+                    stack.push_async_callback(process.close)
+                    group.create_task(self._read_backlog(catalog, taken, process))
+                if not processes:
+                    await self._read_backlog(catalog, taken, None)
+
+    async def _read_backlog(
+        self, catalog: Catalog, taken: set[str], process: ReadingProcess | None
+    ) -> None:
+        pace = Pace()
+        while path := (backlog := self._titles or self._counts).newest(but=taken):
+            taken.add(path)
             read = False
             try:
                 if backlog is self._titles:
                     self._put_title(path)
                 else:
-                    await self._files.refresh(path, keep=False, anew=path in self._anew)
+                    await self._files.refresh(path, False, path in self._anew, process)
                     self._anew.discard(path)
                     read = path in self._files.indexed_files
             except Exception:  # One file must not keep the others from being read.
                 log.exception("a session cannot be read", key=self._files.key(path))
             backlog.discard(path)
+            taken.remove(path)
             if read:  # Its events were ignored while it was in the backlog.
                 self._take({path: disk.stamp_of(path)}, ())
             if catalog.is_due:

@@ -1,5 +1,6 @@
 """One line of a pi session file: the fields that pibus reads, and the text in it."""
 
+from codecs import BOM_UTF8
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
@@ -100,7 +101,11 @@ def clean(data: bytes) -> bytes:
 
 
 def _utf8(data: bytes) -> bytes:
-    return data if data.isascii() else data.decode("utf-8-sig", "replace").encode()
+    try:
+        _ = data.isascii() or data.decode()
+    except UnicodeDecodeError:
+        data = data.decode(errors="replace").encode()
+    return data.removeprefix(BOM_UTF8)
 
 
 def parse(line: bytes) -> Entry:

@@ -12,9 +12,13 @@ WIDTH = 6
 """Numbers for each payment: what its copies share, the four kinds of tokens, and the cost."""
 
 
+def _numbers() -> "array[float]":
+    return array("d")
+
+
 class Payments:
     def __init__(self) -> None:
-        self.groups: dict[tuple[int, str], array[float]] = defaultdict(lambda: array("d"))
+        self.groups: dict[tuple[int, str], array[float]] = defaultdict(_numbers)
 
     def add(self, entry: Entry, charge: Charge, at: int) -> None:
         cost = charge.cost.total if charge.cost else 0

@@ -158,7 +158,8 @@ class QueryHandlers:
         return self.listing.row(session.path)
 
     async def _read(self, file: str, work: Callable[[OpenSession], Awaitable[T]]) -> T:
-        return await self.session_files.read(str(self.store.session_file(file)), work)
+        with self.search_updater.reading():
+            return await self.session_files.read(str(self.store.session_file(file)), work)
 
     async def _look(self, file: str, work: Callable[[OpenSession], T]) -> T:
         async def run(session: OpenSession) -> T:

@@ -1,5 +1,7 @@
 """Pages of a session's entries. A long one is handed out in pieces, and nothing is kept between."""
 
+from bisect import bisect_left
+
 import msgspec
 
 from pibus_indexer.follow.open_session import OpenSession
@@ -89,29 +91,34 @@ def piece(session: OpenSession, site: str, rest: Rest, opening: bytes = b"") -> 
     if rest.form == "jsonl":
         body = session.file.read(rest.start, done := min(_PIECE_BYTES, rest.stop - rest.start))
     else:
-        parts = _entries(session, site, rest)
-        done = len(parts)
-        body = b"".join(parts) if rest.form == "markdown" else clean(b",".join(parts))
+        runs = _next_piece(session, rest)
+        done, body = len(runs), _body(session, site, rest.form, runs)
     left = msgspec.structs.replace(rest, start=rest.start + done)
     more = left.start < left.stop
     closing = b"" if rest.form in ("jsonl", "markdown") else b"," if more else b"]}"
     return b"".join((encode(left if more else None), b"\n", opening, body, closing))
 
 
-def _entries(session: OpenSession, site: str, rest: Rest) -> list[bytes]:
-    parts: list[bytes] = []
-    size = 0
-    for _, line in session.lines(session.tree.branch(rest.leaf).part(rest.start, rest.stop)):
-        # What was read counts, not what is left of it, so that a piece takes bounded time.
-        size += len(line) + 1
-        if rest.form == "light":
-            line = light_entries.lighten(line, site, session.path)
-        elif rest.form == "markdown":
-            line = markdown.section(parse(line)).encode()
-        parts.append(line)
-        if size >= _PIECE_BYTES:
+def _next_piece(session: OpenSession, rest: Rest) -> BranchRanges:
+    """What is read counts, not what is left of it, so that a piece takes bounded time."""
+    starts, sizes, room = session.tree.starts, session.tree.sizes, _PIECE_BYTES
+    runs: list[range] = []
+    for run in session.tree.branch(rest.leaf).part(rest.start, rest.stop).runs:
+        stop = bisect_left(starts, starts[run.start] + room, run.start, run.stop)
+        runs.append(range(run.start, stop))
+        room -= starts[stop - 1] + sizes[stop - 1] - starts[run.start]
+        if room <= 0 or stop < run.stop:
             break
-    return parts
+    return BranchRanges(runs)
+
+
+def _body(session: OpenSession, site: str, form: str, branch: BranchRanges) -> bytes:
+    lines = (line for _, line in session.lines(branch))
+    if form == "markdown":
+        return "".join(markdown.section(parse(line)) for line in lines).encode()
+    if form == "light":
+        return clean(b",".join(light_entries.lighten(line, site, session.path) for line in lines))
+    return clean(b",".join(map(session.joined, branch.runs)))
 
 
 async def entries_after(session: OpenSession, query: site_api.BranchQuery) -> bytes:

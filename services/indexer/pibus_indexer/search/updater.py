@@ -1,4 +1,4 @@
-"""Extracts what is new in the files, once they are read and while nobody searches."""
+"""Extracts what is new in the files, once they are read and while no query needs the time."""
 
 import asyncio
 import sqlite3
@@ -17,6 +17,8 @@ from pibus_runtime.tasks import wait_for
 
 _GATHER_SECONDS = 30.0
 """Small appends wait this long for more. Meanwhile a search reads them in their files."""
+_LINGER_SECONDS = 0.02
+"""A query's answer still has to be sent, and the next piece is soon asked for."""
 
 
 def _return_freed_memory() -> None:
@@ -72,9 +74,12 @@ class SearchUpdater:
         try:
             yield
         finally:
-            self._readers -= 1
-            if not self._readers:
-                self._no_readers.set()
+            asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._reader_left)
+
+    def _reader_left(self) -> None:
+        self._readers -= 1
+        if not self._readers:
+            self._no_readers.set()
 
     async def work_off(self) -> None:
         while True:
