@@ -23,6 +23,7 @@ from benchmarks import (
     snapshots,
     startup,
     streams,
+    terminal,
 )
 from benchmarks.servers import Peer, machine, wait_until_quiet
 from benchmarks.store import generate
@@ -30,7 +31,7 @@ from tests.support.instance import Instance
 from tests.support.model import Model
 
 ON_A_STORE = ("startup", "indexer", "streams", "page", "routes")
-GROUPS = (*ON_A_STORE, "phone", "link", "snapshots", "compactor", "load")
+GROUPS = (*ON_A_STORE, "phone", "terminal", "link", "snapshots", "compactor", "load")
 
 
 def heading(title, peer):
@@ -87,7 +88,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("groups", nargs="*", help=f"some of {', '.join(GROUPS)}; default: all")
     parser.add_argument("--peer", help="the command that starts pi-web-chat, bound to loopback")
-    parser.add_argument("--pi-web", help="the command that starts @agegr/pi-web, for `phone`")
+    parser.add_argument("--pi-web", help="the command that starts @agegr/pi-web, on loopback")
     parser.add_argument("--scale", type=float, action="append", help="default: 1 and 10")
     parser.add_argument("--load-seconds", type=int, default=600)
     options = parser.parse_args()
@@ -105,6 +106,10 @@ def main():
         heading("On a phone", options.pi_web)
         with tempfile.TemporaryDirectory() as folder, Model() as model:
             show(*phone.figures(Path(folder).resolve(), model, options.pi_web))
+    if "terminal" in options.groups:
+        heading("A terminal", options.pi_web)
+        with tempfile.TemporaryDirectory() as folder, Model() as model:
+            show(*terminal.figures(Path(folder).resolve(), model, options.pi_web))
     if "link" in options.groups:
         with tempfile.TemporaryDirectory() as folder, Model() as model:
             show(uvloop.run(link.measure(Path(folder), model)))

@@ -12,7 +12,7 @@ from urllib.parse import urlencode
 from playwright.sync_api import sync_playwright
 
 from benchmarks.page import SECTION
-from benchmarks.servers import Peer, wait_until_quiet
+from benchmarks.servers import pi_web_peer, wait_until_quiet
 from benchmarks.slow_link import slow_link
 from tests.page.saved import Saved, text
 from tests.page.user import PHONE
@@ -122,7 +122,6 @@ def figures(folder, model, pi_web):
     ours = Instance(folder / "pibus", model)
     found = [measure(ours, lambda file: f"/#/session?{urlencode({'file': file})}")]
     if pi_web:
-        env = {"PI_WEB_HOSTNAME": "127.0.0.1", "PI_WEB_NO_OPEN": 1, "PI_WEB_SKIP_VERSION_CHECK": 1}
-        peer = Peer(folder / "pi-web", model, pi_web, env | {"NEXT_TELEMETRY_DISABLED": 1}, "/")
+        peer = pi_web_peer(folder / "pi-web", model, pi_web)
         found.append(measure(peer, lambda file: f"/?session={file.stem}"))
     return found

@@ -65,6 +65,11 @@ class Peer:
             return httpx.get(self.url + self._ready_path, trust_env=False).is_success
 
 
+def pi_web_peer(folder, model, command):
+    env = {"PI_WEB_HOSTNAME": "127.0.0.1", "PI_WEB_NO_OPEN": 1, "PI_WEB_SKIP_VERSION_CHECK": 1}
+    return Peer(folder, model, command, env | {"NEXT_TELEMETRY_DISABLED": 1}, "/")
+
+
 def own_processes(server):
     """Everything that the server started, except pi and what pi started."""
     found, unvisited = [], [psutil.Process(server.process.pid)]

@@ -14,6 +14,7 @@ from pibus_proto.api.site_api import SessionRef
 from pibus_proto.log.fold import FoldedLog
 from pibus_proto.wire import encode, now_ms
 from pibus_runner.commands.call import Call
+from pibus_runner.commands.reloads import Reloads
 from pibus_runner.commands.restores import Restores
 from pibus_runner.commands.table import make_table
 from pibus_runner.pi.connection import Connection
@@ -213,7 +214,9 @@ class Bench:
         )
         self.session.on_change.append(self.changes.append)
         self._ids = itertools.count()
-        self._row_for = make_table(_Unused(), _Unused(), Restores(None, None, {}))
+        self._row_for = make_table(
+            _Unused(), _Unused(), Restores(None, None, {}), Reloads(None, {})
+        )
 
     @property
     def pi(self):

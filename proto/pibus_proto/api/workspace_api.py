@@ -195,6 +195,15 @@ ProviderId = Annotated[str, Meta(max_length=200)]
 Secret = Annotated[str, Meta(max_length=8192)]
 
 
+class Endpoint(Message):
+    """What models.json says of an endpoint. The traits are those of its first model."""
+
+    models: list[str]
+    context_window: int | None
+    images: bool
+    reasoning: bool
+
+
 class Provider(Message):
     """Never holds a credential, nor a part of one."""
 
@@ -207,6 +216,7 @@ class Provider(Message):
     """It is an endpoint in models.json, and none of pi's own providers."""
     models: list[str]
     """The names of the models that pi offers with it."""
+    endpoint: Endpoint | None = None
 
 
 class Providers(Message):
@@ -214,6 +224,8 @@ class Providers(Message):
     offered: dict[str, str]
     """The ids and names of pi's providers that need nothing but a key."""
     problems: list[str]
+    subscriptions: dict[str, str]
+    """The ids and names of those that pi can sign in to."""
 
 
 class NewKey(Message):
@@ -231,6 +243,18 @@ class NewEndpoint(Message):
     images: bool = False
     reasoning: bool = False
     site: SiteId = None
+
+
+class EndpointQuery(Message):
+    base_url: Annotated[str, Meta(max_length=2048)]
+    key: Secret = ""
+    provider: Annotated[str, Meta(max_length=255)] = ""
+    """Without `key`, its saved key is used, but only for its saved address."""
+    site: SiteId = None
+
+
+class EndpointModels(Message):
+    models: list[str]
 
 
 class ProviderName(Message):
@@ -255,7 +279,7 @@ class TrustDecision(Message):
 
 
 class ConfigChanged(Announcement, tag="config_changed"):
-    """Models or a project's trust changed."""
+    """Models, packages, resources or a project's trust changed."""
 
     site: str
 
@@ -275,6 +299,8 @@ UPLOAD = Method("site", "upload", Upload, SavedPath, "runner")
 PROVIDERS = Method("site", "providers", Empty, Providers, "runner")
 ADD_KEY = Method("site", "add_key", NewKey, Empty, "runner")
 ADD_ENDPOINT = Method("site", "add_endpoint", NewEndpoint, Empty, "runner")
+EDIT_ENDPOINT = Method("site", "edit_endpoint", NewEndpoint, Empty, "runner")
+ENDPOINT_MODELS = Method("site", "endpoint_models", EndpointQuery, EndpointModels, "runner")
 REMOVE_PROVIDER = Method("site", "remove_provider", ProviderName, Empty, "runner")
 TRUST = Method("site", "trust", FolderQuery, Trust, "runner")
 DECIDE_TRUST = Method("site", "decide_trust", TrustDecision, Trust, "runner")

@@ -19,6 +19,7 @@ from pibus_runner.commands.dispatcher import CommandDispatcher
 from pibus_runner.commands.moves import Moves
 from pibus_runner.commands.queries import Queries
 from pibus_runner.commands.receipts import Receipts
+from pibus_runner.commands.reloads import Reloads
 from pibus_runner.commands.restores import Restores
 from pibus_runner.commands.table import make_table
 from pibus_runner.link import install
@@ -71,6 +72,7 @@ class Runner:
         self.service, self.bus, settings = service, service.bus, service.settings
         self.store = SessionStore(settings)
         self.site = Site(self.bus, self.store)
+        self.pi = pi
         self.launcher = Launcher(pi, self.store)
         self.spares = Spares(
             self.launcher, settings.pibus_spare_agents, settings.idle_timeout_ms / 1000
@@ -80,10 +82,12 @@ class Runner:
         self.terminals = Terminals(service, self.store, pi)
         self.receipts = Receipts(self.bus)
         self.snapshots = Snapshots(self.store, settings.home, self._may_be_at_work)
+        self.reloads = Reloads(self.spares, self.pool.sessions)
         table = make_table(
             Queries(self.pool.registry.log, self.spares, self.store.default_cwd),
             Moves(self.site, self.launcher, self.spares, self.pool),
             Restores(self.snapshots, Scopes(self.store, self.snapshots), self.pool.sessions),
+            self.reloads,
         )
         self.dispatcher = CommandDispatcher(service, self.pool, self.receipts, table)
         self.notifier = Notifier(self.bus, self.store.site)
@@ -104,7 +108,7 @@ class Runner:
         await bus.serve(workspace_api.RETIRE, runner, self._retire)
         requests = self._new_work
         await serve_projects(requests, self.store, self.snapshots)
-        await serve_pi_config(requests, self.service, self.store, self.spares)
+        await serve_pi_config(requests, self.service, self.store, self.spares, self.pi)
         await self.terminals.serve(requests)
         await serve_notices(requests, self.notifier)
         await requests.serve(link_api.STATUS, lambda _: asyncio.to_thread(install.status))
@@ -125,6 +129,8 @@ class Runner:
         for chore in (self._tend, self._renew, self._sweep, self._keep_unfinished):
             bus.tasks.spawn(chore())
         bus.tasks.spawn(self.snapshots.keep_trimmed())
+        changed = partial(bus.announce, workspace_api.ConfigChanged(site))
+        bus.tasks.spawn(self.reloads.keep_looking(changed))
         loop = asyncio.get_running_loop()
         loop.call_later(_FIRST_SPARE_SECONDS, self.spares.warm, self.store.default_cwd)
         self.service.ready(site)
@@ -154,6 +160,7 @@ class Runner:
         name_after_first_answer(session, self.notifier.preferences)
         note = partial(self.notifier.note, writer=session.writer)
         session.on_change += [note, lambda n: bus.tasks.spawn(bus.announce(n))]
+        session.on_agent.append(partial(self.reloads.note_start, session))
         session.on_agent.append(partial(CompactionRelay, session, bus))
         session.on_agent.append(partial(TurnRecorder, session, self.snapshots))
         session.on_agent.append(partial(relay_extensions, session))
@@ -205,6 +212,7 @@ class Runner:
         return load(self.pool, self.service.settings, spare, query)
 
     async def _retire(self, folder: FolderQuery) -> Empty:
+        self.spares.discard_all()
         await self.pool.retire(Path(folder.path))
         return Empty()
 

@@ -87,6 +87,8 @@ class CommandDispatcher:
             raise Refusal("unavailable", cause, "shutting_down")
         if pool.is_owned_elsewhere(call.ref):
             raise OwnedElsewhere
+        if row.before:
+            await row.before(call)
         owned = pool.sessions.get(call.ref.key)
         needs_none = owned is None or not (owned.has_agent or owned.life.now.engaged)
         directly = row.without_session or (row.without_agent if needs_none else None)

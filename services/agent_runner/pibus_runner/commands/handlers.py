@@ -47,6 +47,10 @@ async def commands_of_agent(call: Call, session: Session) -> Outcome:
     return call.done(await queries.commands_in((await session.ensure_agent()).connection))
 
 
+async def instructions_of_agent(call: Call, session: Session) -> Outcome:
+    return call.done(await queries.instructions_in((await session.ensure_agent()).connection))
+
+
 async def compact(call: Call, session: Session) -> Outcome:
     await session.agent_with_model()
     return await pass_to_pi(call, session)

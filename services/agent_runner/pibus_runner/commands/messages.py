@@ -5,6 +5,7 @@ from pibus_proto.api.runner_api import LastPrompt, Outcome
 from pibus_proto.errors import Refusal
 from pibus_proto.records import Behavior, PiExit, UserPrompt
 from pibus_proto.wire import now_ms
+from pibus_runner.commands.built_in import refuse_built_in
 from pibus_runner.commands.call import Call, outcome
 from pibus_runner.pi import bridging, responses
 from pibus_runner.pi.connection import PiGone
@@ -31,6 +32,7 @@ async def send(call: Call, session: Session) -> Outcome:
         return queued
     if text.startswith(f"/{bridging.NAME}"):
         raise Refusal("bad_request", f"/{bridging.NAME} is reserved for pibus.")
+    await refuse_built_in(text, session)
     session.notices.user_wrote()
     agent = await session.agent_with_model()  # an extension's command can start a run too
     is_command = call.name == "prompt" and await agent.delivery.is_extension_command(text)
@@ -72,7 +74,9 @@ async def resume(call: Call, session: Session) -> Outcome:
 
 
 async def edit(call: Call, session: Session) -> Outcome:
-    fields, agent = call.fields(commands.EditMessage), session.agent
+    fields = call.fields(commands.EditMessage)
+    await refuse_built_in(fields.message, session)
+    agent = session.agent
     if agent and await agent.delivery.is_extension_command(fields.message):
         cause = "An extension's command runs at once, and cannot be queued."
         raise Refusal("bad_request", cause, "cannot_queue")

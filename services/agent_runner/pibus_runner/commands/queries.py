@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from pibus_proto.api import site_api
+from pibus_proto.api.packages_api import Instructions
 from pibus_proto.api.runner_api import Outcome
 from pibus_proto.api.site_api import FileQuery
 from pibus_proto.records import SessionState
@@ -21,7 +22,7 @@ from pibus_runtime.log.store import Log
 T = TypeVar("T")
 
 
-async def commands_in(pi: Connection) -> object:
+async def commands_in(pi: Connection) -> dict[str, list[dict[str, Any]]]:
     """The bridge's own command is not among those that users are offered."""
     listed = (await pi.request("get_commands", dict[str, list[dict[str, Any]]]))["commands"]
     return {"commands": [each for each in listed if each["name"] != bridging.NAME]}
@@ -30,6 +31,10 @@ async def commands_in(pi: Connection) -> object:
 async def models_in(pi: Connection) -> object:
     models = await pi.request("get_available_models", dict[str, Any])
     return models | {"enabledModels": await pi.call("enabled_models", object)}
+
+
+async def instructions_in(pi: Connection) -> Instructions:
+    return await pi.call("instructions", Instructions)
 
 
 class Queries:
@@ -48,6 +53,9 @@ class Queries:
 
     async def commands(self, call: Call) -> Outcome:
         return call.done(await self._from_spare(call, commands_in))
+
+    async def instructions(self, call: Call) -> Outcome:
+        return call.done(await self._from_spare(call, instructions_in))
 
     async def models(self, call: Call) -> Outcome:
         return call.done(await self._from_spare(call, models_in))

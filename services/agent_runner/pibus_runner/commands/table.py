@@ -9,6 +9,7 @@ from pibus_runner.commands import bridged, commit_message, extensions, handlers,
 from pibus_runner.commands.call import Call
 from pibus_runner.commands.moves import Moves
 from pibus_runner.commands.queries import Queries
+from pibus_runner.commands.reloads import Reloads
 from pibus_runner.commands.restores import Restores
 from pibus_runner.session.session import Session
 
@@ -26,17 +27,21 @@ class Row:
     """Tried first if the session has no agent, so that none is started."""
     without_session: Callable[[Call], Awaitable[Outcome | None]] | None = None
     """Tried first, whether or not there is an agent."""
+    before: Callable[[Call], Awaitable[None]] | None = None
+    """Runs while the command does not yet hold the agent, and so may retire it."""
 
     @property
     def runs_in_drain(self) -> bool:
         return self.kind in ("query", "end")
 
 
-def make_table(queries: Queries, moves: Moves, restores: Restores) -> Callable[[str], Row]:
+def make_table(
+    queries: Queries, moves: Moves, restores: Restores, reloads: Reloads
+) -> Callable[[str], Row]:
     """The commands that move the socket are those of `moves`; the gateway knows them as `MOVES`."""
     done = handlers.nothing_to_do
     rows = {
-        "prompt": Row("message", messages.send),
+        "prompt": Row("message", messages.send, before=reloads.look),
         "steer": Row("message", messages.send),
         "follow_up": Row("message", messages.send),
         "resume": Row("action", messages.resume),
@@ -64,7 +69,13 @@ def make_table(queries: Queries, moves: Moves, restores: Restores) -> Callable[[
         "set_model": Row("action", handlers.set_model),
         "warm": Row("action", lambda call, _: done(call), queries.warm),
         "get_state": Row("query", without_agent=queries.state),
-        "get_commands": Row("query", handlers.commands_of_agent, queries.commands),
+        "get_commands": Row(
+            "query", handlers.commands_of_agent, queries.commands, before=reloads.look
+        ),
+        "get_instructions": Row(
+            "query", handlers.instructions_of_agent, queries.instructions, before=reloads.look
+        ),
+        "reload": Row("action", reloads.reload),
         "get_available_models": Row("query", handlers.models_of_agent, queries.models),
         "get_available_thinking_levels": Row("query", without_agent=queries.thinking_levels),
         "switch_session": Row("action", without_session=moves.switch),

@@ -103,6 +103,11 @@ class Spares:
             if rank >= self._limit or time.monotonic() > spare.used + self._unused_seconds:
                 self._discard(cwd)
 
+    def discard_all(self) -> None:
+        """For a change that no fingerprint shows, such as one deep in a package."""
+        for cwd in list(self._spares):
+            self._discard(cwd)
+
     async def close(self) -> None:
         self._limit = 0
         await self._tasks.close()

@@ -5,6 +5,7 @@ An edit touches only its own member: comments, order and layout stay as the user
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,17 +58,34 @@ def _section(text: str, section: str) -> tuple[list[_Member], int]:
     return _members(plain, [member for member in outer if member.name == section][-1].value)
 
 
+def _layout(text: str) -> tuple[str, str]:
+    """The file's indentation and its line end."""
+    unit = found[1] if (found := re.search(r'\n([ \t]+)"', text)) else "  "
+    return unit, "\r\n" if "\r\n" in text else "\n"
+
+
 def with_member(text: str, section: str, name: str, value: object) -> str:
     """Add a last member to the top-level object `section`."""
     members, closing = _section(text, section)
-    unit = found[1] if (found := re.search(r'\n([ \t]+)"', text)) else "  "
-    newline = "\r\n" if "\r\n" in text else "\n"
+    unit, newline = _layout(text)
     lines = f"{json.dumps(name)}: {json.dumps(value, indent=unit, ensure_ascii=False)}".split("\n")
     added = "".join(f"{newline}{unit * 2}{line}" for line in lines)
     head = text[:closing].rstrip()
     if members and "," not in _blank(_COMMENT, text)[(end := members[-1].end) : closing]:
         head = f"{head[:end]},{head[end:]}"
     return f"{head}{added}{newline}{unit}{text[closing:]}"
+
+
+def with_value(text: str, path: Sequence[str], value: object) -> str:
+    """Replace the value that a path of names leads to."""
+    plain = _plain(text)
+    start = end = plain.index("{")
+    for name in path:
+        member = [member for member in _members(plain, start)[0] if member.name == name][-1]
+        start, end = member.value, member.end
+    unit, newline = _layout(text)
+    lines = json.dumps(value, indent=unit, ensure_ascii=False).split("\n")
+    return text[:start] + f"{newline}{unit * len(path)}".join(lines) + text[end:]
 
 
 def without_member(text: str, section: str, name: str) -> str:

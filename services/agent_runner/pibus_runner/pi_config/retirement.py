@@ -14,10 +14,7 @@ _RUNNER_SECONDS = 20.0
 
 
 async def retire_agents(service: Service, site: str, folder: Path) -> None:
-    """Return when the idle agents in or below the folder are gone, and tell the pages.
-
-    Spares need no word: each notices by itself that pi's files have changed.
-    """
+    """Return when the idle agents in or below the folder are gone, and tell the pages."""
 
     async def ask(runner: str) -> None:
         try:

@@ -17,6 +17,7 @@ SOURCES = [
     "api.curation_api",
     "api.workspace_api",
     "api.repository_api",
+    "api.packages_api",
     "api.terminals_api:Terminals",
     "api.terminals_api:TerminalsChanged",
     "api.devices_api",

@@ -6,6 +6,7 @@ import { cards } from "./cards.ts";
 import type { Channel } from "./channel.ts";
 import { compaction } from "./compaction.ts";
 import { composing } from "./composing.ts";
+import { configuration } from "./configuration.ts";
 import { interruption } from "./interruption.ts";
 import { naming } from "./naming.ts";
 import { session } from "./session.ts";
@@ -19,6 +20,7 @@ export function features(pi: ExtensionAPI, channel: Channel): void {
   approval(pi, channel);
   compaction(pi, channel);
   composing(pi, channel);
+  configuration(pi, channel);
   naming(pi, channel);
   cards(pi, channel);
 }

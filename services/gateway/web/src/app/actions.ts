@@ -16,6 +16,7 @@ import {
 import { nextAction } from "../features/attention/attention.tsx";
 import { notificationsAction } from "../features/attention/notifications.ts";
 import { newChat, pickProject, sessionActions } from "../features/chat/actions.ts";
+import { offerAsCommands } from "../features/chat/builtIns.ts";
 import { language, texts } from "../lib/i18n.ts";
 import { href, navigate, newSessionHref } from "../lib/router.ts";
 import { current } from "../session/current.ts";
@@ -50,6 +51,7 @@ export const search = (): Action => ({
   label: t("search"),
   icon: Search,
   keys: "Mod+K",
+  slash: "resume",
   run: () =>
     openDialog(Palette, { actions: () => allActions().filter(({ keys }) => keys !== "Mod+K") }),
 });
@@ -90,6 +92,7 @@ export function preferences(): Action[] {
       label: t("keys"),
       icon: Keyboard,
       keys: "Mod+/",
+      slash: "hotkeys",
       run: () => openDialog(Shortcuts, { actions: allActions() }),
     },
     {
@@ -100,6 +103,8 @@ export function preferences(): Action[] {
     },
   ];
 }
+
+offerAsCommands(() => [search(), ...preferences()]);
 
 export function allActions(): Action[] {
   return [

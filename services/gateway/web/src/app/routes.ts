@@ -1,4 +1,4 @@
-import { ChartColumn, Cpu, Inbox } from "lucide-preact";
+import { ChartColumn, Cpu, Inbox, Package } from "lucide-preact";
 import type { ComponentType } from "preact";
 import { ChatPage } from "../features/chat/ChatPage.tsx";
 import { texts } from "../lib/i18n.ts";
@@ -8,6 +8,7 @@ import { lazy } from "../ui/loading.tsx";
 const t = texts({
   agents: ["Inbox", "收件箱"],
   usage: ["Usage", "用量"],
+  packages: ["Packages", "软件包"],
   models: ["Models", "模型"],
 });
 
@@ -41,5 +42,10 @@ export const routes: readonly Route[] = [
     path: "/models",
     page: lazy(async () => (await import("../features/models/Models.tsx")).ModelsPage),
     link: { icon: Cpu, label: () => t("models") },
+  },
+  {
+    path: "/packages",
+    page: lazy(async () => (await import("../features/packages/Packages.tsx")).PackagesPage),
+    link: { icon: Package, label: () => t("packages") },
   },
 ];

@@ -218,6 +218,24 @@ export interface EndedWork {
   cause: string;
 }
 
+export interface Endpoint {
+  models: Array<string>;
+  contextWindow: number | null;
+  images: boolean;
+  reasoning: boolean;
+}
+
+export interface EndpointModels {
+  models: Array<string>;
+}
+
+export interface EndpointQuery {
+  baseUrl: string;
+  key: string;
+  provider: string;
+  site: string | null;
+}
+
 export interface EntryQuery {
   file: string;
   entry: string;
@@ -233,7 +251,7 @@ export interface Error {
   type: "error";
   code: string;
   message: string;
-  cause?: "agent_in_folder" | "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "base_elsewhere" | "cannot_queue" | "changed_since" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "in_terminal" | "invalid_file" | "locked" | "merging" | "model_unavailable" | "name_taken" | "needs_git" | "no_branch" | "no_change" | "no_commit" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_remote" | "no_repository" | "no_session" | "no_site" | "no_such_base" | "no_terminal" | "no_worktree" | "not_a_file" | "not_a_session" | "not_in_encoding" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "partial_merge" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "snapshots_off" | "terminal_full" | "too_many_devices" | "too_many_terminals" | "too_many_tokens" | "uncommitted" | "unrecorded" | "unresolved" | "untrusted" | "went_on" | "work_at_stake" | "working" | "working_here" | "wrong_code" | "wrong_token" | null;
+  cause?: "agent_in_folder" | "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "base_elsewhere" | "built_in" | "cannot_queue" | "changed_since" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "in_terminal" | "invalid_file" | "locked" | "merging" | "model_unavailable" | "name_taken" | "needs_git" | "no_branch" | "no_change" | "no_commit" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_model_list" | "no_models" | "no_provider" | "no_remote" | "no_repository" | "no_session" | "no_site" | "no_such_base" | "no_terminal" | "no_worktree" | "not_a_file" | "not_a_session" | "not_in_encoding" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "partial_merge" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "snapshots_off" | "terminal_full" | "too_many_devices" | "too_many_terminals" | "too_many_tokens" | "uncommitted" | "unrecorded" | "unresolved" | "untrusted" | "went_on" | "work_at_stake" | "working" | "working_here" | "wrong_code" | "wrong_token" | null;
   about?: string | null;
 }
 
@@ -403,8 +421,32 @@ export interface InboxUpdate {
   messages: Array<InboxItem>;
 }
 
+export interface Instructions {
+  systemPrompt: string;
+  tools: Array<ToolOffered>;
+}
+
 export interface InterruptionEnd {
   type: "interruption_end";
+}
+
+export interface Job {
+  id: string;
+  state: "done" | "failed" | "running";
+  error: string;
+  output: string;
+  steps: Array<SignInStep>;
+  question: SignInQuestion | null;
+}
+
+export interface JobAnswer {
+  id: string;
+  number: number;
+  text: string;
+}
+
+export interface JobQuery {
+  id: string;
 }
 
 export interface LastPrompt {
@@ -453,6 +495,31 @@ export interface MarksChanged {
   key: string;
   pinned: boolean;
   archived: boolean;
+}
+
+export interface McpChange {
+  action: "add" | "disable" | "enable" | "remove";
+  name: string;
+  scope: "project" | "user";
+  target: string;
+  cwd: string;
+  site: string | null;
+}
+
+export interface McpServer {
+  name: string;
+  scope: "global" | "project";
+  source: string;
+  enabled: boolean;
+  state: string;
+  tools: Array<string>;
+  override: string;
+  error: string;
+}
+
+export interface McpServers {
+  servers: Array<McpServer>;
+  errors: Array<string>;
 }
 
 export interface Merge {
@@ -504,6 +571,11 @@ export interface NewKey {
   site: string | null;
 }
 
+export interface NewSignIn {
+  provider: string;
+  site: string | null;
+}
+
 export interface NewWorktree {
   name: string;
   base: string | null;
@@ -527,6 +599,21 @@ export interface Omitted {
 export interface OutlineQuery {
   file: string;
   leaf: string | null;
+}
+
+export interface Package {
+  source: string;
+  scope: "project" | "user";
+  installed: boolean;
+  version: string;
+}
+
+export interface PackageChange {
+  action: "install" | "remove" | "update";
+  source: string;
+  scope: "project" | "user";
+  cwd: string;
+  site: string | null;
 }
 
 export interface Pairing {
@@ -619,6 +706,7 @@ export interface Provider {
   baseUrl: string | null;
   declared: boolean;
   models: Array<string>;
+  endpoint: Endpoint | null;
 }
 
 export interface ProviderName {
@@ -629,6 +717,7 @@ export interface Providers {
   providers: Array<Provider>;
   offered: { [key: string]: string };
   problems: Array<string>;
+  subscriptions: { [key: string]: string };
 }
 
 export interface PushEndpoint {
@@ -680,6 +769,33 @@ export interface Rename {
   site: string | null;
 }
 
+export interface Resource {
+  kind: "extensions" | "prompts" | "skills";
+  name: string;
+  path: string;
+  scope: "project" | "user";
+  enabled: boolean;
+  description: string;
+  package: string;
+  errors: Array<string>;
+}
+
+export interface ResourceSwitch {
+  kind: "extensions" | "prompts" | "skills";
+  path: string;
+  enabled: boolean;
+  cwd: string;
+  site: string | null;
+}
+
+export interface Resources {
+  cwd: string;
+  trusted: boolean;
+  packages: Array<Package>;
+  resources: Array<Resource>;
+  problems: Array<string>;
+}
+
 export interface Response {
   type: "response";
   command: string;
@@ -687,7 +803,7 @@ export interface Response {
   data?: unknown;
   error?: string | null;
   code?: string | null;
-  cause?: "agent_in_folder" | "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "base_elsewhere" | "cannot_queue" | "changed_since" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "in_terminal" | "invalid_file" | "locked" | "merging" | "model_unavailable" | "name_taken" | "needs_git" | "no_branch" | "no_change" | "no_commit" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_models" | "no_provider" | "no_remote" | "no_repository" | "no_session" | "no_site" | "no_such_base" | "no_terminal" | "no_worktree" | "not_a_file" | "not_a_session" | "not_in_encoding" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "partial_merge" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "snapshots_off" | "terminal_full" | "too_many_devices" | "too_many_terminals" | "too_many_tokens" | "uncommitted" | "unrecorded" | "unresolved" | "untrusted" | "went_on" | "work_at_stake" | "working" | "working_here" | "wrong_code" | "wrong_token" | null;
+  cause?: "agent_in_folder" | "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "base_elsewhere" | "built_in" | "cannot_queue" | "changed_since" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "in_terminal" | "invalid_file" | "locked" | "merging" | "model_unavailable" | "name_taken" | "needs_git" | "no_branch" | "no_change" | "no_commit" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_model_list" | "no_models" | "no_provider" | "no_remote" | "no_repository" | "no_session" | "no_site" | "no_such_base" | "no_terminal" | "no_worktree" | "not_a_file" | "not_a_session" | "not_in_encoding" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "partial_merge" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "snapshots_off" | "terminal_full" | "too_many_devices" | "too_many_terminals" | "too_many_tokens" | "uncommitted" | "unrecorded" | "unresolved" | "untrusted" | "went_on" | "work_at_stake" | "working" | "working_here" | "wrong_code" | "wrong_token" | null;
   about?: string | null;
 }
 
@@ -850,6 +966,28 @@ export interface ShellsUpdate {
   open: Array<string>;
 }
 
+export interface SignInOption {
+  id: string;
+  label: string;
+}
+
+export interface SignInQuestion {
+  number: number;
+  type: string;
+  message: string;
+  placeholder: string;
+  options: Array<SignInOption>;
+}
+
+export interface SignInStep {
+  type: string;
+  message: string;
+  url: string;
+  instructions: string;
+  userCode: string;
+  verificationUri: string;
+}
+
 export interface SignedInDevice {
   id: string;
   name: string;
@@ -920,6 +1058,14 @@ export interface Terminals {
 export interface TerminalsChanged {
   type: "terminals_changed";
   site: string;
+}
+
+export interface ToolOffered {
+  name: string;
+  description: string;
+  parameters: unknown;
+  source: string;
+  active: boolean;
 }
 
 export interface ToolOutputDelta {

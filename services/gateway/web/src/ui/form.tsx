@@ -3,6 +3,9 @@ import { reasonOf } from "../lib/http.ts";
 
 export type Fields = Record<string, string | undefined>;
 
+/** For a field whose text a phone must not correct. */
+export const VERBATIM = { autocomplete: "off", autocapitalize: "off", spellcheck: false } as const;
+
 /** Saves a form's fields, once at a time. `refusal` draws the reason if that failed. */
 export function useSubmit(save: (fields: Fields, form: HTMLFormElement) => Promise<unknown>) {
   const [error, setError] = useState("");

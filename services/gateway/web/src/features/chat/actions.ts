@@ -8,6 +8,8 @@ import {
   GitFork,
   Layers,
   Power,
+  RefreshCw,
+  ScrollText,
   SlidersHorizontal,
   Sparkles,
   Square,
@@ -38,6 +40,7 @@ import { stop } from "../composer/submit.ts";
 import { inTerminal } from "../link/terminal.ts";
 import { trustAction } from "../project/Trust.tsx";
 import { renameAction, rowActions } from "../sidebar/rowActions.ts";
+import { otherBuiltIns } from "./builtIns.ts";
 import { panelName, panels } from "./panels.ts";
 
 const t = texts({
@@ -46,6 +49,9 @@ const t = texts({
   write: ["Write a message", "输入消息"],
   new: ["New chat", "新对话"],
   settings: ["Session details", "会话详情"],
+  instructions: ["System prompt and tools", "系统提示词与工具"],
+  reload: ["Reload extensions, skills and settings", "重新加载扩展、技能和设置"],
+  reloaded: ["Reloaded", "已重新加载"],
   compact: ["Compact now", "立即压缩"],
   running: [
     "pi is working. Stop it or wait, and then compact.",
@@ -77,6 +83,7 @@ const Details = lazy(async () => (await import("./Details.tsx")).Details);
 const ContinueInTerminal = lazy(
   async () => (await import("../link/ContinueInTerminal.tsx")).ContinueInTerminal,
 );
+const Instructions = lazy(async () => (await import("../packages/Instructions.tsx")).Instructions);
 const ForkPicker = lazy(async () => (await import("../branching/ForkPicker.tsx")).ForkPicker);
 const ProjectPicker = lazy(
   async () => (await import("../project/ProjectPicker.tsx")).ProjectPicker,
@@ -156,6 +163,12 @@ export function menuActions(session: Session): Action[] {
       slash: "session",
       run: () => openDialog(Details, { session }),
     },
+    {
+      label: t("instructions"),
+      icon: ScrollText,
+      slash: "system-prompt",
+      run: () => openDialog(Instructions, { session }),
+    },
     trustAction(session),
     ...(detailsOf(session).empty.value ? [] : needingMessages(session)),
   ];
@@ -197,7 +210,14 @@ function needingMessages(session: Session): Action[] {
           },
         ]),
     ...(alive && !inTerminal(session.state.value)
-      ? [{ label: t("end"), icon: Power, run: () => post("api/agents/stop", session.query) }]
+      ? [
+          {
+            label: t("end"),
+            icon: Power,
+            slash: "quit",
+            run: () => post("api/agents/stop", session.query),
+          },
+        ]
       : []),
     {
       label: t("name"),
@@ -242,6 +262,16 @@ export function sessionActions(session: Session): Action[] {
     ...menuActions(session),
     // Until the indexer lists the session, only pi can name it.
     ...(row.value && !empty.value ? [] : [renameAction("", setName)]),
+    {
+      label: t("reload"),
+      icon: RefreshCw,
+      slash: "reload",
+      async run() {
+        await session.ask({ type: "reload" });
+        detailsOf(session).forgetCommands();
+        toast({ text: t("reloaded") });
+      },
+    },
     { label: t("copy"), icon: Copy, slash: "copy", run: () => copyAnswer(session) },
     {
       label: t("write"),
@@ -259,5 +289,7 @@ export function slashActions(session: Session): Action[] {
     ...each,
     refusal: t("tooEarly", { name: each.slash ?? "" }),
   }));
-  return [newChat(), ...sessionActions(session), ...refused].filter(({ slash }) => slash);
+  const all = [newChat(), ...sessionActions(session), ...refused, ...otherBuiltIns(session)];
+  const details = all.find(({ slash }) => slash === "session") as Action;
+  return [...all, { ...details, slash: "settings" }].filter(({ slash }) => slash);
 }

@@ -34,6 +34,7 @@ const slashCommands: CompletionSource = {
       slash && !refusal ? [{ name: slash, description: label }] : [],
     );
     // Ours need no agent, so they are offered even if pi does not start.
+    if (!query) detailsOf(session).forgetCommands(); // a skill may have been added since
     const pis = detailsOf(session).loadCommands();
     const all = [...own, ...(await pis.catch(() => []))];
     const unique = all.filter(

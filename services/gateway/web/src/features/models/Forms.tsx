@@ -1,10 +1,13 @@
 /** A key stays in its field until it is saved: it is never put in the page's state or storage. */
 
 import type { ComponentChildren } from "preact";
-import { post } from "../../lib/http.ts";
+import { useState } from "preact/hooks";
+import { plain } from "../../lib/format.ts";
+import { post, send } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
+import type { EndpointModels, Provider } from "../../protocol/generated.ts";
 import { Button } from "../../ui/Button.tsx";
-import { type Fields, useSubmit } from "../../ui/form.tsx";
+import { type Fields, useSubmit, VERBATIM } from "../../ui/form.tsx";
 
 const t = texts({
   provider: ["Provider", "提供商"],
@@ -20,15 +23,19 @@ const t = texts({
   window: ["Context window, in tokens", "上下文窗口（词元）"],
   images: ["Reads images", "支持图片"],
   reasoning: ["Can think", "支持思考"],
+  sameKey: ["A new API key, to replace the saved one", "新的 API 密钥（用于替换已保存的密钥）"],
+  fetch: ["Fetch its models", "获取模型列表"],
+  none: ["The endpoint lists no model.", "该端点没有列出任何模型。"],
   save: ["Save", "保存"],
 });
+
+/** Up to so many fetched models are all chosen at first. */
+const FEW_MODELS = 10;
 
 interface Props {
   site?: string;
   onSaved(name: string): void;
 }
-
-const VERBATIM = { autocomplete: "off", autocapitalize: "off", spellcheck: false } as const;
 
 function Form(props: { save(fields: Fields): Promise<void>; children: ComponentChildren }) {
   const { submit, pending, refusal } = useSubmit((fields, form) =>
@@ -48,10 +55,10 @@ function Form(props: { save(fields: Fields): Promise<void>; children: ComponentC
   );
 }
 
-const Secret = ({ required }: { required?: boolean }) => (
+const Secret = ({ label }: { label: "key" | "optionalKey" | "sameKey" }) => (
   <label class="field">
-    {t(required ? "key" : "optionalKey")}
-    <input name="key" type="password" {...VERBATIM} required={required} />
+    {t(label)}
+    <input name="key" type="password" {...VERBATIM} required={label === "key"} />
   </label>
 );
 
@@ -72,29 +79,69 @@ export function KeyForm({ site, onSaved, names }: Props & { names: Record<string
           ))}
         </select>
       </label>
-      <Secret required />
+      <Secret label="key" />
     </Form>
   );
 }
 
-export function EndpointForm({ site, onSaved }: Props) {
-  const save = async ({ provider = "", models = "", contextWindow, ...fields }: Fields) => {
-    await post("api/providers/endpoint", {
+function ModelChoice(props: { site?: string; chosen: string[]; choose(ids: string[]): void }) {
+  const { site, chosen, choose } = props;
+  const [offered, setOffered] = useState<string[]>([]);
+  const fetchModels = async ({ currentTarget }: MouseEvent) => {
+    const fields = new FormData((currentTarget as HTMLButtonElement).form ?? undefined);
+    const query = { ...Object.fromEntries(fields), site };
+    const { models } = await post<EndpointModels>("api/providers/endpoint/models", query);
+    if (!models.length) throw new Error(t("none"));
+    setOffered(models);
+    if (!chosen.length && models.length <= FEW_MODELS) choose(models);
+  };
+  const toggle = (id: string) =>
+    choose(chosen.includes(id) ? chosen.filter((other) => other !== id) : [...chosen, id]);
+  return (
+    <div class="model-choice">
+      <Button onClick={fetchModels}>{t("fetch")}</Button>
+      {offered.map((id) => (
+        <label key={id} class="check">
+          <input type="checkbox" checked={chosen.includes(id)} onChange={() => toggle(id)} />
+          {plain(id)}
+        </label>
+      ))}
+    </div>
+  );
+}
+
+export function EndpointForm({ site, onSaved, edited }: Props & { edited?: Provider }) {
+  const was = edited?.endpoint;
+  const [typed, setTyped] = useState(was?.models.join(", ") ?? "");
+  const models = typed
+    .split(/[,，]/)
+    .map((id) => id.trim())
+    .filter(Boolean);
+  const save = async ({ provider = "", contextWindow, ...fields }: Fields) => {
+    await send(edited ? "PUT" : "POST", "api/providers/endpoint", {
       ...fields,
       provider,
-      models: models.split(/[,，]/),
+      models,
       contextWindow: Number(contextWindow) || null,
       images: "images" in fields,
       reasoning: "reasoning" in fields,
       site,
     });
+    setTyped("");
     onSaved(provider);
   };
   return (
     <Form save={save}>
       <label class="field">
         {t("name")}
-        <input name="provider" {...VERBATIM} placeholder="ollama" required />
+        <input
+          name="provider"
+          {...VERBATIM}
+          placeholder="ollama"
+          defaultValue={edited?.id}
+          readOnly={!!edited}
+          required
+        />
       </label>
       <label class="field">
         {t("address")}
@@ -102,15 +149,23 @@ export function EndpointForm({ site, onSaved }: Props) {
           name="baseUrl"
           type="url"
           {...VERBATIM}
+          defaultValue={edited?.baseUrl ?? ""}
           placeholder="http://localhost:11434/v1"
           required
         />
       </label>
+      <Secret label={edited ? "sameKey" : "optionalKey"} />
       <label class="field">
         {t("models")}
-        <input name="models" {...VERBATIM} placeholder="qwen3-coder:30b" required />
+        <input
+          {...VERBATIM}
+          placeholder="qwen3-coder:30b"
+          value={typed}
+          onInput={({ currentTarget }) => setTyped(currentTarget.value)}
+          required
+        />
       </label>
-      <Secret />
+      <ModelChoice site={site} chosen={models} choose={(ids) => setTyped(ids.join(", "))} />
       <label class="field">
         {t("window")}
         <input
@@ -119,12 +174,13 @@ export function EndpointForm({ site, onSaved }: Props) {
           min={1024}
           max={100_000_000}
           placeholder="128000"
+          defaultValue={String(was?.contextWindow ?? "")}
         />
       </label>
       <div class="traits">
         {(["images", "reasoning"] as const).map((name) => (
           <label key={name} class="check">
-            <input name={name} type="checkbox" />
+            <input name={name} type="checkbox" defaultChecked={was?.[name]} />
             {t(name)}
           </label>
         ))}

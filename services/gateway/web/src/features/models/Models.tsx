@@ -1,20 +1,22 @@
 import "./models.css";
-import { Trash2 } from "lucide-preact";
+import { LogOut, Pencil, Trash2 } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { plain } from "../../lib/format.ts";
 import { address, get, send } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
-import { newSessionHref } from "../../lib/router.ts";
+import { newSessionHref, route } from "../../lib/router.ts";
 import type { Provider, Providers } from "../../protocol/generated.ts";
 import { configuration } from "../../session/configuration.ts";
 import { lastProject } from "../../session/current.ts";
+import { useJob } from "../../session/jobs.ts";
 import { onlineSites, refreshes, siteName, siteParam } from "../../session/server.ts";
 import { IconButton, Spinner } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
-import { askFirst } from "../../ui/Dialog.tsx";
+import { askFirst, closeDialog, Dialog, openDialog } from "../../ui/Dialog.tsx";
 import { useLoad } from "../../ui/loading.tsx";
 import { Page, Section, Segments } from "../../ui/Page.tsx";
 import { EndpointForm, KeyForm } from "./Forms.tsx";
+import { SubscriptionForm } from "./Subscription.tsx";
 
 const t = texts({
   title: ["Models", "模型"],
@@ -42,10 +44,10 @@ const t = texts({
     "Its address, models and key are erased from pi's files, for terminal pi too.",
     "其地址、模型和密钥将从 pi 的文件中删除，终端 pi 同样受影响。",
   ],
-  login: [
-    "To use a subscription such as ChatGPT or Claude, run “pibus pi” in a terminal and type /login.",
-    "要使用 ChatGPT 或 Claude 等订阅，请在终端运行“pibus pi”并输入 /login。",
-  ],
+  signIn: ["Subscription", "订阅"],
+  edit: ["Edit {name}", "编辑 {name}"],
+  out: ["Sign out of {name}", "退出 {name}"],
+  confirmOut: ["Sign out", "退出登录"],
 });
 
 interface Props {
@@ -53,14 +55,34 @@ interface Props {
   site?: string;
 }
 
+const signsOut = ({ credential, declared }: Provider) => credential === "subscription" && !declared;
+
+function Edit({ provider, site }: Props) {
+  const onSaved = () => {
+    closeDialog();
+    configuration.value++;
+  };
+  return (
+    <Dialog title={t("edit", { name: plain(provider.name) })} kind="wide">
+      <EndpointForm {...{ site, onSaved }} edited={provider} />
+    </Dialog>
+  );
+}
+
 function askToRemove({ provider, site }: Props) {
-  const title = t("remove", { name: plain(provider.name) });
+  const title = t(signsOut(provider) ? "out" : "remove", { name: plain(provider.name) });
   const text = t(provider.declared ? "removeEndpoint" : "removeKey");
   const run = async () => {
     await send("DELETE", address("api/providers", { provider: provider.id, site }));
     configuration.value++;
   };
-  askFirst({ title, text, label: t("confirm"), danger: true, run });
+  askFirst({
+    title,
+    text,
+    label: t(signsOut(provider) ? "confirmOut" : "confirm"),
+    danger: true,
+    run,
+  });
 }
 
 function Row(props: Props) {
@@ -77,10 +99,17 @@ function Row(props: Props) {
         </div>
         <div class="card-note clip">{plain([listed, baseUrl].filter(Boolean).join(" · "))}</div>
       </div>
+      {props.provider.endpoint && (
+        <IconButton
+          icon={Pencil}
+          label={t("edit", { name })}
+          onClick={() => openDialog(Edit, props)}
+        />
+      )}
       {(credential || declared) && (
         <IconButton
-          icon={Trash2}
-          label={t("remove", { name })}
+          icon={signsOut(props.provider) ? LogOut : Trash2}
+          label={t(signsOut(props.provider) ? "out" : "remove", { name })}
           onClick={() => askToRemove(props)}
         />
       )}
@@ -89,15 +118,20 @@ function Row(props: Props) {
 }
 
 function OfSite({ site, known }: { site?: string; known: Providers }) {
-  const [kind, setKind] = useState<"key" | "endpoint">("key");
   const [saved, setSaved] = useState("");
   const { providers, offered, problems } = known;
   const endpoints = providers.filter(({ declared }) => declared).map(({ id }) => [id, id]);
-  const kinds = (["key", "endpoint"] as const).map((id): [typeof id, string] => [id, t(id)]);
+  const kinds = (["key", "signIn", "endpoint"] as const).map((id): [typeof id, string] => [
+    id,
+    t(id),
+  ]);
   const onSaved = (name: string) => {
     setSaved(name);
     configuration.value++;
   };
+  const signIn = useJob("sign-in", onSaved);
+  const isSigningIn = signIn.job || route.value.params.add === "subscription";
+  const [kind, setKind] = useState<(typeof kinds)[number][0]>(isSigningIn ? "signIn" : "key");
   const last = lastProject.value;
   const project = last.site === site ? last : { site };
   const start = (
@@ -125,18 +159,19 @@ function OfSite({ site, known }: { site?: string; known: Providers }) {
         title={t("add")}
         beside={<Segments label={t("kind")} options={kinds} value={kind} onChange={setKind} />}
       >
-        {kind === "key" ? (
+        {kind === "signIn" && (
+          <SubscriptionForm {...{ site, signIn }} names={known.subscriptions} />
+        )}
+        {kind === "key" && (
           <KeyForm
             {...{ site, onSaved }}
             names={{ ...offered, ...Object.fromEntries(endpoints) }}
           />
-        ) : (
-          <EndpointForm {...{ site, onSaved }} />
         )}
+        {kind === "endpoint" && <EndpointForm {...{ site, onSaved }} />}
         <div class="after-form" role="status">
           {saved && <Callout actions={start}>{t("saved", { name: saved })}</Callout>}
         </div>
-        <p class="card-note">{t("login")}</p>
       </Section>
     </>
   );
