@@ -17,10 +17,11 @@ from urllib.parse import urlencode, urlsplit
 import psutil
 from websockets.sync.client import connect
 
+from benchmarks.servers import wait_until_quiet
 from benchmarks.store import COMMON_WORD, RARE_CHINESE, RARE_WORD
 
 _PAGE = 50
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.03
 _SECONDS = 120
 
 
@@ -52,20 +53,35 @@ def first_scan(url, token, store, started):
     """On a new index. `started` is the `time.perf_counter()` at which the indexer was up."""
     figures, waits = {}, []
     with closing(_Client(url, token)) as client:
-        while "search_indexed" not in figures:
+        while "all_counts" not in figures:
             wait, body = client.timed("sessions", all=True, limit=_PAGE)
             page = json.loads(body)
             if "first_titles" in figures:
                 waits.append(wait)
             if sum(bool(row["title"]) for row in page["sessions"]) >= min(_PAGE, len(store.files)):
                 figures.setdefault("first_titles", _since(started))
-            if page["scan"]["stage"] in ("search", "done"):
-                assert page["total"] == len(store.files) + 1
-                figures.setdefault("all_counts", _since(started))
             if page["scan"]["stage"] == "done":
-                figures["search_indexed"] = _since(started)
-            time.sleep(_POLL_SECONDS)
+                assert page["total"] == len(store.files) + 1
+                figures["all_counts"] = _since(started)
+            else:
+                time.sleep(_POLL_SECONDS)
+    figures |= usage_and_every_hit(url, token, store, started)
     return figures | {"list_page_while_scanning": statistics.median(waits or [wait])}
+
+
+def usage_and_every_hit(url, token, store, started, prefix=""):
+    """Right after a first scan's counts: the time since `started` until each is answered whole."""
+    with closing(_Client(url, token)) as client:
+        usage = client.json("usage")
+        assert (usage["scan"]["stage"], len(usage["projects"])) == ("done", len(store.projects))
+        figures = {f"{prefix}whole_usage": _since(started)}
+        page = client.json("search", q=RARE_WORD)
+        hits = page["hits"]
+        while page["next"]:
+            page = client.json("search", q=RARE_WORD, cursor=page["next"])
+            hits += page["hits"]
+        assert len(hits) == 5
+        return figures | {f"{prefix}every_hit": _since(started)}
 
 
 def listing(url, token, store):
@@ -95,7 +111,6 @@ def history_pages(url, token, store):
         middle = turns[len(turns) // 2]["id"]
         return {
             "newest_200_first": first,
-            "newest_200": client.median("session", file=store.large, limit=200),
             "newest_200_light": client.median("session", file=store.large, limit=200, light=True),
             "middle_200": client.median("session", file=store.large, limit=200, around=middle),
             "outline": client.median("session/outline", 3, file=store.large),
@@ -104,9 +119,13 @@ def history_pages(url, token, store):
 
 
 def whole_session(url, token, store):
+    """pi-web-chat has no pages, so it sends everything to show the newest entries."""
     with closing(_Client(url, token)) as client:
         assert len(client.timed("session", file=store.large)[1]) > store.large.stat().st_size * 0.99
-        return {"whole_session": client.median("session", 5, file=store.large)}
+        return {
+            "whole_session": client.median("session", 5, file=store.large),
+            "newest_200": client.median("session", 11, file=store.large, limit=200),
+        }
 
 
 def search(url, token, store):
@@ -116,6 +135,7 @@ def search(url, token, store):
         "search_rare_chinese": ({"q": RARE_CHINESE[0]}, 5),
         "search_absent": ({"q": "dererinoncaba"}, 0),
         "search_absent_in_tools": ({"q": "dererinoncaba", "tools": True}, 0),
+        "search_rare_in_tools": ({"q": RARE_WORD, "tools": True}, 5),
         "search_common": ({"q": COMMON_WORD}, _PAGE),
         "search_common_in_session": ({"q": COMMON_WORD, "file": store.large}, _PAGE),
         "search_punctuation": ({"q": ") => ", "tools": True}, _PAGE),
@@ -163,13 +183,15 @@ def measure(pibus, store):
     server = pibus.url, pibus.token, store
     figures = first_scan(*server, time.perf_counter())
     indexer = psutil.Process(pibus.pid("indexer"))
-    figures["first_scan_cpu"] = sum(indexer.cpu_times()[:2]) * 1000
+    wait_until_quiet(pibus)
+    figures["cpu_until_indexed"] = sum(indexer.cpu_times()[:4]) * 1000
     figures["memory_after_scan_mb"] = indexer.memory_info().rss / 1e6
     for part in (history_pages, whole_session, listing, lists_and_sums, search, live_append):
         figures |= part(*server)
     figures["memory_mb"] = indexer.memory_info().rss / 1e6
     figures["index_mb"] = sum(f.stat().st_size for f in pibus.home.glob("index/*/*")) / 1e6
-    return figures
+    store_mb = sum(file.stat().st_size for file in (*store.files, store.large)) / 1e6
+    return figures | {"index_percent_of_store": figures["index_mb"] / store_mb * 100}
 
 
 def _since(started):

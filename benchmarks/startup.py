@@ -6,7 +6,8 @@ from contextlib import suppress
 
 import httpx
 
-from benchmarks.servers import cpu_seconds, memory_mb, own_processes, wait_until_quiet
+from benchmarks.indexer import usage_and_every_hit
+from benchmarks.servers import Peer, cpu_seconds, memory_mb, own_processes, wait_until_quiet
 
 _POLL_SECONDS = 0.02
 _IDLE_SECONDS = 15
@@ -46,7 +47,12 @@ def idle_cpu_percent(server):
 
 
 def first_start(server, store):
-    return {"first_start_to_list": _start_to_list(server, store)}
+    started = time.perf_counter()
+    figures = {"first_start_to_list": _start_to_list(server, store)}
+    if isinstance(server, Peer):  # which has neither usage nor a search
+        return figures
+    access = server.url, server.token, store
+    return figures | usage_and_every_hit(*access, started, "first_start_to_")
 
 
 def restart_and_idle(server, store):

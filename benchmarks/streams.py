@@ -17,6 +17,8 @@ from tests.support.waiting import until
 
 _SETTLED = b'"type":"agent_settled"'
 _WORD = re.compile(rb'"delta":"w(\d+) "')
+_PEER_BUFFER_WORDS = 1900
+"""By default pi-web-chat keeps 2,000 events for a tab that is away, and loses the older ones."""
 _READER = """
 import sys, time, urllib.request
 opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -138,10 +140,15 @@ async def measure(server, model, store, scale):
     figures = await first_word(server, model)
     figures |= await latency(server, model)
     figures |= await latency(server, model, store.large)
-    figures |= await catch_up(server, model, round(4500 * scale))
-    if scale == 1:
-        figures |= await catch_up(server, model, 100_000)
+    figures |= await catch_up(server, model, _PEER_BUFFER_WORDS)
     for frames in ("",) if isinstance(server, Peer) else ("", "lines"):
         figures |= await fan_out(server, model, round(2000 * scale), 400, 100, frames)
         figures |= await fan_out(server, model, round(20_000 * scale), 0, 20, frames)
+    if isinstance(server, Peer):
+        server.stop()
+        server.env["EVENT_BUFFER_SIZE"] = "1000000"
+        server.start()
+    for words in (round(4500 * scale), *[100_000] * (scale == 1)):
+        longer = await catch_up(server, model, words)
+        figures |= {f"{name} (peer's buffer enlarged)": figure for name, figure in longer.items()}
     return figures

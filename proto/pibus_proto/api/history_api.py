@@ -70,8 +70,8 @@ class ExportQuery(Message):
     leaf: str | None = None
 
 
-class Rest(Message):
-    """What is left of a long reply: bytes of the file, or indexes of the branch up to `leaf`."""
+class Piece(Message):
+    """A part of a long reply: bytes of the file, or indexes of the branch up to `leaf`."""
 
     file: str
     generation: str
@@ -79,6 +79,7 @@ class Rest(Message):
     leaf: int
     start: int
     stop: int
+    is_last: bool = True
 
 
 class EntryQuery(Message):
@@ -153,10 +154,11 @@ OUTLINE = Method("site", "outline", OutlineQuery, BranchOutline, "indexer")
 ENTRY = Method("site", "entry", EntryQuery, msgspec.Raw, "indexer")
 PICTURE = Method("site", "picture", EntryQuery, Picture, "indexer")
 
-# These three answer with a piece: a line with a `Rest` or `null`, then bytes to pass on unread.
+# These two answer with a line that lists the later pieces, then bytes to pass on unread.
 HISTORY = Method("site", "history", HistoryQuery, msgspec.Raw, "indexer")
 EXPORT = Method("site", "download", ExportQuery, msgspec.Raw, "indexer")
-MORE = Method("site", "more", Rest, msgspec.Raw, "indexer")
+
+MORE = Method("site", "more", Piece, msgspec.Raw, "indexer")
 
 
 def number_in(id_: str) -> int | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+from collections import deque
 from collections.abc import AsyncIterator
 from pathlib import PurePath
 from typing import Annotated, Any, Literal
@@ -26,7 +27,8 @@ _IMAGE_TYPES = {f"image/{name}" for name in ("png", "jpeg", "gif", "webp", "avif
 _BYTES = "application/octet-stream"
 _SUFFIXES = {"jsonl": "jsonl", "markdown": "md"}
 
-_rest = msgspec.json.Decoder(api.Rest | None)
+_PIECES_AHEAD = 3
+"""So that the indexer, NATS and the gateway each have one to work on."""
 
 
 @get("/")
@@ -126,31 +128,29 @@ async def outline(
 
 
 def _pieces(gateway: Gateway, site: str, first: bytes, media_type: str) -> Response[Any]:
-    rest, body = _split(first)
-    if rest is None:
-        return Response(body, media_type=media_type)
-    return Stream(_stream(gateway, site, rest, body), media_type=media_type)
+    line, _, body = first.partition(b"\n")
+    if later := msgspec.json.decode(line, type=list[api.Piece]):
+        return Stream(_stream(gateway, site, body, later), media_type=media_type)
+    return Response(body, media_type=media_type)
 
 
 async def _stream(
-    gateway: Gateway, site: str, rest: api.Rest | None, body: bytes
+    gateway: Gateway, site: str, body: bytes, later: list[api.Piece]
 ) -> AsyncIterator[bytes]:
     """A refusal on the way breaks the connection, so no client takes a part for the whole."""
-    while rest is not None:
-        # The indexer reads the next piece while this one is sent.
-        following = asyncio.create_task(ask(gateway.bus, api.MORE, site, rest))
-        try:
-            await asyncio.sleep(0)
-            yield body
-            rest, body = _split(await following)
-        finally:
-            following.cancel()
-    yield body
-
-
-def _split(piece: bytes) -> tuple[api.Rest | None, bytes]:
-    line, _, body = piece.partition(b"\n")
-    return _rest.decode(line), body
+    asked: deque[asyncio.Task[bytes]] = deque()
+    try:
+        yield body
+        for piece in later:
+            asked.append(asyncio.create_task(ask(gateway.bus, api.MORE, site, piece)))
+            if len(asked) > _PIECES_AHEAD:
+                yield await asked.popleft()
+        while asked:
+            yield await asked.popleft()
+    finally:
+        for task in asked:
+            task.cancel()
+        await asyncio.gather(*asked, return_exceptions=True)
 
 
 router = Router(

@@ -94,8 +94,8 @@ class QueryHandlers:
     async def _export(self, query: api.ExportQuery) -> bytes:
         return await self._look(query.file, lambda s: history.export(s, self._row_of(s), query))
 
-    async def _more(self, rest: api.Rest) -> bytes:
-        return await self._look(rest.file, lambda s: history.piece(s, self.store.site, rest))
+    async def _more(self, piece: api.Piece) -> bytes:
+        return await self._look(piece.file, lambda s: history.read(s, self.store.site, piece))
 
     async def _entry(self, query: api.EntryQuery) -> bytes:
         line = await self._look(

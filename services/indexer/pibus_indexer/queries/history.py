@@ -1,6 +1,8 @@
 """Pages of a session's entries. A long one is handed out in pieces, and nothing is kept between."""
 
 from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import pairwise
 
 import msgspec
 
@@ -12,7 +14,7 @@ from pibus_indexer.pace import Pace
 from pibus_indexer.queries import light_entries, markdown
 from pibus_indexer.queries.listing import model_name
 from pibus_proto.api import site_api
-from pibus_proto.api.history_api import ExportQuery, HistoryHead, HistoryQuery, Rest
+from pibus_proto.api.history_api import ExportQuery, HistoryHead, HistoryQuery, Piece
 from pibus_proto.api.index_api import SessionRow
 from pibus_proto.errors import Refusal
 from pibus_proto.log.cursor import Cursor
@@ -41,7 +43,7 @@ def unsaved(ref: site_api.SessionRef) -> bytes:
         skipped=[],
         skipped_count=0,
     )
-    return b"null\n" + _opening(head) + b"]}"
+    return b"[]\n" + _opening(head) + b"]}"
 
 
 def page(session: OpenSession, row: SessionRow, query: HistoryQuery) -> bytes:
@@ -66,59 +68,64 @@ def page(session: OpenSession, row: SessionRow, query: HistoryQuery) -> bytes:
         skipped_count=summary.skipped_count + summary.torn,
     )
     generation = session.indexed.generation
-    rest = Rest(
+    whole = Piece(
         session.path, generation, "light" if query.light else "full", branch.leaf, start, stop
     )
-    return piece(session, row.site, rest, _opening(head))
+    return _begin(session, row.site, whole, _opening(head))
 
 
 def export(session: OpenSession, row: SessionRow, query: ExportQuery) -> bytes:
     generation = session.indexed.generation
     if query.format == "jsonl":
-        rest = Rest(session.path, generation, "jsonl", NONE, 0, session.indexed.stamp.size)
-        return piece(session, row.site, rest)
+        whole = Piece(session.path, generation, "jsonl", NONE, 0, session.indexed.stamp.size)
+        return _begin(session, row.site, whole)
     branch = session.branch(query.leaf)
-    rest = Rest(session.path, generation, "markdown", branch.leaf, 0, len(branch))
-    return piece(session, row.site, rest, markdown.heading(row).encode())
+    whole = Piece(session.path, generation, "markdown", branch.leaf, 0, len(branch))
+    return _begin(session, row.site, whole, markdown.heading(row).encode())
 
 
-def piece(session: OpenSession, site: str, rest: Rest, opening: bytes = b"") -> bytes:
-    """A line that says what is left after this piece, then the piece."""
-    if rest.generation != session.indexed.generation:
+def read(session: OpenSession, site: str, piece: Piece) -> bytes:
+    if piece.generation != session.indexed.generation:
         raise Refusal(
             "conflict", "The session's file was rewritten while it was being sent.", "rewritten"
         )
-    if rest.form == "jsonl":
-        body = session.file.read(rest.start, done := min(_PIECE_BYTES, rest.stop - rest.start))
-    else:
-        runs = _next_piece(session, rest)
-        done, body = len(runs), _body(session, site, rest.form, runs)
-    left = msgspec.structs.replace(rest, start=rest.start + done)
-    more = left.start < left.stop
-    closing = b"" if rest.form in ("jsonl", "markdown") else b"," if more else b"]}"
-    return b"".join((encode(left if more else None), b"\n", opening, body, closing))
-
-
-def _next_piece(session: OpenSession, rest: Rest) -> BranchRanges:
-    """What is read counts, not what is left of it, so that a piece takes bounded time."""
-    starts, sizes, room = session.tree.starts, session.tree.sizes, _PIECE_BYTES
-    runs: list[range] = []
-    for run in session.tree.branch(rest.leaf).part(rest.start, rest.stop).runs:
-        stop = bisect_left(starts, starts[run.start] + room, run.start, run.stop)
-        runs.append(range(run.start, stop))
-        room -= starts[stop - 1] + sizes[stop - 1] - starts[run.start]
-        if room <= 0 or stop < run.stop:
-            break
-    return BranchRanges(runs)
-
-
-def _body(session: OpenSession, site: str, form: str, branch: BranchRanges) -> bytes:
+    if piece.form == "jsonl":
+        return session.file.read(piece.start, piece.stop - piece.start)
+    branch = session.tree.branch(piece.leaf).part(piece.start, piece.stop)
     lines = (line for _, line in session.lines(branch))
-    if form == "markdown":
+    if piece.form == "markdown":
         return "".join(markdown.section(parse(line)) for line in lines).encode()
-    if form == "light":
-        return clean(b",".join(light_entries.lighten(line, site, session.path) for line in lines))
-    return clean(b",".join(map(session.joined, branch.runs)))
+    parts = map(session.joined, branch.runs)
+    light = (light_entries.lighten(line, site, session.path) for line in lines)
+    body = clean(b",".join(light if piece.form == "light" else parts))
+    return body + (b"]}" if piece.is_last else b",")
+
+
+def _begin(session: OpenSession, site: str, whole: Piece, opening: bytes = b"") -> bytes:
+    """A line that lists the later pieces, then the first."""
+    first, *later = (
+        msgspec.structs.replace(whole, start=start, stop=stop, is_last=stop == whole.stop)
+        for start, stop in pairwise([whole.start, *_cuts(session, whole), whole.stop])
+    )
+    return b"".join((encode(later), b"\n", opening, read(session, site, first)))
+
+
+def _cuts(session: OpenSession, whole: Piece) -> Iterator[int]:
+    """What is read counts, not what is left of it, so that a piece takes bounded time."""
+    if whole.form == "jsonl":
+        yield from range(_PIECE_BYTES, whole.stop, _PIECE_BYTES)
+        return
+    starts, sizes = session.tree.starts, session.tree.sizes
+    index, room = whole.start, _PIECE_BYTES
+    for run in session.tree.branch(whole.leaf).part(whole.start, whole.stop).runs:
+        first = run.start
+        while first < run.stop:
+            if room <= 0:
+                yield index
+                room = _PIECE_BYTES
+            stop = bisect_left(starts, starts[first] + room, first, run.stop)
+            room -= starts[stop - 1] + sizes[stop - 1] - starts[first]
+            index, first = index + stop - first, stop
 
 
 async def entries_after(session: OpenSession, query: site_api.BranchQuery) -> bytes:

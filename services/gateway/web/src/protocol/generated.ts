@@ -660,6 +660,16 @@ export interface Picture {
   data: string;
 }
 
+export interface Piece {
+  file: string;
+  generation: string;
+  form: "full" | "jsonl" | "light" | "markdown";
+  leaf: number;
+  start: number;
+  stop: number;
+  isLast: boolean;
+}
+
 export interface Pong {
   type: "pong";
 }
@@ -805,15 +815,6 @@ export interface Response {
   code?: string | null;
   cause?: "agent_in_folder" | "bad_address" | "bad_file_name" | "bad_key" | "bad_name" | "base_elsewhere" | "built_in" | "cannot_queue" | "changed_since" | "credentials" | "disk_full" | "edited_elsewhere" | "empty" | "git_failed" | "git_slow" | "host_not_allowed" | "in_terminal" | "invalid_file" | "locked" | "merging" | "model_unavailable" | "name_taken" | "needs_git" | "no_branch" | "no_change" | "no_commit" | "no_entry" | "no_folder" | "no_git" | "no_messages" | "no_model_list" | "no_models" | "no_provider" | "no_remote" | "no_repository" | "no_session" | "no_site" | "no_such_base" | "no_terminal" | "no_worktree" | "not_a_file" | "not_a_session" | "not_in_encoding" | "not_in_trash" | "not_interrupted" | "not_waiting" | "origin_not_allowed" | "outside_project" | "outside_store" | "partial_merge" | "provider_signed_in" | "queue_too_large" | "read_only" | "rebuilding" | "revoked" | "rewritten" | "secret_in_address" | "several_sites" | "shutting_down" | "site_offline" | "snapshots_off" | "terminal_full" | "too_many_devices" | "too_many_terminals" | "too_many_tokens" | "uncommitted" | "unrecorded" | "unresolved" | "untrusted" | "went_on" | "work_at_stake" | "working" | "working_here" | "wrong_code" | "wrong_token" | null;
   about?: string | null;
-}
-
-export interface Rest {
-  file: string;
-  generation: string;
-  form: "full" | "jsonl" | "light" | "markdown";
-  leaf: number;
-  start: number;
-  stop: number;
 }
 
 export interface Restored {
