@@ -45,6 +45,9 @@ async def test_a_worktree_shares_its_projects_trust_lists_and_costs(
     await until(gate.reached)
     refused = pibus.http.delete("/api/project/worktrees", params={"path": path, "force": True})
     assert (refused.status_code, refused.json()["cause"]) == (409, "agent_in_folder")
+    second = await asyncio.to_thread(pibus.run, "run", "--cwd", path, "Me too")
+    assert "--worktree" in second.stderr
+    assert "Another agent" not in ran.stderr
     gate.release()
     await until(
         lambda: pibus.http.delete("/api/project/worktrees", params={"path": path}).is_success

@@ -19,7 +19,7 @@ from pibus import terminal_output
 from pibus.errors import Failure
 from pibus.home import Home, SupervisorState
 from pibus.inert_text import inert
-from pibus.new_worktree import new_worktree
+from pibus.task_folders import TaskFolders
 from pibus_proto.api.repository_api import NewWorktree
 from pibus_proto.wire import encode
 from pibus_runtime.retry import retry
@@ -59,9 +59,11 @@ def run(
     url, token, own = _gateway(url)
     query = {"cwd": project, "site": site or (own.site if own else None)}
     tls = _trusting(*own.tls) if own and own.tls else {}
-    if worktree is not None:
-        wanted = NewWorktree(worktree, cwd=project, site=query["site"])
-        query["cwd"] = new_worktree(url, token, wanted, tls.get("ssl"))
+    folders = TaskFolders(url, token, tls.get("ssl"))
+    if worktree is None:
+        folders.tell_if_in_use(project, query["site"])
+    else:
+        query["cwd"] = folders.new_worktree(NewWorktree(worktree, cwd=project, site=query["site"]))
     answer = asyncio.run(_PromptRun(url, token, message, query, tls).follow())
     if answer.cause:
         click.echo(inert(answer.cause), err=True)

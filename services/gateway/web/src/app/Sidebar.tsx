@@ -9,7 +9,7 @@ import { texts } from "../lib/i18n.ts";
 import { href, route } from "../lib/router.ts";
 import { current } from "../session/current.ts";
 import { detailsOf } from "../session/details.ts";
-import { isOffline, notable, projects, rows, scan } from "../session/lists.ts";
+import { isOffline, notable, projectOf, projects, rows, scan } from "../session/lists.ts";
 import { siteName, sites } from "../session/server.ts";
 import { Keys } from "../ui/action.tsx";
 import { closeDrawer, toggleSidebar } from "../ui/appearance.ts";
@@ -54,11 +54,12 @@ function Lists() {
   // The row knows the project while the session loads, so that it does not fold under the click.
   const cwd = useComputed(() => {
     const session = current.value;
-    return session && (session.target.value.cwd ?? detailsOf(session).row.value?.cwd);
+    const folder = session && (session.target.value.cwd ?? detailsOf(session).row.value?.cwd);
+    return folder && projectOf({ cwd: folder });
   }).value;
   const pinned = [...rows.value.values()].filter((row) => row.pinned && !row.archived);
   const known = projects.value ?? [];
-  const wanted = new Set([cwd, ...notable.value.map((session) => session.cwd)]);
+  const wanted = new Set([cwd, ...notable.value.map(projectOf)]);
   const shown = known.filter((project, i) => all || i < FIRST_PROJECTS || wanted.has(project.cwd));
   const { label, run } = openProject();
   return (

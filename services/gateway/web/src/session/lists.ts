@@ -37,10 +37,16 @@ export const activities = signal<
   ReadonlyMap<string, Pick<AgentChanged, "key" | "site" | "file" | "cwd" | "activity">>
 >(new Map());
 
+/** The project of a folder that has sessions: for a worktree, its checkout. */
+export function projectOf({ cwd, site }: { cwd: string; site?: string }) {
+  const has = (each: Project) => each.site === (site || each.site) && each.worktrees.includes(cwd);
+  return projects.value?.find(has)?.cwd ?? cwd;
+}
+
 /** A project's folder name, with as many of its parents as tell it from its site's other projects. */
 export function projectName({ cwd, site }: Pick<Project, "cwd" | "site">) {
   const others = projects.value?.flatMap((other) => (other.site === site ? [other.cwd] : []));
-  return plain(distinctName(cwd, others ?? []));
+  return plain(distinctName(projectOf({ cwd, site }), others ?? []));
 }
 
 export function putRows(added: SessionRow[], gone: (row: SessionRow) => boolean = () => false) {
@@ -115,7 +121,7 @@ function readProjectsIn(delayMs: number) {
 
 /** Whether this news of a session changes its project's counts or place in the list. */
 function movesProject(row: SessionRow) {
-  const project = projects.value?.find(({ cwd, site }) => cwd === row.cwd && site === row.site);
+  const project = projects.value?.find(({ cwd, site }) => cwd === row.project && site === row.site);
   const recounted = rows.value.get(row.key)?.archived !== row.archived;
   return recounted || !project || row.updatedAt - project.updatedAt > REORDER_AFTER_MS;
 }

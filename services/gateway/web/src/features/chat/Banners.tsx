@@ -25,6 +25,7 @@ import { stop } from "../composer/submit.ts";
 import { LinkBanner } from "../link/Link.tsx";
 import { TrustBanner } from "../project/Trust.tsx";
 import { restore } from "../sidebar/rowActions.ts";
+import { SecondAgent, WorktreeChoice } from "../worktrees/starting.tsx";
 import { pickProject } from "./actions.ts";
 
 const t = texts({
@@ -224,6 +225,10 @@ export function Banners({ session }: { session: Session }) {
       <Skipped session={session} />
       {detailsOf(session).models.value?.length === 0 && <NoModel />}
       <TrustBanner session={session} />
+      <SecondAgent session={session} />
+      {session.loaded.value && detailsOf(session).empty.value && !busy.value && (
+        <WorktreeChoice session={session} />
+      )}
     </>
   );
 }

@@ -15,6 +15,8 @@ import { TopBar } from "../../ui/TopBar.tsx";
 import { AttentionLink } from "../attention/attention.tsx";
 import { CompactionBadge } from "../compaction/Badge.tsx";
 import { TerminalTag } from "../link/Link.tsx";
+import { BranchChip } from "../worktrees/BranchChip.tsx";
+import { checkoutOf } from "../worktrees/checkout.ts";
 import { menuActions } from "./actions.ts";
 import { ContextMeter } from "./ContextMeter.tsx";
 import { panelName, panels } from "./panels.ts";
@@ -28,6 +30,7 @@ export function Header({ session }: { session: Session }) {
   const details = detailsOf(session);
   const status = details.status.value;
   const { cwd } = session.target.value;
+  const project = checkoutOf(session).value?.project;
   const host = siteName(details.site.value);
   const extensionTitle = useComputed(() => session.state.value.title).value;
   const untitled = session.loaded.value || session.startedIn !== null ? t("new") : "pibus";
@@ -35,9 +38,12 @@ export function Header({ session }: { session: Session }) {
     <>
       {cwd && (
         <span class="clip" title={shortPath(cwd)}>
-          {extensionTitle ? plain(extensionTitle) : projectName({ cwd, site: details.site.value })}
+          {extensionTitle
+            ? plain(extensionTitle)
+            : projectName({ cwd: project ?? cwd, site: details.site.value })}
         </span>
       )}
+      <BranchChip session={session} />
       {host && <span class="tag">{host}</span>}
       <TerminalTag session={session} />
       <span class="status" role="status" data-status={status}>

@@ -24,6 +24,7 @@ import { navigate, newSessionHref } from "../../lib/router.ts";
 import { messageOf, textOf } from "../../protocol/pi.ts";
 import { current } from "../../session/current.ts";
 import { detailsOf } from "../../session/details.ts";
+import { projectOf } from "../../session/lists.ts";
 import { begin } from "../../session/longCommand.ts";
 import type { Session } from "../../session/session.ts";
 import { viewOf } from "../../session/view.ts";
@@ -40,6 +41,7 @@ import { stop } from "../composer/submit.ts";
 import { inTerminal } from "../link/terminal.ts";
 import { trustAction } from "../project/Trust.tsx";
 import { renameAction, rowActions } from "../sidebar/rowActions.ts";
+import { worktreeActions } from "../worktrees/starting.tsx";
 import { otherBuiltIns } from "./builtIns.ts";
 import { panelName, panels } from "./panels.ts";
 
@@ -97,7 +99,10 @@ export const newChat = (): Action => ({
   icon: SquarePen,
   keys: "Mod+Shift+O",
   slash: "new",
-  run: () => navigate(newSessionHref(current.value?.target.value)),
+  run() {
+    const { cwd, site } = current.value?.target.value ?? {};
+    navigate(newSessionHref({ cwd: cwd && projectOf({ cwd, site }), site }));
+  },
 });
 
 /** For what pi can do only on the session's current branch: ask, while another is on screen. */
@@ -170,6 +175,7 @@ export function menuActions(session: Session): Action[] {
       run: () => openDialog(Instructions, { session }),
     },
     trustAction(session),
+    ...worktreeActions(session),
     ...(detailsOf(session).empty.value ? [] : needingMessages(session)),
   ];
 }

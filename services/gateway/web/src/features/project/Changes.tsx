@@ -10,6 +10,7 @@ import type { Session } from "../../session/session.ts";
 import { Button, IconButton } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
 import { Nothing } from "../../ui/Page.tsx";
+import { RepositoryBar } from "../worktrees/RepositoryBar.tsx";
 import { ChangeList } from "./ChangeList.tsx";
 import { CommentsBar } from "./Comments.tsx";
 import { LineCounts } from "./LineCounts.tsx";
@@ -130,6 +131,7 @@ export function ChangesPanel({ session }: { session: Session }) {
         ))}
       </fieldset>
       <Scoped key={`${scope} ${entry}`} {...{ session, scope, entry }} />
+      <RepositoryBar session={session} />
     </>
   );
 }

@@ -55,7 +55,8 @@ export function ProjectSection({ project, openAtFirst, now }: Props) {
   const [limit, setLimit] = useState(FIRST_ROWS);
   const host = siteName(site);
   const offline = isOffline(site);
-  const isHere = (each: { cwd: string; site: string }) => each.cwd === cwd && each.site === site;
+  const isHere = (each: { cwd: string; site: string }) =>
+    each.site === site && (each.cwd === cwd || project.worktrees.includes(each.cwd));
   const ordinary = (row: SessionRow) => isHere(row) && !row.pinned && !row.archived;
   const notable = allNotable.value.filter(isHere);
   const standing = mostUrgent(notable.map(({ key }) => standingAt(key)));

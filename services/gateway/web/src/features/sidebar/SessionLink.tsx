@@ -24,6 +24,13 @@ export const titleOf = (row: Pick<SessionRow, "title">) => plain(row.title) || t
 export const forkNote = (row: SessionRow) =>
   row.parent ? t("forked", { time: dateTime(Date.parse(row.timestamp)) }) : "";
 
+/** The project can be a subfolder, which has one name in all worktrees. */
+function worktreeName({ cwd, project }: SessionRow) {
+  const shared = project.split("/").reverse();
+  const parts = cwd.split("/").reverse();
+  return plain(parts.find((part, index) => part !== shared[index]) ?? "");
+}
+
 export const StandingDot = ({ standing }: { standing: Standing }) => (
   <span
     class={`dot ${standing}`}
@@ -59,6 +66,7 @@ export function SessionLink({
       >
         {nested ? <CornerDownRight /> : row.parent && <GitFork />}
         <span class={news ? "clip grow fresh" : "clip grow"}>{title}</span>
+        {row.project !== row.cwd && <span class="tag">{worktreeName(row)}</span>}
         {standing ? <StandingDot standing={standing} /> : <time>{age(row.updatedAt, now)}</time>}
       </a>
       {(near || touch.value) && (

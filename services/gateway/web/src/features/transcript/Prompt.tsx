@@ -9,6 +9,7 @@ import { useOpen, useView } from "../../session/view.ts";
 import { Button, CopyButton, IconButton } from "../../ui/Button.tsx";
 import { Images } from "../../ui/Images.tsx";
 import { editFrom, fork } from "../branching/branching.ts";
+import { ForkIntoWorktree } from "../worktrees/starting.tsx";
 import { Fold } from "./Fold.tsx";
 import { holds, SoughtWords } from "./hit.ts";
 import { Output } from "./Output.tsx";
@@ -88,6 +89,7 @@ export function Prompt({ id, entryId, content, at }: Props) {
               label={t("fork")}
               onClick={() => fork(session, entryId)}
             />
+            <ForkIntoWorktree session={session} entryId={entryId} />
           </>
         )}
       </div>

@@ -1,0 +1,41 @@
+import "./worktrees.css";
+import { GitBranch } from "lucide-preact";
+import { useEffect } from "preact/hooks";
+import { plain } from "../../lib/format.ts";
+import { get } from "../../lib/http.ts";
+import { texts } from "../../lib/i18n.ts";
+import type { Checkout } from "../../protocol/generated.ts";
+import { configuration } from "../../session/configuration.ts";
+import { refreshes } from "../../session/server.ts";
+import type { Session } from "../../session/session.ts";
+import { useLoad } from "../../ui/loading.tsx";
+import { openPanel } from "../../ui/panel.ts";
+import { useRevision } from "../project/reading.ts";
+import { checkoutOf } from "./checkout.ts";
+
+const t = texts({
+  label: ["Branch {branch}, {n} changed {n|file|files}", "分支 {branch}，{n} 个文件有改动"],
+});
+
+export function BranchChip({ session }: { session: Session }) {
+  const { project } = session;
+  const { value } = useLoad(
+    (signal) => (project.cwd ? get<Checkout>("api/project/checkout", project, signal) : undefined),
+    [project.cwd, useRevision(session)[0], refreshes.value, configuration.value, openPanel.value],
+  );
+  useEffect(() => {
+    checkoutOf(session).value = value;
+  }, [value]);
+  if (!value?.branch) return null;
+  const label = t("label", { branch: plain(value.branch), n: value.changes });
+  const open = () => {
+    openPanel.value = "changes";
+  };
+  return (
+    <button type="button" class="branch-chip" aria-label={label} title={label} onClick={open}>
+      <GitBranch />
+      <span class="clip">{plain(value.branch)}</span>
+      {value.changes > 0 && <span class="tag">{value.changes}</span>}
+    </button>
+  );
+}

@@ -1,0 +1,81 @@
+import { plain } from "../../lib/format.ts";
+import { address, send } from "../../lib/http.ts";
+import { texts } from "../../lib/i18n.ts";
+import type { Losses, Removed } from "../../protocol/generated.ts";
+import type { Session } from "../../session/session.ts";
+import { Button } from "../../ui/Button.tsx";
+import { Callout } from "../../ui/Callout.tsx";
+import { closeDialog, Dialog } from "../../ui/Dialog.tsx";
+import { useSubmit } from "../../ui/form.tsx";
+import { openPanel } from "../../ui/panel.ts";
+import { toast } from "../../ui/toast.tsx";
+import { useProject } from "../project/reading.ts";
+import { repositoryChanged } from "./checkout.ts";
+
+const t = texts({
+  title: ["Remove the worktree", "移除工作树"],
+  safe: ["All of its work is merged or kept elsewhere.", "其中的工作都已合并或另有保存。"],
+  sessions: ["Its sessions stay readable.", "其会话仍可查看。"],
+  uncommitted: ["These uncommitted changes would be lost", "以下未提交的改动将会丢失"],
+  ignored: ["These ignored files would be lost", "以下被忽略的文件将会丢失"],
+  commits: [
+    "These commits are not merged, so a branch keeps them",
+    "以下提交尚未合并，将保留在分支中",
+  ],
+  force: ["Remove it all the same", "仍要移除"],
+  cancel: ["Cancel", "取消"],
+  remove: ["Remove", "移除"],
+  removed: ["The worktree is removed.", "工作树已移除。"],
+  kept: [
+    "The worktree is removed. The branch {branch} stays.",
+    "工作树已移除，分支 {branch} 仍保留。",
+  ],
+});
+
+const KINDS = ["uncommitted", "ignored", "commits"] as const;
+
+export function RemoveDialog({ session }: { session: Session }) {
+  const { value: losses, error } = useProject<Losses>(session, "worktrees/losses", {}, 0);
+  const atStake = KINDS.filter((kind) => losses?.[kind].length);
+  const { submit, refusal } = useSubmit(async ({ force }) => {
+    const { cwd: path, site } = session.project;
+    const url = address("api/project/worktrees", { path, site, force: !!force });
+    const { keptBranch } = await send<Removed>("DELETE", url);
+    toast({ text: keptBranch ? t("kept", { branch: plain(keptBranch) }) : t("removed") });
+    closeDialog();
+    openPanel.value = null;
+    repositoryChanged();
+  });
+  return (
+    <Dialog title={t("title")}>
+      <form class="stack" onSubmit={submit}>
+        {error && <Callout tone="error">{error}</Callout>}
+        {atStake.map((kind) => (
+          <Callout key={kind} tone="warning" title={t(kind)}>
+            <ul class="named-files">
+              {losses?.[kind].map((name) => (
+                <li key={name}>{plain(name)}</li>
+              ))}
+            </ul>
+          </Callout>
+        ))}
+        <p>
+          {losses && !atStake.length && t("safe")} {t("sessions")}
+        </p>
+        {atStake.length > 0 && (
+          <label class="check">
+            <input type="checkbox" name="force" required />
+            {t("force")}
+          </label>
+        )}
+        {refusal}
+        <div class="buttons">
+          <Button onClick={closeDialog}>{t("cancel")}</Button>
+          <Button type="submit" kind="danger" disabled={!losses}>
+            {t("remove")}
+          </Button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
