@@ -3,13 +3,13 @@ import { ChevronDown, Folder } from "lucide-preact";
 import { useEffect, useLayoutEffect } from "preact/hooks";
 import { plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
-import { navigate, newSessionHref, route } from "../../lib/router.ts";
+import { route } from "../../lib/router.ts";
 import type { WireRecord } from "../../protocol/pi.ts";
 import { current } from "../../session/current.ts";
 import { detailsOf } from "../../session/details.ts";
 import { textOnly } from "../../session/message.ts";
 import { retryLater, shortPath } from "../../session/server.ts";
-import type { Session, Target } from "../../session/session.ts";
+import type { Session } from "../../session/session.ts";
 import { underway } from "../../session/underway.ts";
 import { ViewContext, viewOf } from "../../session/view.ts";
 import { Button } from "../../ui/Button.tsx";
@@ -17,6 +17,7 @@ import { uncoverConversation } from "../../ui/panel.ts";
 import { report } from "../../ui/toast.tsx";
 import { Composer } from "../composer/Composer.tsx";
 import { draftOf } from "../composer/drafts.ts";
+import { moveNewChat } from "../composer/moveNewChat.ts";
 import { Queue } from "../composer/Queue.tsx";
 import { Background } from "../extensions/Background.tsx";
 import { AboveComposer, BelowComposer, firstQuestion } from "../extensions/Frames.tsx";
@@ -48,10 +49,6 @@ function Welcome({ session }: Props) {
     if (live) loadModels().then(loadSettings).catch(retryLater);
   }, [live]);
   const path = cwd ? plain(shortPath(cwd)) : t("choose");
-  const onPick = (project: Target) => {
-    navigate(newSessionHref(project));
-    if (current.value) draftOf(current.value).takeFrom(draftOf(session));
-  };
   return (
     <div class="welcome column">
       <h2>{t("welcome")}</h2>
@@ -59,7 +56,7 @@ function Welcome({ session }: Props) {
         kind="quiet"
         icon={Folder}
         aria-label={t("project", { path })}
-        onClick={() => pickProject(onPick)}
+        onClick={() => pickProject((project) => moveNewChat(session, project))}
       >
         <span class="clip">{path}</span>
         <ChevronDown />
