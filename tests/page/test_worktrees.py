@@ -12,13 +12,13 @@ from tests.workspace.helpers import git, repository
 
 
 def open_changes(user, branch, changes):
-    user.page.get_by_role("button", name=f"Branch {branch}, {changes} changed").click()
+    user.page.get_by_title(f"Branch {branch}, {changes} changed").click()
 
 
 def create(user, name):
     user.page.get_by_label("Name", exact=True).fill(name)
     user.button("Create").click()
-    expect(user.page.get_by_role("button", name=f"Branch {name},")).to_be_visible()
+    expect(user.page.get_by_title(f"Branch {name},")).to_be_visible()
     expect(user.page.get_by_role("dialog")).to_have_count(0)
 
 

@@ -32,7 +32,7 @@ export function BranchChip({ session }: { session: Session }) {
     openPanel.value = "changes";
   };
   return (
-    <button type="button" class="branch-chip" aria-label={label} title={label} onClick={open}>
+    <button type="button" class="branch-chip" title={label} onClick={open}>
       <GitBranch />
       <span class="clip">{plain(value.branch)}</span>
       {value.changes > 0 && <span class="tag">{value.changes}</span>}
