@@ -39,7 +39,6 @@ class Peer:
             "PORT": str(self.port),
             "PI_BIN": str(pi),
             "PI_SESSIONS_DIR": str(self.sessions),
-            "EVENT_BUFFER_SIZE": "1000000",  # so that it, too, loses nothing
             **{name: str(value) for name, value in (env or {}).items()},
         }
         self._command = shlex.split(command)

@@ -95,6 +95,19 @@ def test_a_long_history_and_its_download_arrive_whole(pibus, new_session):
     assert session.path.name in download.headers["content-disposition"]
 
 
+def test_the_pieces_of_a_long_history_follow_its_branch(pibus, new_session):
+    session = new_session()
+    for _ in range(12):
+        kept = session.user("x" * 130_000)
+        session.answer("left behind")
+        session.answer("on", parent=kept)
+        session.save().append(b"\n")
+        session.answer("é" * 70_000)
+    expected = [e for e in session.save().entries if "left behind" not in str(e)]
+    assert get(pibus, "session", file=session.file)["entries"] == expected
+    assert get(pibus, "session", file=session.file, limit=20)["entries"] == expected[-20:]
+
+
 def test_a_history_whose_file_is_rewritten_on_the_way_breaks_off(pibus, new_session):
     session = new_session()
     for _ in range(60):

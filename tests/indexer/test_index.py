@@ -1,5 +1,6 @@
 """What the index reads, keeps and rebuilds."""
 
+import asyncio
 import json
 import os
 import shutil
@@ -204,7 +205,7 @@ async def test_search_and_usage_are_whole_with_the_counts_and_the_index_only_sav
         assert list(bytes_read) == [sessions[3].path.stat().st_ino]
 
 
-async def test_payments_outlast_a_write_that_fails(own):
+async def test_payments_outlast_a_write_that_fails_or_is_cancelled(own):
     session = own.session().chat("a", "b")
     async with own.open() as index:
         catalog = index.session_files.catalog
@@ -214,7 +215,11 @@ async def test_payments_outlast_a_write_that_fails(own):
         await catalog.flush()
         await catalog._database._writer.execute("PRAGMA query_only = OFF")
         await index.row(FileQuery(session.chat("e", "f").file))
-        assert (await index.usage(UsageQuery())).total.requests == 3
+        writing = asyncio.create_task(catalog.flush())
+        await asyncio.sleep(0)
+        writing.cancel()
+        await index.row(FileQuery(session.chat("g", "h").file))
+        assert (await index.usage(UsageQuery())).total.requests == 4
 
 
 async def test_a_line_past_the_limit_is_skipped_with_a_note(own, monkeypatch):

@@ -99,8 +99,8 @@ class Catalog:
 
     @property
     def is_due(self) -> bool:
-        """Enough is queued for a transaction of its own."""
-        return len(self._unsaved_files) >= _FILES_AT_ONCE
+        """Enough is queued for a transaction of its own, or again after one that failed."""
+        return (len(self._unsaved_files) + 1) % _FILES_AT_ONCE == 0
 
     def save(
         self, file: str, indexed: IndexedFile, reader: Reader, old: IndexedFile | None
@@ -158,6 +158,10 @@ class Catalog:
             raise Refusal("unavailable", "The index is being rebuilt.", "rebuilding") from None
 
     async def flush(self) -> None:
+        # Cut short, it would leave open whether its payments have been added.
+        await asyncio.shield(self._write())
+
+    async def _write(self) -> None:
         async with self._lock:
             indexed_files, blocks, dropped = self._unsaved_files, self._blocks, self._dropped
             self._unsaved_files, self._blocks, self._dropped = {}, {}, set()

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pibus_indexer.follow.catalog import IndexedFile
 from pibus_indexer.follow.disk import SLICE_BYTES
 from pibus_indexer.follow.open_session import OpenSession
-from pibus_indexer.follow.session_files import NoSession, SessionFiles
+from pibus_indexer.follow.session_files import SessionFiles
 from pibus_indexer.format.entries import parse
 from pibus_indexer.format.tree import BranchRanges
 from pibus_indexer.pace import Pace
@@ -59,7 +59,7 @@ class HitFinder:
                 break
             await self._pace.step()
             if await self._is_worth_opening(indexed):
-                with suppress(NoSession):
+                with suppress(Refusal):  # It is gone, or is rewritten faster than we read.
                     self._hits = await self._files.read(path, self._add_hits, keep=False)
         hits = [hit for position, hit in reversed(self._hits) if position >= unread]
         if len(hits) > self._query.limit:
