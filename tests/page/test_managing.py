@@ -68,7 +68,10 @@ def test_a_phone_signs_in_by_device_code_and_edits_an_endpoint(visit, start_pibu
         user.button("Continue").tap()
         expect(page.get_by_text("ABCD-1234")).to_be_visible()
         page.reload()
-        page.get_by_role("link", name="Open 127.0.0.1").tap()
+        with user.context.expect_page() as opened:
+            page.get_by_role("link", name="Open 127.0.0.1").tap()
+        expect(opened.value.locator("body")).to_contain_text("Hi")
+        opened.value.close()
         expect(page.get_by_text("The Club is saved.")).to_be_visible()
         assert json.loads(auth.read_text())["club"]["type"] == "oauth"
         user.button("Sign out of The Club").tap()

@@ -13,6 +13,7 @@ from websockets.exceptions import InvalidStatus
 from pibus.supervise.leftovers import alive
 from pibus_runner.terminals import wire
 from pibus_runner.terminals.holder import Holder
+from pibus_runner.terminals.scrollback import KEPT_BYTES
 from tests.support.shell import Shell, open_terminal, terminals_in
 from tests.support.waiting import until
 
@@ -74,6 +75,11 @@ async def test_a_reader_holds_a_flood_back_and_loses_none_of_it(pibus, project):
         await shell.run("echo stopped$((1+1))", "stopped2")
         process = await shell_of(shell, project)
         holder = process.parent()
+        redraws = 'sh -c \'trap "echo drawn\\$((1+1)); exit" WINCH; echo up$((1+1)); '
+        await shell.run(f"{redraws}while sleep 0.02; do :; done'", "up2")
+        async with Shell(pibus, terminal) as late:
+            await late.shows("drawn2")
+            assert len(late.output) < KEPT_BYTES + 1000
         await shell.run("trap '' HUP; echo deaf$((1+1)); sleep 1000", "deaf2")
         pibus.http.delete("/api/terminals", params={"id": terminal}).raise_for_status()
         assert not alive(process)

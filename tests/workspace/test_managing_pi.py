@@ -100,6 +100,10 @@ async def test_changes_reach_an_idle_session_and_no_command_reaches_the_model(
     active = {tool["name"] for tool in shown["tools"] if tool["active"]}
     assert active == {tool["function"]["name"] for tool in sent.body["tools"]} >= {"blob", "bash"}
 
+    process = pibus.agent_of(tab.file)
+    write(project, {".pi/mcp.json": '{"mcpServers": {}}'})
+    await until(lambda: not process.is_running())
+
 
 async def test_packages_resources_and_servers_are_managed_through_pi(pibus, project, open_tab):
     place = {"cwd": str(install_extension(pibus, project, source="export default () => {"))}
