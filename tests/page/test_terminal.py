@@ -14,7 +14,6 @@ class Panel:
         self.user, self.keys = user, user.page.keyboard
         self.screen = user.page.locator(".xterm-rows")
         self.tabs = user.page.get_by_role("list", name="Terminals").get_by_role("listitem")
-        self.keys.press("Control+`")
 
     def shows(self, text):
         expect(self.screen).to_contain_text(text)
@@ -37,6 +36,7 @@ def test_git_add_and_an_editor_work_across_reloads(user, project, pibus):
     git("add", ".")
     git("commit", "-qm", "Start")
     file.write_text(f"FIRST\n{middle}LAST\n")
+    user.choose("Session menu", "Terminal")
     panel = Panel(user)
     panel.run("git add -p", "(1/2) Stage this hunk")
     user.page.reload()
@@ -91,6 +91,7 @@ def test_git_add_and_an_editor_work_across_reloads(user, project, pibus):
 
 def test_a_phone_has_the_missing_keys_and_can_quote(visit, pibus, project):
     user = visit(pibus, **PHONE).start(project)
+    user.page.keyboard.press("Control+`")
     panel = Panel(user)
     panel.run("echo ready$((1+1)); cat > keys", "ready2")
     for key in ("Esc", "Tab", "↑"):

@@ -64,7 +64,7 @@ export function Header({ session }: { session: Session }) {
   // A phone's bar has no room for the panels' buttons.
   const [inBar, inMenu] = narrow.value
     ? [[], toggles]
-    : [toggles.filter(({ inHeader }) => inHeader), []];
+    : [toggles.filter(({ inHeader }) => inHeader), toggles.filter(({ inHeader }) => !inHeader)];
   return (
     <TopBar title={details.title.value || untitled} subtitle={subtitle}>
       <AttentionLink />
