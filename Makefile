@@ -18,7 +18,7 @@ LAUNCH := exec env -u MAKEFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u MFLAGS -u ARGS
 
 .PHONY: run demo install dev chromium test test-installs faults lint format lock types screenshots
 .PHONY: tools asyncapi check-wheels
-.PHONY: test-fast test-outside test-pi bench
+.PHONY: test-fast test-outside test-packages test-pi bench
 .DELETE_ON_ERROR:
 
 run: install
@@ -51,6 +51,12 @@ faults: dev
 # Against what others wrote. PEER is a checkout of pi-web-chat.
 test-outside: dev chromium
 	PEER="$(PEER)" $(BIN)/pytest tests/outside/openapi.py tests/outside/peer_page.py $(ARGS)
+
+# Popular pi packages on a phone-sized page. Screenshots go to .venv/packages/screenshots.
+PACKAGES ?= pi-subagents @aliou/pi-processes pi-mcp-adapter
+test-packages: dev chromium
+	$(NPM) install --prefix "$$PWD/.venv/packages" --ignore-scripts --legacy-peer-deps $(PACKAGES)
+	$(BIN)/pytest tests/outside/packages.py $(ARGS)
 
 # The tests that depend on pi, on the oldest pi that pibus accepts and on the newest there is.
 # pi 0.87 needs minutes to read a command of 64 MB.

@@ -151,6 +151,7 @@ class ExtensionFrame(Record, tag="extension_frame"):
     name: str
     place: Literal["above", "below", "footer", "panel"]
     lines: list[str] | None
+    columns: int = 0
     questions: tuple[str, ...] = ()
     """The titles of the dialogs that stand for the open panels."""
     takes_keys: bool = False

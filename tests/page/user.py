@@ -55,6 +55,7 @@ class User:
         self.prompts = page.locator(".bubble")
         self.queue = page.get_by_role("list", name="Queued messages")
         self.sidebar = page.get_by_role("navigation", name="Sessions")
+        self.panel = page.get_by_role("region", name="Extension's panel")
         self.status = page.locator("[data-status]")
 
     def _note_violation(self, message):
@@ -96,6 +97,11 @@ class User:
     def send(self, text, key="Enter"):
         self.composer.fill(text)
         self.composer.press(key)
+
+    def submit(self, text):
+        """With the button, since Enter on a phone is a new line."""
+        self.composer.fill(text)
+        self.button("Send").click()
 
     def chat(self, text):
         """Send a prompt that has no script, and wait for the end of its echo."""

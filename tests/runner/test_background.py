@@ -87,3 +87,7 @@ async def test_what_ends_with_its_agent_is_named_to_the_user_and_the_model(
     assert "- sleep 601" in str(model.requests[-1].body["messages"][-2])
     assert Path(tab.file).read_text().count("pibus-work-ended") == 1
     assert (value(tab, "ended_work"), value(tab, "background")) == (None, [])
+
+    await tab.run(model.script(Turn(tools=jobs[:1]), Turn(say="Begun.")))
+    await tab.data("reload")
+    await tab.until(lambda: "pi was reloaded." in str(tab.screen.entries[-1]))

@@ -100,6 +100,11 @@ async def test_frames_are_paced_and_bounded_and_a_broken_component_costs_only_it
     await press(tab, "a", "中")
     await tab.until(lambda: "keys=a中 width=60" in shown(tab, "widget spinner"))
 
+    await tab.send("prompt", message="/wide")
+    await tab.until(lambda: shown(tab, "panel") == "a\nb\nc")
+    await press(tab, "q")
+    await tab.until(lambda: not tab.screen.dialogs)
+
     for command in ("/still", "/footer", "/broken"):
         await tab.data("prompt", message=command)
     await tab.until(lambda: "no luck" in shown(tab, "widget broken") and shown(tab, "widget huge"))

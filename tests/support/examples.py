@@ -49,6 +49,10 @@ export default function (pi) {
       return { render, invalidate() {}, dispose: () => clearInterval(timer) };
     });
   });
+  command("wide", (_, ctx) => ctx.ui.custom((_tui, _theme, _keys, done) => ({
+    render: (width) => (width < 80 ? ["Too small"] : ["a", "b", "c"]),
+    handleInput: done,
+  })));
   command("still", async (_, ctx) => ctx.ui.setWidget("spinner", ["still"]));
   command("broken", async (_, ctx) => {
     ctx.ui.setWidget("broken", () => ({ render() { throw new Error("no luck"); } }));

@@ -69,6 +69,8 @@ class SessionRow(Message):
     state: Activity = "stopped"
     project: str = ""
     """`cwd`, or for a worktree the same folder in the checkout. Empty in the trash of 0.1.0."""
+    subagent_of: str | None = None
+    """The file of the session that this one works for."""
 
 
 class ListQuery(Message):
@@ -78,6 +80,8 @@ class ListQuery(Message):
     cursor: str | None = None
     archived: Archived = "exclude"
     pinned: bool | None = None
+    subagents_of: str | None = None
+    """List this file's subagents, which no other list has."""
 
 
 class SessionList(Message):

@@ -31,7 +31,10 @@ def written_since(file: str, at: int) -> bool:
 
 
 class SessionStore:
-    """Session files lie in `root`, in a folder directly inside it, or in an outside folder."""
+    """Session files lie in `root`, in a folder directly inside it, or in an outside folder.
+
+    Those of a session's subagents lie at any depth in the folder that has the name of its file.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._follows_pi = not settings.pi_sessions_dir
@@ -55,12 +58,26 @@ class SessionStore:
     def session_file(self, file: str) -> Path:
         """Resolve a client's path, which need not exist, and refuse one outside the store."""
         path = resolve(file)
-        is_inside = self.root in (path.parent, path.parent.parent) and path.parent != self.own
-        if not is_inside and str(path.parent) not in self.outside_folders():
+        if not (self._is_sessions_folder(path.parent) or self.parent_of(str(path))):
             raise Refusal("forbidden", "That file is outside the session store.", "outside_store")
         if path.suffix != ".jsonl":
             raise Refusal("bad_request", "A session file's name ends in .jsonl.")
         return path
+
+    def parent_of(self, path: str) -> str | None:
+        """The session whose subagents' folder has this resolved path in it, or is it."""
+        folder = path.rpartition("/")[0]
+        if path.endswith(".jsonl") and folder.rpartition("/")[0] == str(self.root):
+            return None  # as for nearly all files, and so without a look at the disk
+        for each in (Path(path), *Path(path).parents):
+            parent = f"{each}.jsonl"
+            if os.path.isfile(parent) and self._is_sessions_folder(each.parent):  # noqa: PTH113
+                return parent
+        return None
+
+    def _is_sessions_folder(self, folder: Path) -> bool:
+        is_inside = self.root in (folder, folder.parent) and folder != self.own
+        return is_inside or str(folder) in self.outside_folders()
 
     def project(self, cwd: str) -> Path:
         """Resolve a project's folder, which need not exist. Empty means the default project."""

@@ -37,7 +37,9 @@ async def record_end(
     is_closed = in_terminal and stop.reason in _UNASKED and not stop.error
     reason, lost = "terminal" if is_closed else stop.reason, cut_off.shells(folded)
     cause = stop.error or _CAUSES.get(reason) or (agent.connection.cause if agent else "")
-    await background.end_with_agent(writer, None if stop.moved_to else cause)
+    # Only a reload ends an agent as idle while it has background work.
+    why = "pi was reloaded." if reason == "idle" else cause
+    await background.end_with_agent(writer, None if stop.moved_to else why)
     if interrupted or lost or inbox.having("accepted", "queued"):
         entries = await session_file.entries_after(file, writer.leaf)
         for entry in entries or ():

@@ -33,11 +33,14 @@ async def sessions(
     archived: FromQuery[api.Archived] = "exclude",
     pinned: FromQuery[bool | None] = None,
     site: MaybeText = None,
+    subagents_of: Annotated[str | None, QueryParameter(name="subagentsOf")] = None,
 ) -> Response[api.SessionList]:
     """The sessions of one project or of all, last updated first."""
     if not cwd and not everywhere:
         site = await gateway.sites.pick(site)  # each site has a default project of its own
-    query = api.ListQuery(None if everywhere else cwd, limit, cursor, archived, pinned)
+    query = api.ListQuery(
+        None if everywhere else cwd, limit, cursor, archived, pinned, subagents_of
+    )
     return passed_on(await (await indexers(gateway, site)).sessions(query))
 
 

@@ -61,7 +61,8 @@ class CurationHandlers:
         row = await self._queries.row(query)
         with _naming_the_cause("deleted"):
             item = self._trash.put(row)
-        await self._queries.session_files.refresh(row.file)
+        for file in (row.file, *self._queries.listing.subagents_of(row.file)):
+            await self._queries.session_files.refresh(file)
         # Else the path would still open, as a new session.
         await self._reservations.delete(row.key)
         await self._bus.announce(api.TrashChanged(self._site))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from pibus_indexer.follow.disk import subagents_folder
 from pibus_indexer.format.entries import parse
 from pibus_indexer.format.reader import Reader, Summary
 from pibus_indexer.format.tree import Tree
@@ -21,6 +22,7 @@ from pibus_runtime.site.store import SessionStore
 
 _NOTE = "item.v1.json"
 _SESSION = "session.jsonl"
+_SUBAGENTS = "subagents"
 _NOTED_FILE = re.compile(rb'"file":("[^"\0]+\.jsonl")')
 
 
@@ -39,6 +41,8 @@ class Trash:
         # The note comes first: one that a crash leaves without its file is not listed.
         (folder / _NOTE).write_bytes(encode(item))
         shutil.move(row.file, folder / _SESSION)
+        if self._listing.subagents_of(row.file):
+            shutil.move(subagents_folder(row.file), folder / _SUBAGENTS)
         return item
 
     def items(self) -> list[TrashItem]:
@@ -60,6 +64,9 @@ class Trash:
                 path = path.with_stem(f"{path.stem}-{item_id}")
             path.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(trashed, path)
+        if (subagents := trashed.with_name(_SUBAGENTS)).exists():
+            place = Path(subagents_folder(str(path)))
+            shutil.move(subagents, place / item_id if place.exists() else place)
         self.remove(item_id)
         return path
 

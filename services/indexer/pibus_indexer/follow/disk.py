@@ -17,6 +17,7 @@ SLICE_BYTES = 128 * 2**10
 """As much as is read and parsed between two turns of the event loop: under a millisecond."""
 
 _SAMPLE_BYTES = 4096
+_SUBAGENT_DEPTH = 16  # folders; a subagent of a subagent takes three more
 _FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK  # a named pipe must not block the opening
 GONE = frozenset({errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EACCES, errno.ENAMETOOLONG})
 """The errors which mean that there is no file for us, and not that the disk is unwell."""
@@ -63,6 +64,15 @@ def contents(folder: str) -> tuple[set[str], set[str]]:
         {i.path for i in items if i.is_file(follow_symlinks=False) and is_session_name(i.path)},
         {i.path for i in items if i.is_dir(follow_symlinks=False)},
     )
+
+
+def subagents_folder(file: str) -> str:
+    return file.removesuffix(".jsonl")
+
+
+def files_below(folder: str, depth: int = _SUBAGENT_DEPTH) -> set[str]:
+    files, folders = contents(folder)
+    return files.union(*(files_below(each, depth - 1) for each in folders if depth))
 
 
 class OpenFile:

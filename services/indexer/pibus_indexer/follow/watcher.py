@@ -62,6 +62,9 @@ class StoreWatcher:
     async def glance(self) -> None:
         """Find new and deleted files, and changes to the likeliest, without waiting for events."""
         likely = {*self._listing.newest(_FEW), *self._files.in_use()[-_FEW:]}
+        for path in [path for path in likely if not path.startswith(self._root)]:  # no events
+            if not os.path.islink(folder := disk.subagents_folder(path)):
+                likely |= disk.files_below(folder)
         self._take({path: disk.stamp_of(path) for path in likely | self._came_or_went()}, ())
         if self._readings:
             await asyncio.wait(self._readings, timeout=_GLANCE_SECONDS)
@@ -83,7 +86,8 @@ class StoreWatcher:
             self.include(project)
             await pace.step()
         for folder in folders - {self._own} | self._store.outside_folders():
-            files |= disk.contents(folder)[0]
+            own, below = disk.contents(folder)
+            files.update(own, *(disk.files_below(f) for f in below if f"{f}.jsonl" in own))
             await pace.step()
         for path in files:
             stamps[path] = disk.stamp_of(path)
@@ -192,6 +196,10 @@ class StoreWatcher:
                     stamps[path] = disk.stamp_of(path)
             elif folder == self._root and (path in self._subfolders or os.path.isdir(path)):
                 self._scan_now.set()
+            elif self._store.parent_of(path) and os.path.realpath(path) == path:
+                # A new folder can have files before it is watched.
+                found = {path} if disk.is_session_name(path) else disk.files_below(path)
+                stamps |= {file: disk.stamp_of(file) for file in found}
         self._take(stamps, ())
 
     def _came_or_went(self) -> set[str]:

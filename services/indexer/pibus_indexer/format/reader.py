@@ -23,6 +23,7 @@ from pibus_indexer.format.entries import (
 )
 from pibus_indexer.format.payments import Payments
 from pibus_indexer.format.prompts import take_apart
+from pibus_indexer.format.subagents import repeats_subagents
 from pibus_indexer.format.tree import NONE, Kind, Tree
 from pibus_proto.api.history_api import SkippedLine
 from pibus_proto.api.index_api import NAME_CHARACTERS
@@ -200,10 +201,10 @@ class Reader:
             for e in entries
         )
         tree.extend(names, parents, summary.position, list(map(len, lines)), kinds, flaws)
-        self._sum_up(entries, kinds, first)
+        self._sum_up(entries, lines, kinds, first)
         self._pass(lines)
 
-    def _sum_up(self, entries: list[Entry], kinds: bytes, first: int) -> None:
+    def _sum_up(self, entries: list[Entry], lines: list[bytes], kinds: bytes, first: int) -> None:
         summary = self.summary
         messages = [entry for entry in entries if entry.type == "message"]
         summary.message_count += len(messages)
@@ -222,10 +223,11 @@ class Reader:
         times = [at or summary.born for at in time_span([entry.timestamp for entry in entries])]
         summary.earliest = min(summary.earliest, *times)
         summary.latest = max(summary.latest, *times)
-        for entry in entries:
+        for entry, line in zip(entries, lines, strict=True):
             if (charge := charge_of(entry)) is None:
                 continue
-            self.payments.add(entry, charge, milliseconds(entry.timestamp) or summary.born)
+            if not repeats_subagents(entry, line):
+                self.payments.add(entry, charge, milliseconds(entry.timestamp) or summary.born)
             summary.tokens += charge.input + charge.output + charge.cache_read + charge.cache_write
             summary.cost += charge.cost.total if charge.cost else 0
 

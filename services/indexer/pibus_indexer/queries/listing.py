@@ -34,6 +34,7 @@ from pibus_runtime.site.store import SessionStore
 _NOTICE_SECONDS = 0.1
 _NOTICE_ROWS = 100
 _RELOAD_SECONDS = 0.5
+_RUN_ID = re.compile("[0-9a-f]{8}")
 _UNMARKED = Mark()
 
 
@@ -64,6 +65,9 @@ class Listing:
         """It and its worktrees that have sessions."""
         return [*{project, *(row.cwd for row in self._order if row.project == project)}]
 
+    def subagents_of(self, path: str) -> list[str]:
+        return [row.file for row in self._order if row.subagent_of == path]
+
     def newest(self, count: int) -> list[str]:
         return [row.file for row in self._order[-count:]]
 
@@ -87,6 +91,9 @@ class Listing:
         active_at = max(summary.last_message_at, milliseconds(header.timestamp))
         if not active_at or not (counted or summary.last_message_at):
             active_at = max(modified_ns // 1_000_000, 0)
+        parent = self._store.parent_of(path)
+        # A subagent's task says more than a name that was made of its run's id.
+        name = "" if parent and _RUN_ID.search(summary.name) else summary.name
         return SessionRow(
             site=self._store.site,
             key=subjects.session_key(self._store.site, path),
@@ -97,7 +104,7 @@ class Listing:
             id=header.id,
             timestamp=header.timestamp,
             updated_at=active_at,
-            title=summary.name or summary.first_own or summary.first_user,
+            title=name or summary.first_own or summary.first_user,
             named=bool(summary.name),
             first_user=summary.first_user,
             message_count=summary.message_count if counted else 0,
@@ -106,6 +113,7 @@ class Listing:
             cost=round(summary.cost, 9) if counted else 0,
             parent=self._resolve(header.parent) if header.parent else None,
             counted=counted,
+            subagent_of=parent,
         )
 
     def set_marks(self, marks: dict[str, Mark]) -> None:
@@ -133,7 +141,8 @@ class Listing:
     def page(self, query: ListQuery, scan: Scan) -> SessionList:
         if query.cursor and not re.fullmatch(r"[0-9]{15,}\.\S+", query.cursor):
             raise Refusal("bad_request", f"{query.cursor!r} is not the cursor of a list.")
-        rows = self._order
+        parent = query.subagents_of and self._resolve(query.subagents_of)
+        rows = [row for row in self._order if row.subagent_of == (parent or None)]
         cwd = None if query.cwd is None else str(self._store.project(query.cwd))
         if cwd is not None:
             rows = [row for row in rows if cwd in (row.cwd, row.project)]
@@ -150,6 +159,8 @@ class Listing:
     def projects(self) -> list[Project]:
         found: dict[str, Project] = {}
         for row in reversed(self._order):
+            if row.subagent_of:
+                continue
             if (project := found.get(cwd := row.project)) is None:
                 exists = os.path.isdir(cwd)  # noqa: PTH112 (false for a name too long)
                 name = Path(cwd).name or cwd

@@ -40,7 +40,7 @@ const MAX_JOBS = 50;
 /** Other arguments than a shell's command may be long, or secret. */
 function labelOf([program = "", ...args]: string[]): string {
   const isShell = /sh$/.test(program) && /^-\w*c$/.test(args.at(-2) ?? "");
-  const script = args.find((arg) => /^[^-\s]\S*\.\w{2,3}$/.test(arg)) ?? "";
+  const script = args.findLast((arg) => /^[^-\s]\S*\.\w{2,3}$/.test(arg)) ?? "";
   const label = isShell ? (args.at(-1) ?? "") : `${basename(program)} ${basename(script)}`;
   return [...label.trim()].slice(0, LABEL_CHARACTERS).join("");
 }

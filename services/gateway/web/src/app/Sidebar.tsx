@@ -3,7 +3,7 @@ import { FolderPlus, PanelLeft, Settings } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { newChat } from "../features/chat/actions.ts";
 import { newestFirst, ProjectSection } from "../features/sidebar/ProjectSection.tsx";
-import { SessionLink } from "../features/sidebar/SessionLink.tsx";
+import { Family } from "../features/sidebar/Subagents.tsx";
 import { useNow } from "../lib/clock.ts";
 import { texts } from "../lib/i18n.ts";
 import { href, route } from "../lib/router.ts";
@@ -69,7 +69,7 @@ function Lists() {
           <h2>{t("pinned")}</h2>
           <ul class="pinned">
             {pinned.sort(newestFirst).map((row) => (
-              <SessionLink key={row.key} row={row} now={now} />
+              <Family key={row.key} row={row} now={now} />
             ))}
           </ul>
         </>

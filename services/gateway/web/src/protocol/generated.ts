@@ -266,6 +266,7 @@ export interface ExtensionFrame {
   name: string;
   place: "above" | "below" | "footer" | "panel";
   lines: Array<string> | null;
+  columns: number;
   questions: Array<string>;
   takesKeys: boolean;
 }
@@ -467,6 +468,7 @@ export interface ListQuery {
   cursor: string | null;
   archived: "exclude" | "include" | "only";
   pinned: boolean | null;
+  subagentsOf: string | null;
 }
 
 export interface Losses {
@@ -910,6 +912,7 @@ export interface SessionRow {
   archived: boolean;
   state: "background" | "compacting" | "idle" | "interrupted" | "starting" | "stopped" | "waiting" | "working";
   project: string;
+  subagentOf: string | null;
 }
 
 export interface SessionState {

@@ -35,6 +35,7 @@ export function drawing(pi: ExtensionAPI, channel: Channel): void {
     session.subscribe(() => screen.redraw());
     ui.custom = panels(ui, screen);
     ui.onTerminalInput = (listener) => screen.listen(listener);
+    ui.getToolsExpanded = () => screen.expanded;
     drawWidgets(ui, screen);
     drawFooter(ui, screen, session);
     return undefined;

@@ -17,6 +17,7 @@ export interface Frame {
   place: Place;
   /** Null once it is gone. */
   lines: string[] | null;
+  columns?: number;
   /** The titles of the questions that stand for the open panels. */
   questions?: string[];
   takesKeys?: boolean;
@@ -35,6 +36,8 @@ const PACE = {
   typing: { pauseMs: 30, bytesPerMs: 200 },
   watching: { pauseMs: 250, bytesPerMs: 8 },
 };
+const USUAL_COLUMNS = 80;
+const CTRL_O = "\x0f";
 const TYPING_MS = 3000;
 const nothing = () => {};
 
@@ -55,13 +58,16 @@ const lenient = <T extends object>(known: T) =>
   });
 
 export class Screen {
-  readonly size = { columns: 80, rows: 24, kittyProtocolActive: false };
+  readonly size = { columns: USUAL_COLUMNS, rows: 24, kittyProtocolActive: false };
   readonly tui: TUI;
+  /** Widgets show more while pi's key for that has switched it on. */
+  expanded = false;
   private readonly parts = new Map<string, { place: Place; part: Part }>();
   private layers: Layer[] = [];
   private readonly listeners = new Set<TuiInputListener>();
   private readonly sent = new Map<string, { place: Place; text: string }>();
   private readonly send: (frame: Frame) => void;
+  private deviceColumns = USUAL_COLUMNS;
   private focused: Part | null = null;
   private timer?: NodeJS.Timeout;
   private last = { at: 0, bytes: 0 };
@@ -132,10 +138,13 @@ export class Screen {
   }
 
   /** Keys from a device, or only its size. Components are drawn for the last one heard from. */
-  type(keys: string[], size: Partial<Screen["size"]> = {}): void {
-    Object.assign(this.size, size);
+  type(keys: string[], { columns, rows }: { columns: number; rows: number }): void {
     this.typedAt = performance.now();
     try {
+      if (columns !== this.deviceColumns || rows !== this.size.rows) {
+        [this.deviceColumns, this.size.rows] = [columns, rows];
+        this.fit();
+      }
       for (const key of keys) this.press(key);
     } finally {
       this.redraw(true);
@@ -186,7 +195,8 @@ export class Screen {
   private frames(): Frame[] {
     const takesKeys = this.listeners.size > 0;
     const frame = (name: string, place: Place, part: Part): Frame => {
-      return { name, place, lines: linesOf(part, this.size.columns), takesKeys };
+      const columns = place === "panel" ? this.size.columns : this.deviceColumns;
+      return { name, place, lines: linesOf(part, columns), columns, takesKeys };
     };
     const { top } = this;
     const passive = this.layers.filter(({ hidden, passive }) => passive && !hidden);
@@ -206,11 +216,30 @@ export class Screen {
       data = result?.data ?? data;
     }
     if (data) this.focused?.handleInput?.(data);
+    if (data === CTRL_O && !this.top) {
+      this.expanded = !this.expanded;
+      this.fit();
+    }
   }
 
   private restack(): void {
     this.focus(this.top?.part ?? null);
+    this.fit();
     this.redraw();
+  }
+
+  /** A panel that is shorter on a narrow screen has given up there, and gets the usual width. */
+  private fit(): void {
+    const part = this.top?.part;
+    const heightAt = (columns: number) => {
+      this.size.columns = columns;
+      part?.invalidate?.();
+      return part ? linesOf(part, columns).length : 0;
+    };
+    const { deviceColumns: narrow } = this;
+    const givesUp = narrow < USUAL_COLUMNS && heightAt(narrow) * 1.5 < heightAt(USUAL_COLUMNS);
+    this.size.columns = givesUp ? USUAL_COLUMNS : narrow;
+    for (const each of [...this.parts.values(), ...this.layers]) each.part.invalidate?.();
   }
 
   private focus(part: Part | null): void {

@@ -53,6 +53,8 @@ const t = texts({
   starting: ["pi is still starting.", "pi 仍在启动。"],
   stop: ["Stop", "停止"],
   switched: ["pi has moved to another session.", "pi 已切换到另一个会话。"],
+  subagent: ["This is a subagent's session.", "这是子代理的会话。"],
+  parent: ["Open its parent", "打开上级会话"],
   follow: ["Open it", "打开"],
   skipped: [
     "{n} {n|line|lines} of this session's file could not be read",
@@ -169,6 +171,7 @@ export function Banners({ session }: { session: Session }) {
   const { cwd = "", site } = session.target.value;
   const outage = useComputed(() => session.state.value.outage).value;
   const switchedTo = useComputed(() => session.state.value.switchedTo).value;
+  const parent = detailsOf(session).row.value?.subagentOf;
   const homeless =
     session.folderMissing.value ||
     unsent(session).some(({ refusal }) => refusal?.code === "folder_missing");
@@ -218,6 +221,17 @@ export function Banners({ session }: { session: Session }) {
           }
         >
           {t("switched")}
+        </Callout>
+      )}
+      {parent && (
+        <Callout
+          actions={
+            <a class="button plain" href={sessionHref({ file: parent, site })}>
+              {t("parent")}
+            </a>
+          }
+        >
+          {t("subagent")}
         </Callout>
       )}
       <LinkBanner session={session} />

@@ -1,5 +1,5 @@
 import { useComputed } from "@preact/signals";
-import { Square } from "lucide-preact";
+import { CircleStop } from "lucide-preact";
 import { useNow } from "../../lib/clock.ts";
 import { duration, plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
@@ -28,7 +28,7 @@ export function Background({ session }: { session: Session }) {
           {pid && (
             <IconButton
               class="small"
-              icon={Square}
+              icon={CircleStop}
               label={t("end", { label: plain(label) })}
               onClick={() => session.ask({ type: "end_background", pid })}
             />

@@ -68,7 +68,11 @@ export function AboveComposer({ session }: Props) {
     <div ref={box} class="extension-parts">
       {panel ? (
         !isAsked && (
-          <section class="extension-panel" aria-label={t("panel")}>
+          <section
+            class="extension-panel"
+            style={{ "--fit": columns / panel.columns }}
+            aria-label={t("panel")}
+          >
             <Lines lines={panel.lines} />
             <IconButton class="small" icon={X} label={t("close")} onClick={close} />
             <Keyboard send={send} />

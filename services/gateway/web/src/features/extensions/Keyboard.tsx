@@ -7,7 +7,10 @@ import { Button } from "../../ui/Button.tsx";
 import { withCtrl } from "../terminal/keys.ts";
 import { pasted, sequenceOf } from "./keys.ts";
 
-const t = texts({ type: ["Keys for the extension", "发给扩展的按键"] });
+const t = texts({
+  type: ["Keys for the extension", "发给扩展的按键"],
+  hint: ["Type here", "在此输入"],
+});
 
 const BUTTONS = {
   Esc: "\x1b",
@@ -29,7 +32,8 @@ export function Keyboard({ send }: { send(keys: string[]): void }) {
     const before = document.activeElement as HTMLInputElement | null;
     if (touch.peek() || before?.value) return;
     field.current?.focus();
-    return () => before?.focus();
+    // The composer is out of sight until the panel has gone.
+    return () => queueMicrotask(() => before?.focus());
   }, []);
 
   /** After what has been typed so far. */
@@ -68,7 +72,7 @@ export function Keyboard({ send }: { send(keys: string[]): void }) {
         <input
           ref={field}
           aria-label={t("type")}
-          placeholder={t("type")}
+          placeholder={t("hint")}
           autocapitalize="off"
           autocomplete="off"
           autocorrect="off"

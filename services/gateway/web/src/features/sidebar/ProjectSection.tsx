@@ -4,8 +4,6 @@ import { texts } from "../../lib/i18n.ts";
 import { navigate, newSessionHref } from "../../lib/router.ts";
 import { stored } from "../../lib/stored.ts";
 import type { Project, SessionRow } from "../../protocol/generated.ts";
-import { current } from "../../session/current.ts";
-import { detailsOf } from "../../session/details.ts";
 import {
   notable as allNotable,
   isOffline,
@@ -20,7 +18,8 @@ import { refreshes, retryLater, shortPath, siteName, siteParam } from "../../ses
 import { isAtWork, mostUrgent } from "../../session/standing.ts";
 import { IconButton } from "../../ui/Button.tsx";
 import { nest } from "./nest.ts";
-import { SessionLink, StandingDot } from "./SessionLink.tsx";
+import { StandingDot } from "./SessionLink.tsx";
+import { Family, openFamily } from "./Subagents.tsx";
 
 const t = texts({
   new: ["New chat in {name}", "在 {name} 中新建对话"],
@@ -57,7 +56,8 @@ export function ProjectSection({ project, openAtFirst, now }: Props) {
   const offline = isOffline(site);
   const isHere = (each: { cwd: string; site: string }) =>
     each.site === site && (each.cwd === cwd || project.worktrees.includes(each.cwd));
-  const ordinary = (row: SessionRow) => isHere(row) && !row.pinned && !row.archived;
+  const ordinary = (row: SessionRow) =>
+    isHere(row) && !row.pinned && !row.archived && !row.subagentOf;
   const notable = allNotable.value.filter(isHere);
   const standing = mostUrgent(notable.map(({ key }) => standingAt(key)));
   // An archived session is back for as long as it works or has news.
@@ -83,7 +83,7 @@ export function ProjectSection({ project, openAtFirst, now }: Props) {
   const own = [...rows.value.values()].filter(listed).sort(newestFirst);
   const shown = own.filter((row, index) => index < limit || isNotable(row));
   // The open session is listed however old it is.
-  const viewed = current.value && detailsOf(current.value).row.value;
+  const viewed = openFamily.value;
   if (viewed && listed(viewed) && !shown.some(({ key }) => key === viewed.key)) shown.push(viewed);
   const name = projectName(project);
   const toggle = () => {
@@ -112,7 +112,7 @@ export function ProjectSection({ project, openAtFirst, now }: Props) {
       {open && (
         <ul>
           {nest(shown).map(({ row, depth }) => (
-            <SessionLink key={row.key} row={row} nested={depth > 0} now={now} />
+            <Family key={row.key} row={row} nested={depth > 0} now={now} />
           ))}
         </ul>
       )}

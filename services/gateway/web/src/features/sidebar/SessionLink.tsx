@@ -1,4 +1,4 @@
-import { CornerDownRight, Ellipsis, GitFork } from "lucide-preact";
+import { Bot, CornerDownRight, Ellipsis, GitFork } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { touch } from "../../lib/browser.ts";
 import { age, dateTime, plain } from "../../lib/format.ts";
@@ -64,7 +64,8 @@ export function SessionLink({
         title={[title, forkNote(row)].join("\n").trim()}
         onClick={closeDrawer}
       >
-        {nested ? <CornerDownRight /> : row.parent && <GitFork />}
+        {row.subagentOf && <Bot class="subagent" />}
+        {nested ? !row.subagentOf && <CornerDownRight /> : row.parent && <GitFork />}
         <span class={news ? "clip grow fresh" : "clip grow"}>{title}</span>
         {row.project !== row.cwd && <span class="tag">{worktreeName(row)}</span>}
         {standing ? <StandingDot standing={standing} /> : <time>{age(row.updatedAt, now)}</time>}

@@ -82,6 +82,7 @@ function Scroller({ view }: { view: View }) {
   });
   const rows = view.away.value ? saved.value : [...saved.value, ...liveRows(view)];
   const hit = view.hit.value;
+  const roomFor = useRef<object | null>(null);
   const shown = useRef(rows);
   shown.current = rows;
 
@@ -111,10 +112,12 @@ function Scroller({ view }: { view: View }) {
     const before = shown.current.findLastIndex((row) => row.ids[0] === (sent.promptId ?? null));
     const index = shown.current.findIndex((row, i) => i > before && row.kind === "prompt");
     if (index < 0) {
-      // The prompt has gone back to the queue, and its room would be a blank screen.
-      if (unsent(session).length) content.current.style.minHeight = "";
+      // It has gone back to the queue, or was an extension's command. Its room would be blank.
+      const isGone = roomFor.current === sent && !session.state.peek().running;
+      if (isGone || unsent(session).length) content.current.style.minHeight = "";
       return;
     }
+    roomFor.current = sent;
     const height = list.current.getItemOffset(index) + list.current.viewportSize;
     content.current.style.minHeight = `${height}px`;
   }
