@@ -67,8 +67,9 @@ class Checks:
                     reply = await pi.connection.ask(responses.command("get_available_models"))
                 finally:
                     await pi.stop()
-            if pi.warnings.given:
-                raise Refusal("conflict", f"pi warns: {' '.join(pi.warnings.given)}")
+            # That there is no model is said below, with better advice than pi's.
+            if warnings := [text for text in pi.warnings.given if "No models" not in text]:
+                raise Refusal("conflict", f"pi warns: {' '.join(warnings)}")
             return len(responses.data_of(reply, dict[str, list[msgspec.Raw]])["models"])
 
         try:

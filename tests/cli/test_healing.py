@@ -34,8 +34,8 @@ async def test_it_heals_after_a_power_cut_and_after_losing_its_bus(start_pibus, 
 
     async def goes_on(answer):
         again = await open_tab(pibus, file=tab.file)
-        await again.run(model.script(Turn(say=answer)))
-        assert again.screen.texts("assistant")[-1] == answer
+        await again.data("prompt", message=model.script(Turn(say=answer)))
+        await again.until(lambda: again.screen.texts("assistant")[-1:] == [answer])
         assert "Before" in json.dumps(model.requests[-1].messages)
         assert pibus.run("status").returncode == 0
 

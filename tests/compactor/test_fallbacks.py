@@ -107,7 +107,7 @@ async def test_pibus_stands_down(begin, model, phase, options):
     await session.reaches(phase)
 
     assert not model.summaries
-    told = [notice for notice in session.tab.of_type("notice") if "pi-press" in notice["message"]]
+    told = [notice for notice in session.tab.screen.notices if "pi-press" in notice["message"]]
     assert len(told) == (phase == "pi_press")
 
 

@@ -6,7 +6,6 @@ import pytest
 
 from pibus_proto.errors import Refusal
 from pibus_runner.commands import handlers
-from pibus_runner.session import standing_notices
 from pibus_runner.session.life_cycle import Signal
 from tests.runner.in_memory import Bench, running
 from tests.support.waiting import until
@@ -136,7 +135,7 @@ async def test_stop_ends_a_pi_that_does_not_answer(bench, monkeypatch):
     assert bench.screen.waiting == [("later", "returned")]
 
 
-async def test_a_warning_stays_until_the_user_writes_with_it_on_screen(bench, monkeypatch):
+async def test_a_warning_stays_until_the_user_writes_with_it_on_screen(bench):
     await bench.ask("set_session_name", name="x")
     bench.pi.warnings.receive(b"noise\n\x1b[33mWarning: bad sett")
     bench.pi.warnings.receive(b"ings\x1b[39m\nWarning: bad settings\n")
@@ -145,7 +144,6 @@ async def test_a_warning_stays_until_the_user_writes_with_it_on_screen(bench, mo
     assert [notice["message"] for notice in bench.screen.notices] == ["bad settings"]
 
     bench.pi.finish()
-    monkeypatch.setattr(standing_notices, "_READING_SECONDS", 0)
     await bench.ask("prompt", message="later")
     assert bench.screen.notices == []
 

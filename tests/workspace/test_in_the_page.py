@@ -168,7 +168,7 @@ def test_unread_shows_on_every_device_until_one_reads_it(pibus, project, visit, 
     desk, other = visit(pibus).start(project), visit(pibus).start(project)
     links = [user.sidebar.get_by_role("link", name=prompt) for user in (desk, other)]
     for link in links:
-        expect(link.get_by_role("img", name="Unread")).to_be_visible()
+        expect(link.get_by_role("img", name="Finished")).to_be_visible()
     expect(desk.page).to_have_title(re.compile(r"^\(\d+\) New chat"))
     links[1].click()
     expect(links[0].get_by_role("img")).to_have_count(0)

@@ -1,5 +1,6 @@
 """Warnings and errors that must outlast the start of a run, which clears a client's notices."""
 
+import math
 import time
 from collections.abc import Callable
 
@@ -33,6 +34,7 @@ class StandingNotices:
     def run_started(self) -> None:
         for line in self._unseen:
             self._append(line)
+        self._unseen = dict.fromkeys(self._unseen, -math.inf)
 
     def user_wrote(self) -> None:
         too_new = time.monotonic() - _READING_SECONDS
