@@ -18,7 +18,7 @@ LAUNCH := exec env -u MAKEFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u MFLAGS -u ARGS
 
 .PHONY: run demo install dev chromium test test-installs faults lint format lock types screenshots
 .PHONY: tools asyncapi check-wheels
-.PHONY: test-fast test-outside test-packages test-pi bench
+.PHONY: test-fast test-nats test-outside test-packages test-pi bench
 .DELETE_ON_ERROR:
 
 run: install
@@ -39,6 +39,12 @@ test: dev chromium tools
 # The tests that start no process.
 test-fast: dev
 	$(BIN)/pytest --fast $(ARGS)
+
+# What depends on nats-server, on the newest there is.
+test-nats: dev
+	folder=$$($(BIN)/python -m tests.support.newest_nats) && PATH="$$folder:$$PATH" \
+		$(BIN)/pytest -n $(WORKERS) tests/durability tests/runtime tests/deploy/test_cluster.py \
+		tests/cli/test_healing.py tests/cli/test_full_disk.py $(ARGS)
 
 # Installs the last commit outside the checkout, from a wheel and from a git URL.
 test-installs: dev chromium

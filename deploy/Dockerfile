@@ -19,11 +19,13 @@ COPY . .
 RUN /opt/pibus/bin/pip install --no-cache-dir --no-deps --no-build-isolation .
 
 FROM base
+# A Kubernetes volume's top folder belongs to root, and git refuses it unless it is named as safe.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends curl fd-find git openssh-client ripgrep tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 1000 --create-home --shell /bin/bash pibus \
     && install -d -o pibus -g pibus /projects \
+    && git config --system --add safe.directory /projects \
     && ln -s /opt/pi/node_modules/.bin/pi /opt/pibus/bin/pibus /usr/local/bin/
 COPY --from=node /opt/pi /opt/pi
 COPY --from=build /opt/pibus /opt/pibus

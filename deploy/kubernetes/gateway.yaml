@@ -57,6 +57,7 @@ metadata:
     # A link can have the token in its query.
     nginx.ingress.kubernetes.io/enable-access-log: "false"
 spec:
+  ingressClassName: nginx
   tls: [{ hosts: [pibus.example.com], secretName: pibus-tls }]
   rules:
     - host: pibus.example.com

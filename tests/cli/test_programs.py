@@ -95,6 +95,12 @@ def test_a_program_in_the_project_is_never_run(tmp_path, finder, monkeypatch):
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_nats_server_that_loses_streams_is_passed_over(path, finder):
+    write_program(path / "nats-server", "echo 'nats-server: v2.10.22'")
+    with pytest.raises(Failure, match="needs nats-server"):
+        finder().nats_server()
+
+
 def test_no_install_installs_nothing(tmp_path, path, finder):
     write_program(path / "nats-server", "echo 'nats-server: v2.8.4'")
     with pytest.raises(Failure, match=r"needs nats-server.*--no-install"):

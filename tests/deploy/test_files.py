@@ -191,6 +191,22 @@ def test_the_manifests_fit_the_kubernetes_schemas_and_outlast_the_drain():
     assert pods["site"]["terminationGracePeriodSeconds"] >= drain_seconds + 10
 
 
+def test_the_ingress_names_the_controller_that_its_annotations_are_for():
+    (ingress,) = [manifest for manifest in manifests() if manifest["kind"] == "Ingress"]
+    controllers = {name.partition(".")[0] for name in ingress["metadata"]["annotations"]}
+    assert controllers == {ingress["spec"]["ingressClassName"]}
+
+
+def test_the_images_git_accepts_a_project_volume_that_root_owns(tmp_path):
+    (setting,) = re.findall(r"git config --system .*/projects", DOCKERFILE)
+    env = {"PATH": os.environ["PATH"], "GIT_CONFIG_SYSTEM": str(tmp_path / "config")}
+    subprocess.run(["git", "init", "-q", tmp_path], env=env, check=True)
+    status, foreign = ["git", "-C", tmp_path, "status"], {"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"}
+    assert subprocess.run(status, env=env | foreign, capture_output=True).returncode != 0
+    subprocess.run(setting.replace("/projects", str(tmp_path)).split(), env=env, check=True)
+    assert subprocess.run(status, env=env | foreign, capture_output=True).returncode == 0
+
+
 def test_the_image_has_the_pi_that_pibus_is_tested_with():
     assert f"{PI_PACKAGE}@{PI_VERSION}" in DOCKERFILE.split()
 

@@ -11,11 +11,14 @@ import psutil
 import pytest
 
 from pibus import bus_client
+from pibus_runtime.bus import server_versions
 from pibus_runtime.bus.access import connection_options
 from pibus_runtime.bus.buckets import Bucket
+from pibus_runtime.bus.client import Bus
 from pibus_runtime.service.settings import SettingError, load
 from tests.deploy.certificates import make_certificate
 from tests.deploy.fleet import Node
+from tests.support.programs import NatsServer
 from tests.support.waiting import until
 
 UNLIMITED = {"subs": -1, "data": -1, "payload": -1}
@@ -125,3 +128,9 @@ def test_unusable_access_settings_are_named_without_their_secrets(environ):
     with pytest.raises(SettingError, match=next(iter(environ))) as caught:
         connection_options(load(environ))
     assert "cret" not in str(caught.value)
+
+
+async def test_a_server_that_pibus_cannot_rely_on_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(server_versions, "OLDEST", (99, 0, 0))
+    with NatsServer(tmp_path) as server, pytest.raises(SettingError, match="older than 99"):
+        await Bus(load({"NATS_URL": server.url})).connect()

@@ -13,6 +13,12 @@ PI_PACKAGE = "@earendil-works/pi-coding-agent"
 PI_VERSION = "1.11.0"
 
 _NOT_OFFERED = 3
+_BY_HAND = (
+    "Run `brew install nats-server`."
+    if sys.platform == "darwin"
+    else "Install your system's nats-server package, or put the program on PATH from "
+    "https://github.com/nats-io/nats-server/releases."
+)
 
 
 def node(folder: Path) -> None:
@@ -21,12 +27,12 @@ def node(folder: Path) -> None:
 
 def nats_server(folder: Path) -> None:
     try:
-        from_conda_forge("nats-server >=2.9.10", folder)
+        from_conda_forge("nats-server >=2.11", folder)
     except Failure as failure:
         if not (shutil.which("apt-get") and shutil.which("dpkg")):
-            raise
+            raise Failure(f"{failure} {_BY_HAND}") from None
         print(f"  {failure} Taking Debian's package.", file=sys.stderr)
-        _from_debian("nats-server", folder)
+        from_debian("nats-server", folder)
 
 
 def pi(folder: Path, node: Path, npm: Path) -> None:
@@ -48,7 +54,7 @@ def from_conda_forge(spec: str, folder: Path) -> None:
         raise Failure(f"The download of {spec} from conda-forge failed.")
 
 
-def _from_debian(package: str, folder: Path) -> None:
+def from_debian(package: str, folder: Path, *apt_options: str) -> None:
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         (work / "lists/partial").mkdir(parents=True)
@@ -56,6 +62,7 @@ def _from_debian(package: str, folder: Path) -> None:
             f"Dir::State::Lists={work}/lists",
             f"Dir::Cache={work}",
             "APT::Sandbox::User=root",
+            *apt_options,
         ]
         apt = ["apt-get", "-qq", *(f"-o={option}" for option in options)]
         _run([*apt, "update"], work)

@@ -15,6 +15,7 @@ import platformdirs
 
 from pibus.errors import Failure
 from pibus.install import installers
+from pibus_runtime.bus import server_versions
 from pibus_runtime.private_files import write_private
 from pibus_runtime.service.settings import Settings
 
@@ -22,7 +23,6 @@ Version = tuple[int, ...]
 
 OLDEST_PI = (0, 87, 0)
 OLDEST_NODE = (22, 19, 0)
-OLDEST_NATS = (2, 9, 10)
 
 _PI_FOLDERS = ("~/.npm-global/bin", "/usr/local/bin", "/usr/bin")
 _NATS_FOLDERS = ("/usr/sbin",)  # where Debian puts it, off most users' PATH
@@ -40,7 +40,8 @@ class Programs:
 
     def nats_server(self) -> Path:
         for found in _find("nats-server", *os.get_exec_path(), *_NATS_FOLDERS):
-            if self._version([str(found)], OLDEST_NATS) >= OLDEST_NATS:
+            version = self._version([str(found)], server_versions.OLDEST)
+            if not server_versions.objection_to(version):
                 return found
         return self.own("nats-server", installers.nats_server) / "bin/nats-server"
 

@@ -20,9 +20,10 @@ from pibus_proto.wire import encode
 from pibus_runtime.bus.access import connection_options
 from pibus_runtime.bus.nats_client import NatsClient
 from pibus_runtime.bus.parcels import Parcels
+from pibus_runtime.bus.server_versions import objection_to
 from pibus_runtime.retry import retry
 from pibus_runtime.service.process_log import log
-from pibus_runtime.service.settings import Settings
+from pibus_runtime.service.settings import SettingError, Settings
 from pibus_runtime.tasks import Tasks
 
 T = TypeVar("T")
@@ -82,6 +83,11 @@ class Bus:
             reconnected_cb=self._reconnected,
             closed_cb=self._closed,
         )
+        found = self.nats.connected_server_version
+        if objection := objection_to((found.major, found.minor, found.patch)):
+            version = f"{found.major}.{found.minor}.{found.patch}"
+            await self.close()
+            raise SettingError(f"NATS_URL: nats-server {version} {objection}. Upgrade it.")
 
     async def close(self) -> None:
         await self.tasks.close()
