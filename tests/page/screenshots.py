@@ -1,4 +1,4 @@
-"""`make screenshots`: the README's pictures, of real pi working against the scripted model."""
+"""`make screenshots`: the manual's pictures, of real pi working against the scripted model."""
 
 import sys
 import tempfile
@@ -82,6 +82,12 @@ def take(folder):
                 user.sees("a crowd of")
                 user.page.wait_for_load_state("networkidle")
                 user.page.screenshot(path=folder / f"{device}.png", animations="disabled")
+            gate.release()
+            model.unscripted = lambda _: Turn(say="The changelog already has it.")
+            desk.sees("already has it")
+            desk.button("retry.py").first.click()
+            expect(desk.page.locator(".diff-line.added")).to_be_visible()
+            desk.page.screenshot(path=folder / "review.png", animations="disabled")
 
 
 if __name__ == "__main__":

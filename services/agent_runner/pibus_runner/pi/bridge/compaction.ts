@@ -1,5 +1,6 @@
-// Carries out what the compactor decides (docs/compaction.md). Whenever a hook here does nothing,
-// pi's own compaction is still in place.
+// Makes the summaries that the compactor plans (docs/compaction.md). What must be decided inside one
+// of pi's hooks is decided here: whether a checkpoint still holds, fits, and is committed now.
+// Whenever a hook here does nothing, pi's own compaction is still in place.
 import {
   calculateContextTokens,
   type ExtensionAPI,
