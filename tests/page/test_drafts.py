@@ -184,7 +184,7 @@ def test_a_shell_command_that_has_begun_does_not_come_back(user, pibus):
     expect(user.conversation.get_by_text("begun", exact=True)).to_be_visible()
     [agent] = [a for a in pibus.http.get("/api/agents").json()["agents"] if a["file"] == user.file]
     os.kill(agent["pid"], signal.SIGKILL)
-    user.sees("pi ended before it had saved this shell command")
+    expect(user.button("! echo begun; sleep 600 stopped")).to_be_visible()
     expect(user.button("Stop")).to_have_count(0)
     user.page.keyboard.type("Next")
     user.page.keyboard.press("Enter")

@@ -18,8 +18,10 @@ export default (pi) => pi.on("session_start", async () => {
 
 
 def test_the_sidebar_tells_a_failure_from_a_success_also_folded_or_archived(
-    pibus, project, visit, model
+    start_pibus, visit, model
 ):
+    pibus = start_pibus()  # other tests' projects would push these behind "more projects"
+    project = pibus.project
     ours, namesake = project / "ours" / "app", project / "theirs" / "app"
     Saved(pibus, namesake).turn("Elsewhere", "Yes").write()
     ours.mkdir(parents=True)

@@ -12,6 +12,7 @@ import json
 from contextlib import suppress
 from urllib.parse import urlencode
 
+from httpx import HTTPStatusError
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
@@ -132,7 +133,11 @@ class Tab:
             if self._history and (record["reset"] or moved):
                 self.screen = Screen()
                 if record["leafId"]:
-                    await self.read_history(record["leafId"])
+                    try:
+                        await self.read_history(record["leafId"])
+                    except HTTPStatusError as error:
+                        if error.response.status_code != 404:  # deleting a session resets it too
+                            raise
         self.screen.apply(record)
         self.cursor = record.get("cursor", self.cursor)
         self.records.append(record)
