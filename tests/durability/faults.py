@@ -212,7 +212,7 @@ def check_requests(report, model, prompts, kept):
             told = _WORD.findall(" ".join(map(text_of, request.messages)))
             report.compare(told, [word for word in in_order if number(word)[0] < answer])
             asked = [text for text in request.user_texts if "-prompt-" in text]
-            report.compare(asked, prompts[: len(asked)])
+            report.compare(asked, prompts[: len(set(asked))])
             report.requests += 1
 
 
@@ -296,8 +296,9 @@ def main():
             print(pibus.log[-10_000:], file=sys.stderr)
             raise
     print(report)
-    if problems := report.lost + report.doubled + report.reordered + report.interrupted:
-        sys.exit(f"The first of them: {problems[:20]}")
+    kinds = ("lost", "doubled", "reordered", "interrupted")
+    if problems := {kind: found[:10] for kind in kinds if (found := getattr(report, kind))}:
+        sys.exit(f"The first of them: {problems}")
 
 
 if __name__ == "__main__":
