@@ -1,6 +1,6 @@
 import "./worktrees.css";
 import { GitBranch } from "lucide-preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { plain } from "../../lib/format.ts";
 import { get } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
@@ -13,15 +13,26 @@ import { openPanel } from "../../ui/panel.ts";
 import { useRevision } from "../project/reading.ts";
 import { checkoutOf } from "./checkout.ts";
 
+/** `git status` takes every core in a large repository, so a panel that opens is drawn before it. */
+const PANEL_FIRST_MS = 300;
+
 const t = texts({
   label: ["Branch {branch}, {n} changed {n|file|files}", "分支 {branch}，{n} 个文件有改动"],
 });
 
 export function BranchChip({ session }: { session: Session }) {
   const { project } = session;
+  const [revision, refresh] = useRevision(session);
+  const shownPanel = useRef(openPanel.value);
+  useEffect(() => {
+    if (shownPanel.current === openPanel.value) return undefined;
+    shownPanel.current = openPanel.value;
+    const timer = setTimeout(refresh, PANEL_FIRST_MS);
+    return () => clearTimeout(timer);
+  }, [openPanel.value]);
   const { value } = useLoad(
     (signal) => (project.cwd ? get<Checkout>("api/project/checkout", project, signal) : undefined),
-    [project.cwd, useRevision(session)[0], refreshes.value, configuration.value, openPanel.value],
+    [project.cwd, revision, refreshes.value, configuration.value],
   );
   useEffect(() => {
     checkoutOf(session).value = value;
