@@ -8,9 +8,9 @@ import { texts } from "../../lib/i18n.ts";
 import type { EndpointModels, Provider } from "../../protocol/generated.ts";
 import { Button } from "../../ui/Button.tsx";
 import { type Fields, useSubmit, VERBATIM } from "../../ui/form.tsx";
+import { ProviderField } from "./ProviderField.tsx";
 
 const t = texts({
-  provider: ["Provider", "提供商"],
   key: ["API key", "API 密钥"],
   optionalKey: ["API key, if it needs one", "API 密钥（如果需要）"],
   kept: [
@@ -69,16 +69,7 @@ export function KeyForm({ site, onSaved, names }: Props & { names: Record<string
   };
   return (
     <Form save={save}>
-      <label class="field">
-        {t("provider")}
-        <select name="provider">
-          {Object.entries(names).map(([id, name]) => (
-            <option key={id} value={id}>
-              {name}
-            </option>
-          ))}
-        </select>
-      </label>
+      <ProviderField names={names} />
       <Secret label="key" />
     </Form>
   );

@@ -9,9 +9,9 @@ import type { useJob } from "../../session/jobs.ts";
 import { Button, CopyButton, Spinner } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
 import { useSubmit, VERBATIM } from "../../ui/form.tsx";
+import { ProviderField } from "./ProviderField.tsx";
 
 const t = texts({
-  provider: ["Provider", "提供商"],
   signIn: ["Sign in", "登录"],
   kept: [
     "pi signs in and keeps the credential in its auth.json, for terminal pi too.",
@@ -119,16 +119,7 @@ export function SubscriptionForm({ site, names, signIn: { job, start, dismiss } 
   }
   return (
     <form class="card stack" onSubmit={submit}>
-      <label class="field">
-        {t("provider")}
-        <select name="provider">
-          {Object.entries(names).map(([id, name]) => (
-            <option key={id} value={id}>
-              {name}
-            </option>
-          ))}
-        </select>
-      </label>
+      <ProviderField names={names} />
       {refusal}
       {job?.error && <Callout tone="error">{job.error}</Callout>}
       <div class="form-end">
