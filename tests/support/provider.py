@@ -1,8 +1,9 @@
 """A stand-in for a provider on loopback: it lists models, and has a subscription to sign in to."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.loopback import LoopbackServer
 
 ACCESS, CODE, KEY = "s3cret-access", "s3cret-code", "s3cret-key"
 
@@ -38,7 +39,7 @@ export default function (pi) {
 """
 
 
-class Provider:
+class Provider(LoopbackServer):
     def __init__(self):
         self.asked = []
         """Each request's path and its Authorization header."""
@@ -56,8 +57,7 @@ class Provider:
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        super().__init__(Handler)
 
     def add_to(self, pibus, model):
         """The subscription's model is the scripted one."""
@@ -72,11 +72,3 @@ class Provider:
             listed = {"data": [{"id": "small"}, {"id": "large"}]}
             return (200, listed) if key == f"Bearer {KEY}" else (401, {})
         return {"/authorize": 200, "/moved/models": 302, "/other/models": 200}.get(path, 400), "Hi"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()

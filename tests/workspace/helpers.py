@@ -3,10 +3,9 @@
 import json
 import os
 import subprocess
-import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import http_ece
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -14,6 +13,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from py_vapid.utils import b64urlencode
 
 from tests.support.instance import PIBUS
+from tests.support.loopback import LoopbackServer
 
 
 def git(folder, *arguments):
@@ -62,7 +62,7 @@ class Received:
     body: bytes
 
 
-class Listener:
+class Listener(LoopbackServer):
     """Records what is posted to it, and answers with `status`. Use as a context manager."""
 
     def __init__(self, status):
@@ -82,16 +82,7 @@ class Listener:
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(Handler)
 
 
 class Device:
