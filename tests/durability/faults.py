@@ -10,6 +10,7 @@ that is open. In all a tool is chatty, and an extension writes to pi's output.
 import argparse
 import asyncio
 import itertools
+import json
 import random
 import re
 import subprocess
@@ -69,6 +70,8 @@ class Report:
     interrupted: list = field(default_factory=list)
     """By a fault that runs have to outlive."""
     requests: int = 0
+    trace: dict = field(default_factory=dict)
+    """The faults with their times, and what each session's first tab received."""
 
     def __str__(self):
         return (
@@ -77,6 +80,11 @@ class Report:
             f"{len(self.lost)} lost, {len(self.doubled)} doubled, {len(self.reordered)} reordered, "
             f"{len(self.interrupted)} interrupted needlessly"
         )
+
+    @property
+    def problems(self):
+        kinds = ("lost", "doubled", "reordered", "interrupted")
+        return {kind: found[:10] for kind in kinds if (found := getattr(self, kind))}
 
     def compare(self, got, sent):
         """`got` has to be all of `sent`, once and in order."""
@@ -216,13 +224,13 @@ def check_requests(report, model, prompts, kept):
             report.requests += 1
 
 
-async def run(pibus, model, faults, seed, progress=lambda report: None):
-    chance, answers, report = random.Random(seed), itertools.count(), Report()
+async def run(pibus, model, faults, seed, report, words=60):
+    chance, answers = random.Random(seed), itertools.count()
 
     def answer(_):
         n = next(answers)
         tools = {0: [("bash", {"command": "sleep 0.2"})], 3: [("chatty", {})]}.get(n % 6, [])
-        return Turn(words=60, rate=50, prefix=f"a{n}w", tools=tools)
+        return Turn(words=words, rate=50, prefix=f"a{n}w", tools=tools)
 
     model.unscripted = answer
     install_extension(pibus, pibus.project, source=_NOISY)
@@ -235,6 +243,7 @@ async def run(pibus, model, faults, seed, progress=lambda report: None):
     tabs = [tab for session in sessions for tab in session]
     stop = asyncio.Event()
     scene, inflicted = Scene(pibus, tabs, chance), []
+    report.trace = {"faults": inflicted, "records": [s[0].records for s in sessions]}
     async with scene, asyncio.TaskGroup() as tasks:
         links = [tasks.create_task(tab.stay_connected()) for tab in tabs]
         talks = [tasks.create_task(converse(s[0], f"s{n}", stop)) for n, s in enumerate(sessions)]
@@ -247,7 +256,8 @@ async def run(pibus, model, faults, seed, progress=lambda report: None):
             inflicted.append((time.time() * 1000, fault := deck.pop()))
             await inflict(scene, fault)
             report.faults[fault] += 1
-            progress(report)
+            if len(inflicted) % 25 == 0:
+                print(f"{len(inflicted)} of {faults} faults", flush=True)
         stop.set()
         for session, talk in zip(sessions, talks, strict=True):
             prompts = await talk
@@ -263,13 +273,13 @@ async def run(pibus, model, faults, seed, progress=lambda report: None):
             link.cancel()
     for tab in tabs:
         await tab.drop()
-    return report
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=500)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--words", type=int, default=60, help="Of an answer. Fewer: more prompts.")
     parser.add_argument("--disk", help="An empty folder to mount a small disk on")
     options = parser.parse_args()
     if options.disk:
@@ -281,24 +291,21 @@ def main():
             command = [*_OWN_MOUNTS, sys.executable, *sys.orig_argv[1:], "--disk", disk]
             sys.exit(subprocess.run(command).returncode)
 
-    def progress(report):
-        if report.faults.total() % 25 == 0:
-            print(f"{report.faults.total()} of {options.faults} faults", flush=True)
-
+    report = Report()
     with (
         tempfile.TemporaryDirectory() as folder,
         Model(context_window=10**7) as model,
         Instance(options.disk or folder, model, env=ENV) as pibus,
     ):
         try:
-            report = asyncio.run(run(pibus, model, options.faults, options.seed, progress))
+            asyncio.run(run(pibus, model, options.faults, options.seed, report, options.words))
+            print(report)
+            assert not report.problems, f"The first of them: {report.problems}"
         except Exception:
-            print(pibus.log[-10_000:], file=sys.stderr)
+            with tempfile.NamedTemporaryFile("w", suffix=".json", delete=False) as trace:
+                json.dump(report.trace | {"log": pibus.log}, trace)
+            print(f"What happened is in {trace.name}", file=sys.stderr)
             raise
-    print(report)
-    kinds = ("lost", "doubled", "reordered", "interrupted")
-    if problems := {kind: found[:10] for kind in kinds if (found := getattr(report, kind))}:
-        sys.exit(f"The first of them: {problems}")
 
 
 if __name__ == "__main__":

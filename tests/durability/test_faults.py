@@ -7,7 +7,8 @@ from tests.durability import faults
 
 @pytest.mark.timeout(300)
 async def test_random_faults_lose_double_and_reorder_nothing(start_pibus, model):
-    report = await faults.run(start_pibus(env=faults.ENV), model, len(faults.FAULTS), seed=7)
+    report = faults.Report()
+    await faults.run(start_pibus(env=faults.ENV), model, len(faults.FAULTS), 7, report)
     assert (report.lost, report.doubled, report.reordered) == ([], [], [])
     assert report.interrupted == []
     assert report.requests > 10
