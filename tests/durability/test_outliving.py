@@ -5,6 +5,7 @@ import os
 import signal
 from pathlib import Path
 
+import nats
 import psutil
 
 from pibus.supervise.leftovers import alive
@@ -33,7 +34,10 @@ async def test_the_next_runner_goes_on_with_the_same_pi(start_pibus, model, open
     gates, call = [Gate(at=5), Gate(at=8)], ("bash", {"command": "touch allowed"})
     await tab.data("prompt", message=model.script(Turn(words=10, gate=gates, tools=[call])))
     await tab.until(lambda: tab.screen.partial_text == HALF)
-    await tab.data("follow_up", message="and then")
+    await tab.data("follow_up", message="and then", idempotencyKey="once")
+    bus = await nats.connect(pibus.nats_url)  # as if the runner had not got as far as the receipt
+    await bus.jetstream().purge_stream("KV_pibus_receipts_v1")
+    await bus.close()
     os.mkfifo(pibus.project / "go")
     await tab.send("bash", command="cat go")
     await tab.until(lambda: tab.screen.shells)
@@ -61,6 +65,9 @@ async def test_the_next_runner_goes_on_with_the_same_pi(start_pibus, model, open
     await tab.until(lambda: "Echo: and then" in tab.screen.texts("assistant"))
     await tab.until(lambda: tab.screen.messages("bashExecution") and not tab.screen.running)
     assert tab.streamed_text.startswith(WHOLE + "Echo")
+    again = await tab.ask("follow_up", message="and then", idempotencyKey="once")
+    assert (again["command"], again["data"]) == ("follow_up", {"disposition": "queued"})
+    assert len(tab.of_type("message_accepted")) == 2
     assert (tab.screen.inbox, tab.screen.shells, tab.of_type("pi_exit")) == ([], {}, [])
     assert (pibus.project / "allowed").exists()
     assert pibus.agent_of(tab.file) == pi

@@ -157,6 +157,7 @@ class Runner:
 
     async def _serve_session(self, session: Session) -> list[Subscription]:
         bus, key = self.bus, session.ref.key
+        await self.receipts.complete(session.ref, session.writer.folded.prompts())
         name_after_first_answer(session, self.notifier.preferences)
         note = partial(self.notifier.note, writer=session.writer)
         session.on_change += [note, lambda n: bus.tasks.spawn(bus.announce(n))]

@@ -102,7 +102,9 @@ class CommandDispatcher:
             return answer
 
     async def _message(self, call: Call, session: Session) -> Outcome:
-        call.on_stored = partial(self._receipts.accept, call)
+        if receipt := await self._receipts.find(call):  # opening the session may have written it
+            return receipt
+        call.on_stored = partial(self._receipts.accept, call.ref)
         answer = await self._row_for(call.name).handle(call, session)
         if responses.read(bytes(answer.response)).success:
             return await self._receipts.keep(call, answer)

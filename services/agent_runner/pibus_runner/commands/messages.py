@@ -23,11 +23,11 @@ _PREVIEW_CHARACTERS = 500
 async def send(call: Call, session: Session) -> Outcome:
     """Store a message, and give it to pi if that may be done now."""
     fields = call.fields(commands.Prompt)
-    id_, text = call.envelope.idempotency_key or call.command.id, fields.message
+    id_, text = call.message_id, fields.message
     behavior = _BEHAVIORS.get(call.name) or fields.streaming_behavior or "prompt"
     is_steer, images = behavior == "steer", fields.images or []
     prompt = UserPrompt(call.command.sender, id_, text, images, is_steer, behavior, now_ms())
-    queued = call.done({"disposition": "queued"})
+    queued = call.queued()
     if id_ in session.inbox.items:
         return queued
     if text.startswith(f"/{bridging.NAME}"):
@@ -38,7 +38,7 @@ async def send(call: Call, session: Session) -> Outcome:
     is_command = call.name == "prompt" and await agent.delivery.is_extension_command(text)
     item = session.inbox.add(prompt)
     await session.writer.stored()
-    await call.acknowledge(queued)
+    await call.acknowledge(prompt)
     if not is_command and (end := _interruption_ahead(session, prompt, fields.during_run)):
         session.inbox.move([item], "returned", end.error)
         return queued

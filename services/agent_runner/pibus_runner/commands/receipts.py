@@ -11,8 +11,9 @@ import msgspec
 
 from pibus_proto import subjects
 from pibus_proto.api.runner_api import Outcome
+from pibus_proto.api.site_api import SessionRef
 from pibus_proto.commands import MESSAGES, MOVES, Prompt
-from pibus_proto.records import Response
+from pibus_proto.records import Response, UserPrompt
 from pibus_proto.wire import encode
 from pibus_runner.commands.call import Call
 from pibus_runtime.bus.buckets import Bucket
@@ -21,6 +22,8 @@ from pibus_runtime.retry import retry
 
 _KEPT_SECONDS = 7 * 86_400
 _RESPONSE_BYTES = 256 * 2**10
+_STORED = Outcome()
+"""The receipt of a message that pi has not answered yet."""
 
 
 class Receipts:
@@ -33,15 +36,25 @@ class Receipts:
             return None
         if call.name in MOVES:
             return await self._in_any_session(_key(call))
-        if (receipt := await self.bucket.get(_key(call))) or not (first := _as_first(call)):
-            return receipt
-        return await self._in_any_session(first)
+        receipt = await self.bucket.get(_key(call))
+        if not receipt and (first := _as_first(call)):
+            receipt = await self._in_any_session(first)
+        if receipt and receipt.response == _STORED.response:
+            return Outcome(call.queued().response, receipt.follow)
+        return receipt
 
-    async def accept(self, call: Call, outcome: Outcome) -> None:
-        """A message is stored. Until this is written, the inbox in the log is what knows it."""
-        if first := _as_first(call):
-            await self._put(first, Outcome(outcome.response, call.ref))
-        await self.keep(call, outcome)
+    async def accept(self, ref: SessionRef, prompt: UserPrompt) -> None:
+        """A message is in the log. It may not leave the inbox before this is written."""
+        if first := _first_key(ref, prompt.message_id, prompt.message):
+            await self._put(first, Outcome(follow=ref))
+        await self._put(_message_key(ref, prompt.message_id), _STORED)
+
+    async def complete(self, ref: SessionRef, waiting: list[UserPrompt]) -> None:
+        """A session's last runner may have ended between storing a message and its receipt."""
+        for prompt in waiting:
+            kept = partial(self.bucket.get, _message_key(ref, prompt.message_id))
+            if not await retry(kept, BUS_ERRORS):
+                await self.accept(ref, prompt)
 
     async def keep(self, call: Call, outcome: Outcome) -> Outcome:
         kept = outcome
@@ -76,14 +89,24 @@ def unknown_outcome(name: str) -> Outcome:
 
 
 def _key(call: Call) -> str:
+    if call.name in MESSAGES:
+        return _message_key(call.ref, call.message_id)
     session, id_ = call.ref.key, call.command.id
     return f"moves.{id_}.{session}" if call.name in MOVES else f"{session}.{id_}"
 
 
+def _message_key(ref: SessionRef, message_id: str) -> str:
+    return f"{ref.key}.{subjects.token(ref.key, message_id)}"
+
+
 def _as_first(call: Call) -> str | None:
-    """A client that reconnects to `/ws?cwd=` resends its first message into another new session."""
-    key = call.envelope.idempotency_key
-    if key is None or call.name not in MESSAGES or Path(call.ref.file).exists():
+    if call.envelope.idempotency_key is None or call.name not in MESSAGES:
         return None
-    message = subjects.token(call.ref.site, call.ref.cwd, key, call.fields(Prompt).message)
-    return f"first.{message}.{call.ref.key}"
+    return _first_key(call.ref, call.message_id, call.fields(Prompt).message)
+
+
+def _first_key(ref: SessionRef, message_id: str, text: str) -> str | None:
+    """A client that reconnects to `/ws?cwd=` resends its first message into another new session."""
+    if Path(ref.file).exists():
+        return None
+    return f"first.{subjects.token(ref.site, ref.cwd, message_id, text)}.{ref.key}"
