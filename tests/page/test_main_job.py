@@ -69,7 +69,7 @@ def test_a_newcomer_signs_in_over_plain_http_and_is_told_to_add_a_model(start_pi
     user = visit(pibus, url=f"http://pibus.test:{pibus.port}/", sign_in=False)
     user.page.goto(user.url)
     assert not user.page.evaluate("isSecureContext")
-    token = user.page.get_by_label("Token")
+    token = user.page.get_by_label("Token or pairing code")
     warning = user.page.get_by_text("This connection is not encrypted")
     expect(warning).to_be_visible()
     token.fill("wrong")

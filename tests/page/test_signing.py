@@ -20,6 +20,7 @@ ALL_STORED = """async () => {
   }
   return found;
 }"""
+_STORE_LATE = "() => void (onbeforeunload = () => void (localStorage['pibus.v1/late'] = 'secret'))"
 # Chromium has no push service here.
 _SUBSCRIBE = "PushManager.prototype.subscribe = async () => ({ toJSON: () => (%s) })"
 
@@ -31,7 +32,7 @@ def test_signing_out_ends_every_tab_and_leaves_nothing_but_asks_about_what_is_un
     asked = []
     user.page.on("request", lambda request: asked.append(request.url.partition("#")[0]))
     user.page.goto(user.url)
-    expect(user.page.get_by_label("Token")).to_be_visible()
+    expect(user.page.get_by_label("Token or pairing code")).to_be_visible()
     user.page.goto(pibus.link)
     expect(user.composer).to_be_visible()
     assert pibus.token not in user.page.url + str(asked)
@@ -45,12 +46,13 @@ def test_signing_out_ends_every_tab_and_leaves_nothing_but_asks_about_what_is_un
     user.page.locator("input[type=file]").set_input_files(attachment)
     expect(second.page.get_by_text("secret.txt")).to_be_visible()
     (cookie,) = user.context.cookies()
+    second.page.evaluate(_STORE_LATE)
 
     user.choose("Settings", "Sign out")
     expect(user.page.get_by_role("dialog")).to_contain_text("1 unsent message or draft is only")
     user.button("Erase and sign out").click()
     for tab in (user, second):
-        expect(tab.page.get_by_label("Token")).to_be_visible()
+        expect(tab.page.get_by_label("Token or pairing code")).to_be_visible()
     for tab in (user, second):
         kept = json.dumps(tab.page.evaluate(ALL_STORED))
         assert "secret" not in kept
@@ -73,7 +75,7 @@ def test_a_sign_in_that_ends_unasked_keeps_only_what_the_server_lacks(pibus, pro
     user.composer.fill("Only here")
 
     user.context.request.post(f"{user.url}api/sign-out")
-    token = user.page.get_by_label("Token")
+    token = user.page.get_by_label("Token or pairing code")
     expect(token).to_be_visible()
     kept = json.dumps(user.page.evaluate(ALL_STORED))
     assert "secret" not in kept

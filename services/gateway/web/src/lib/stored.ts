@@ -17,6 +17,12 @@ export async function eraseStorage() {
       if (transaction) await promisifyRequest(transaction);
     }
   }
+  eraseWebStorage();
+  // An answer that is still on its way can be stored until the page is gone.
+  addEventListener("pagehide", eraseWebStorage);
+}
+
+function eraseWebStorage() {
   for (const storage of [localStorage, sessionStorage]) {
     for (const key of Object.keys(storage).filter(isOurs)) storage.removeItem(key);
   }
