@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import signal
 from pathlib import Path
 
@@ -198,3 +199,27 @@ async def test_a_terminals_session_is_summarized_in_the_background_and_moves_are
     terminal.press("\r")
     (switched,) = await tab.until(lambda: tab.of_type("session_switched"))
     await until(lambda: terminal.session() == switched["file"])
+
+
+async def test_a_message_for_a_terminal_that_is_closing_can_be_repeated(
+    pibus, project, model, open_terminal, open_tab
+):
+    lingering = """
+    import { readFile } from "node:fs/promises";
+    export default (pi) => pi.on("session_shutdown", async () => void (await readFile("gone")));
+    """
+    install_extension(pibus, project, source=lingering)
+    os.mkfifo(gone := project / "gone")
+    terminal = await open_terminal()
+    tab = await open_tab(pibus, file=terminal.file)
+    await tab.run("first")
+    terminal.type("/quit")
+    with await asyncio.to_thread(gone.open, "w"):
+        gone.unlink()
+        gone.touch()
+        late = await tab.ask("prompt", message="second", idempotencyKey="late")
+    assert (late["success"], late["code"]) == (False, "unavailable")
+    await asyncio.to_thread(terminal.process.wait)
+    await tab.until(lambda: host(tab) == "pibus")
+    await tab.run("second", idempotencyKey="late")
+    assert model.requests[-1].user_texts == ["first", "second"]

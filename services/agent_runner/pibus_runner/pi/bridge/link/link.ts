@@ -31,6 +31,9 @@ const WAITING = {
 type State = "unlinked" | "asking" | "waiting" | "writer";
 type Handler = (text: string, ctx: ExtensionCommandContext) => Promise<void>;
 
+/** The sender repeats its message, which then reaches the session's next pi. */
+class Leaving extends Error {}
+
 export class Link {
   state: State = "unlinked";
   /** Set anew each time that pi loads the bridge. */
@@ -151,7 +154,8 @@ export class Link {
         data: data instanceof Promise ? await data : data,
       });
     } catch (error) {
-      this.socket.send({ ...head, success: false, error: (error as Error).message });
+      const code = error instanceof Leaving ? "unavailable" : undefined;
+      this.socket.send({ ...head, success: false, error: (error as Error).message, code });
     }
   }
 
@@ -173,8 +177,9 @@ export class Link {
       const call = String(command.message).slice(NAME.length + 2);
       return this.onCall?.(call, session.extensionRunner.createCommandContext());
     }
-    if (this.leaving && !command.type.startsWith("get_")) {
-      throw new Error("The terminal is leaving this session.");
+    if ((this.leaving || terminal()?.isShuttingDown) && !command.type.startsWith("get_")) {
+      const Refusal = "message" in command ? Leaving : Error;
+      throw new Refusal("The terminal is leaving this session.");
     }
     if (command.type === "bash") return this.shells.run(command);
     const known = COMMANDS[command.type as "abort"];
