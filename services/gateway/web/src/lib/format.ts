@@ -1,3 +1,4 @@
+import { computed } from "@preact/signals";
 import { locale, texts } from "./i18n.ts";
 
 const t = texts({
@@ -32,8 +33,13 @@ export function age(at: number, now: number): string {
   return new Date(at).toLocaleDateString(locale(), { month: "short", ...parts });
 }
 
+/** Making one takes far longer than using it, and every turn on screen shows a time. */
+const dateTimes = computed(
+  () => new Intl.DateTimeFormat(locale(), { dateStyle: "medium", timeStyle: "short" }),
+);
+
 export const dateTime = (at: number) =>
-  new Date(at).toLocaleString(locale(), { dateStyle: "medium", timeStyle: "short" });
+  Number.isNaN(+new Date(at)) ? "" : dateTimes.value.format(at);
 
 function scaled(n: number, [unit, ...larger]: string[]): string {
   const rounded = Math.round(n * 10) / 10;

@@ -27,6 +27,8 @@ type Connection = "connecting" | "live" | "reconnecting" | "refused";
 const PAGE_ENTRIES = 200;
 /** Records are applied as they come, and drawn at most this often. */
 const DRAW_EVERY_MS = 32;
+/** Other records than words come in bursts. Drawing each would keep a phone from the first word. */
+const GATHER_MS = 80;
 const REREAD_MS = 1000;
 /** These move the asking socket to another session. */
 const MOVES = ["fork", "clone", "fork_to_folder"];
@@ -65,7 +67,7 @@ export class Session {
   private closed = false;
   private readAt = 0;
   private drawnAt = 0;
-  private drawTimer: ReturnType<typeof setTimeout> | undefined;
+  private nextDraw: { at: number; timer: ReturnType<typeof setTimeout> } | null = null;
   private readonly commands = new Commands(
     (command) => !this.replaying && this.link !== null && this.link.send(command),
   );
@@ -243,9 +245,16 @@ export class Session {
     else if (record.type === "backfill_end") this.replayEnds();
     else if (!this.replaying) {
       for (const listener of this.listeners) listener(record);
-      const wait = this.drawnAt + DRAW_EVERY_MS - performance.now();
-      this.drawTimer ??= setTimeout(() => this.draw(), wait);
+      this.drawSoon(record.type === "message_update" ? 0 : GATHER_MS);
     }
+  }
+
+  private drawSoon(delay: number) {
+    const now = performance.now();
+    const at = Math.max(this.drawnAt + DRAW_EVERY_MS, now + delay);
+    if (this.nextDraw && this.nextDraw.at <= at) return;
+    clearTimeout(this.nextDraw?.timer);
+    this.nextDraw = { at, timer: setTimeout(() => this.draw(), at - now) };
   }
 
   private replayStarts({ reset, leafId, file, cwd }: BackfillStart) {
@@ -269,8 +278,8 @@ export class Session {
 
   /** Draw now what has arrived, so that a caller's next change appears together with it. */
   draw() {
-    clearTimeout(this.drawTimer);
-    this.drawTimer = undefined;
+    clearTimeout(this.nextDraw?.timer);
+    this.nextDraw = null;
     this.drawnAt = performance.now();
     if (!this.replaying) this.state.value = this.latest;
   }
