@@ -24,6 +24,7 @@ from benchmarks import (
     startup,
     streams,
     terminal,
+    work,
 )
 from benchmarks.servers import Peer, machine, wait_until_quiet
 from benchmarks.store import generate
@@ -31,7 +32,7 @@ from tests.support.instance import Instance
 from tests.support.model import Model
 
 ON_A_STORE = ("startup", "indexer", "streams", "page", "routes")
-GROUPS = (*ON_A_STORE, "phone", "terminal", "link", "snapshots", "compactor", "load")
+GROUPS = (*ON_A_STORE, "phone", "terminal", "link", "snapshots", "work", "compactor", "load")
 
 
 def heading(title, peer):
@@ -113,10 +114,11 @@ def main():
     if "link" in options.groups:
         with tempfile.TemporaryDirectory() as folder, Model() as model:
             show(uvloop.run(link.measure(Path(folder), model)))
-    for scale in (options.scale or (1, 10)) if "snapshots" in options.groups else ():
-        heading(f"Snapshots, scale {scale:g}", None)
-        with tempfile.TemporaryDirectory() as folder, Model() as model:
-            show(snapshots.measure(Path(folder).resolve(), model, scale))
+    for name, group in {"snapshots": snapshots, "work": work}.items():
+        for scale in (options.scale or (1, 10)) if name in options.groups else ():
+            heading(f"{name.capitalize()}, scale {scale:g}", None)
+            with tempfile.TemporaryDirectory() as folder, Model(context_window=10**7) as model:
+                show(group.measure(Path(folder).resolve(), model, scale))
     if "compactor" in options.groups:
         show(compactor.figures())
     if "load" in options.groups:

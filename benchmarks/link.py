@@ -1,10 +1,11 @@
 """What the link costs a terminal's pi, and how soon its words reach a tab."""
 
 import asyncio
+import os
 import signal
 import statistics
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 from tests.support.instance import Instance
 from tests.support.model import MODEL, Turn
@@ -12,7 +13,8 @@ from tests.support.tab import Tab
 from tests.support.terminal import PiTerminal
 from tests.support.waiting import until
 
-_STARTS = 11
+_ENV = {"PIBUS_SPARE_AGENTS": 0}
+_STARTS = 21
 _WORDS = 300
 _OTHER_EXTENSION = "export default () => {};"
 
@@ -24,36 +26,35 @@ async def linked_terminal(pibus):
 
 
 async def measure(folder, model):
-    with closing(Instance(folder, model, env={"PIBUS_SPARE_AGENTS": 0})) as pibus:
-        figures = {"pi's start": _start(pibus)}
-        pibus.run("link", "install")
-        figures["with the link, pibus absent"] = _start(pibus)
-        pibus.start()
-        figures["with the link, pibus running"] = _start(pibus)
-        pibus.kill("runner", signal.SIGSTOP)
-        figures["with the link, pibus frozen"] = _start(pibus)
-        pibus.kill("runner", signal.SIGCONT)
-        await until(lambda: not pibus.http.get("/api/agents").json()["agents"])
-        figures["a terminal's word to a tab, median"] = await _word_delay(pibus, model)
-        pibus.run("link", "uninstall")
-        (pibus.agent / "extensions").mkdir()
-        (pibus.agent / "extensions/other.ts").write_text(_OTHER_EXTENSION)
-        return figures | {"pi's start with an empty extension instead": _start(pibus)}
+    """The starts take turns, so that a slow moment of the machine slows each kind alike."""
+    kinds = ["alone", "with an empty extension"]
+    kinds += [f"with the link, pibus {state}" for state in ("absent", "running", "frozen")]
+    with ExitStack() as stack:
+        each = [Instance(folder / str(n), model, env=_ENV) for n in range(len(kinds))]
+        _, other, absent, running, frozen = [stack.enter_context(closing(one)) for one in each]
+        (other.agent / "extensions").mkdir()
+        (other.agent / "extensions/other.ts").write_text(_OTHER_EXTENSION)
+        for pibus in (absent, running, frozen):
+            pibus.run("link", "install")
+        running.start()
+        stack.callback(os.kill, frozen.start().kill("runner", signal.SIGSTOP), signal.SIGCONT)
+        rounds = [[_start(pibus) for pibus in each] for _ in range(_STARTS)]
+        medians = map(statistics.median, zip(*rounds, strict=True))
+        figures = {f"pi's start {kind}": ms for kind, ms in zip(kinds, medians, strict=True)}
+        await until(lambda: not running.http.get("/api/agents").json()["agents"])
+        return figures | {"a terminal's word to a tab, median": await _word_delay(running, model)}
 
 
 def _start(pibus):
     """Until the model's name is in the footer, which pi draws once its extensions have started."""
-
-    def once():
-        began = time.perf_counter()
-        terminal = PiTerminal(pibus, pibus.project)
-        while MODEL not in terminal.text:
-            time.sleep(0.002)
-        took = time.perf_counter() - began
-        terminal.hang_up()
-        return took * 1000
-
-    return statistics.median([once() for _ in range(_STARTS)])
+    began = time.perf_counter()
+    terminal = PiTerminal(pibus, pibus.project)
+    while MODEL not in terminal.text:
+        time.sleep(0.002)
+    took = time.perf_counter() - began
+    terminal.hang_up()
+    time.sleep(0.1)  # for the runner to let it go
+    return took * 1000
 
 
 async def _word_delay(pibus, model):
