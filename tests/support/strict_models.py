@@ -6,10 +6,11 @@ Each answer thinks first, because thinking that is sent back is where the rules 
 import json
 import re
 import secrets
-import threading
 from collections import deque
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from itertools import pairwise
+
+from tests.support.loopback import LoopbackServer
 
 WINDOW = 32_000
 _THOUGHT = "Let me see."
@@ -117,17 +118,18 @@ class Responses:
         yield "response.completed", {"response": {"status": "completed", "usage": usage}}
 
 
-class StrictModel(ThreadingHTTPServer):
+class StrictModel(LoopbackServer):
     """It runs each of `commands` through bash, and else says `answer`."""
 
     def __init__(self, dialect):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
+        self._server.model = self
         self.dialect, self.answer, self.commands = dialect, "Done", deque()
         self.bodies, self.refusals, self.issued = [], [], set()
 
     def write_agent_folder(self, folder, settings=None):
         model = {"id": "strict", "reasoning": True, "input": ["text", "image"]}
-        provider = {"baseUrl": f"http://127.0.0.1:{self.server_port}", "api": self.dialect.api}
+        provider = {"baseUrl": self.url, "api": self.dialect.api}
         provider |= {
             "apiKey": "k",
             "models": [model | {"contextWindow": WINDOW, "maxTokens": 8000}],
@@ -137,18 +139,10 @@ class StrictModel(ThreadingHTTPServer):
         (folder / "models.json").write_text(json.dumps({"providers": {"strict": provider}}))
         (folder / "settings.json").write_text(json.dumps(defaults | (settings or {})))
 
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
-
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        model, raw = self.server, self.rfile.read(int(self.headers["content-length"]))
+        model, raw = self.server.model, self.rfile.read(int(self.headers["content-length"]))
         body, tokens, signature = json.loads(raw), len(raw) // 4, secrets.token_hex(8)
         model.bodies.append(body)
         broken = [*model.dialect.broken_rules(body, model.issued)]
