@@ -14,7 +14,6 @@ from pibus.errors import Failure
 from pibus.home import Home
 from pibus_proto.api import index_api as api
 from pibus_proto.errors import Refusal
-from pibus_runtime.service import process_log
 from pibus_runtime.service.members import members
 from pibus_runtime.service.settings import Settings, load
 from pibus_runtime.site.indexers import Indexers
@@ -33,7 +32,6 @@ class Index(Protocol):
 def answer(ask: Callable[[Index], Awaitable[Found]], here: bool = False) -> Found:
     """With `here`, only this machine's site is asked."""
     settings = bus_client.with_bus(load(os.environ))
-    process_log.configure("cli", "error")
 
     async def run() -> Found | Refusal:
         opened = _on_bus(settings, here) if settings.nats_url else _on_disk(settings)

@@ -7,6 +7,8 @@ import click
 
 from pibus import options
 from pibus.errors import Failure
+from pibus_proto.errors import Refusal
+from pibus_runtime.service import process_log
 from pibus_runtime.service.settings import SettingError
 
 COMMANDS = {
@@ -51,7 +53,7 @@ class _LazyGroup(click.Group):
             raise click.ClickException(
                 f"{error.object[:80]!a} is not {error.encoding} text."
             ) from None
-        except (Failure, SettingError, OSError) as error:
+        except (Failure, Refusal, SettingError, OSError) as error:
             raise click.ClickException(str(error)) from None
 
 
@@ -70,6 +72,7 @@ def main(ctx: click.Context) -> None:
 
     Without a command, runs everything in the foreground and prints the address to open.
     """
+    process_log.configure("cli", "error")
     if ctx.invoked_subcommand is None:
         from pibus.commands.start import start
 

@@ -14,8 +14,6 @@ from pibus.errors import Failure
 from pibus.inert_text import inert
 from pibus_proto.api import pairing_api as api
 from pibus_proto.api.methods import Empty, Method, Reply, Request
-from pibus_proto.errors import Refusal
-from pibus_runtime.service import process_log
 from pibus_runtime.service.settings import load
 
 _ONLY_HERE = (
@@ -71,8 +69,4 @@ def _ask(method: Method[Request, Reply], request: Request) -> Reply:
     settings = bus_client.with_bus(load(os.environ))
     if not settings.nats_url:
         raise Failure("pibus is not running. Start it first.")
-    process_log.configure("cli", "error")
-    try:
-        return asyncio.run(call())
-    except Refusal as refusal:
-        raise Failure(refusal.message) from None
+    return asyncio.run(call())

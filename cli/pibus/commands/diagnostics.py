@@ -6,11 +6,9 @@ import os
 import click
 
 from pibus import bus_client
-from pibus.errors import Failure
 from pibus_compactor.diagnostics import Diagnostics
 from pibus_proto import compaction as api
 from pibus_proto.compaction_text import describe
-from pibus_proto.errors import Refusal
 from pibus_runtime.bus.client import RESTART_SECONDS
 from pibus_runtime.service import process_log
 from pibus_runtime.service.settings import load
@@ -33,9 +31,4 @@ async def _find(query: api.EventQuery) -> api.Events:
     if not settings.nats_url:
         return await Diagnostics(settings.home).find(query)
     async with bus_client.connected(settings) as bus:
-        try:
-            return await bus.call(
-                api.DIAGNOSTICS, api.ANY_COMPACTOR, query, patience=RESTART_SECONDS
-            )
-        except Refusal as refusal:
-            raise Failure(refusal.message) from None
+        return await bus.call(api.DIAGNOSTICS, api.ANY_COMPACTOR, query, patience=RESTART_SECONDS)

@@ -8,7 +8,6 @@ from pibus import options
 from pibus.doctor_checks import Checks
 from pibus.errors import Failure
 from pibus.inert_text import inert
-from pibus_runtime.service import process_log
 from pibus_runtime.service.settings import SettingError, load
 
 
@@ -18,7 +17,6 @@ from pibus_runtime.service.settings import SettingError, load
 @options.cwd
 def doctor() -> None:
     """Check what pibus needs, and say how to mend each fault. Exits with 1 if there is one."""
-    process_log.configure("cli", "error")
     faults = 0
     for name, check in Checks(load(os.environ)).all().items():
         try:

@@ -6,7 +6,6 @@ import click
 
 from pibus.errors import Failure
 from pibus_proto.api.link_api import LinkStatus
-from pibus_proto.errors import Refusal
 from pibus_runner.link import install as installing
 
 
@@ -36,8 +35,6 @@ def status() -> None:
 def _report(act: Callable[[], LinkStatus]) -> None:
     try:
         now = act()
-    except Refusal as refusal:
-        raise Failure(refusal.message) from None
     except OSError as error:
         raise Failure(f"{error.filename}: {error.strerror}.") from None
     click.echo(

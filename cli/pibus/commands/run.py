@@ -144,11 +144,8 @@ class _PromptRun:
             raise Failure(f"The gateway at {self._url} cannot be used: {error}.") from None
 
     async def _take(self, line: bytes) -> None:
-        record, answer, now = (
-            terminal_output.read(line),
-            self._answer,
-            asyncio.get_running_loop().time(),
-        )
+        record, answer = terminal_output.read(line), self._answer
+        now = asyncio.get_running_loop().time()
         self._query["after"] = record.cursor or self._query.get("after")
         if text := answer.add(line, record):
             sys.stdout.write(inert(text) if sys.stdout.isatty() else text)

@@ -8,7 +8,6 @@ import msgspec
 from pibus import serving
 from pibus.home import Home
 from pibus.inert_text import inert
-from pibus_runtime.service import process_log
 from pibus_runtime.service.settings import load
 
 
@@ -18,7 +17,6 @@ def status(as_json: bool) -> None:
     """Show this home's processes. Exits with 1 unless a prompt and a listing would be served."""
     home = Home(load(os.environ))
     run = home.running()
-    process_log.configure("cli", "error")
     fault = serving.fault(run) if run else None
     if as_json:
         facts = {"pid": run.pid, "url": run.url, "services": run.services} if run else {}

@@ -14,7 +14,6 @@ from pibus.home import Home
 from pibus.log_reader import LogReader
 from pibus_proto import subjects
 from pibus_proto.wire import with_field
-from pibus_runtime.service import process_log
 from pibus_runtime.service.settings import Settings, load
 from pibus_runtime.site.store import SessionStore, resolve
 
@@ -52,7 +51,6 @@ def tail(session: str | None, since: datetime | None, no_follow: bool, as_json: 
     """Follow the event log of all sessions, or of one. SESSION is its key or its file."""
     settings = _settings()
     key = _key(settings, session) if session else subjects.ANY
-    process_log.configure("cli", "error")
 
     async def show() -> None:
         async with bus_client.connected(settings) as bus:
