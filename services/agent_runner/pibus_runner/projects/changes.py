@@ -57,10 +57,13 @@ async def listed(project: Path, of_branch: bool = False) -> Changes:
         return Changes(None, [], 0)
     branch = await _branch(git) or base[:8]
     base_name, base = await _branch_base(git) if of_branch else (None, base)
-    diff = await git.run(*DIFF, "--raw", "--numstat", "-z", base, "--", ".")
+    differing = await _differing(git, base)
     if of_branch:
-        found = _since_base(diff.fields, found)
-    _describe({change.path: change for change in found}, diff.fields)
+        found = _with_untracked(differing, found)
+    for change in found:
+        if same := differing.get(change.path):
+            change.added, change.removed = same.added, same.removed
+            change.old_mode, change.new_mode = same.old_mode, same.new_mode
     counted = await asyncio.to_thread(_look_at_disk, project, found)
     return Changes(
         branch,
@@ -95,8 +98,7 @@ async def compare(project: Path, path: str, of_branch: bool) -> Compared:
     status = await _status(git, path)
     if of_branch:
         _, base = await _branch_base(git)
-        diff = await git.run(*DIFF, "--raw", "--numstat", "-z", base, "--", ".")
-        found = _since_base(diff.fields, _parse_status(status, git.prefix))
+        found = _with_untracked(await _differing(git, base), _parse_status(status, git.prefix))
         change = next((each for each in found if each.path == path), None)
     else:
         base, change = await _base(git), await _change_to(git, path, status) if status else None
@@ -129,21 +131,32 @@ async def _branch_base(git: Git) -> tuple[str | None, str]:
     return None, await _base(git)
 
 
-def _since_base(output: list[str], uncommitted: list[Change]) -> list[Change]:
-    """From the output of `--raw --numstat`, whose second part omits what was only touched."""
+async def _differing(git: Git, base: str) -> dict[str, Change]:
+    """By path, from `--raw --numstat`, whose second part omits what was only touched."""
     raw: dict[str, Change] = {}
     found: dict[str, Change] = {}
-    fields = iter(output)
+    fields = iter((await git.run(*DIFF, "--raw", "--numstat", "-z", base, "--", ".")).fields)
     for field in fields:
         if field.startswith(":"):
-            letter = field.split()[-1][0]
-            source, path = next(fields, "") if letter == "R" else None, next(fields, "")
-            raw[path] = Change(path, _KINDS.get(letter, "modified"), source)
-        else:
-            path = field.split("\t", 2)[2] or [next(fields, ""), next(fields, "")][1]
-            found[path] = raw[path]
-    untracked = (c for c in uncommitted if c.kind == "untracked" and c.path not in found)
-    return [*found.values(), *untracked]
+            old, new, *_, status = field[1:].split()
+            source, path = next(fields, "") if status[0] == "R" else None, next(fields, "")
+            change = raw[path] = Change(path, _KINDS.get(status[0], "modified"), source)
+            if old != new and int(old) and int(new):
+                change.old_mode, change.new_mode = old, new
+            continue
+        added, removed, path = field.split("\t", 2)
+        if not path:  # a rename: the old and the new path follow
+            _, path = next(fields, ""), next(fields, "")
+        if path in raw:  # else the output was cut
+            change = found[path] = raw[path]
+            if added != "-":
+                change.added, change.removed = int(added), int(removed)
+    return found
+
+
+def _with_untracked(differing: dict[str, Change], uncommitted: list[Change]) -> list[Change]:
+    untracked = (c for c in uncommitted if c.kind == "untracked" and c.path not in differing)
+    return [*differing.values(), *untracked]
 
 
 async def _is_ignored(git: Git) -> bool:
@@ -191,23 +204,6 @@ def _parse_status(output: list[str], prefix: str) -> list[Change]:
         kind: ChangeKind = kinds[0] if kinds else "modified"
         found.setdefault(path, Change(path, "conflicted" if code in _CONFLICTS else kind, source))
     return list(found.values())
-
-
-def _describe(changes: dict[str, Change], output: list[str]) -> None:
-    """Take modes and counts from the output of `--raw --numstat`."""
-    fields = iter(output)
-    for field in fields:
-        if field.startswith(":"):
-            old, new, *_, status = field[1:].split()
-            *_, path = (next(fields, "") for _ in range(2 if status[0] == "R" else 1))
-            if (change := changes.get(path)) and old != new and int(old) and int(new):
-                change.old_mode, change.new_mode = old, new
-            continue
-        added, removed, path = field.split("\t", 2)
-        if not path:  # a rename: the old and the new path follow
-            _, path = next(fields, ""), next(fields, "")
-        if added != "-" and (change := changes.get(path)):
-            change.added, change.removed = int(added), int(removed)
 
 
 def _look_at_disk(project: Path, changes: list[Change]) -> bool:

@@ -53,7 +53,7 @@ class WorkTree:
         """The fields of an output with `-z`, spelled so that they can be opened."""
         if (output := await self.git.run(*arguments)).truncated:
             raise Refusal("too_large", f"git lists too many files in {self.folder}.")
-        return [os.fsdecode(name) for name in output.data.split(b"\0")[:-1]]
+        return [os.fsdecode(name) for name in output.paths]
 
     async def branch(self) -> str | None:
         return (await self.line("symbolic-ref", "-q", "HEAD")).removeprefix(HEADS) or None
