@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pibus_proto.errors import Refusal
+from pibus_runtime.private_files import write_private
 
 _LOCK_WAIT_SECONDS = 5.0
 _LOCK_STALE_SECONDS = 30.0  # the longest that pi allows a holder to stay silent
@@ -71,19 +71,7 @@ class JsonFile:
     def write(self, text: str) -> None:
         """All or nothing. A link stays a link and a mode stays; a new file is private."""
         target = self.path.resolve()
-        if target.exists() and not os.access(target, os.W_OK):
+        before = target.stat() if target.exists() else None
+        if before and not os.access(target, os.W_OK):
             raise Refusal("forbidden", f"{target} is read-only.", "read_only", target)
-        descriptor, name = tempfile.mkstemp(prefix=f".{target.name}.", dir=target.parent)
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write((self._start + text).encode())
-                file.flush()
-                if target.exists():
-                    status = target.stat()
-                    with suppress(PermissionError):  # only root can give a file away
-                        os.fchown(descriptor, status.st_uid, status.st_gid)
-                    os.fchmod(descriptor, status.st_mode)
-                os.fsync(descriptor)
-            Path(name).replace(target)
-        finally:
-            Path(name).unlink(missing_ok=True)
+        write_private(target, (self._start + text).encode(), sync=True, like=before)
