@@ -1,6 +1,7 @@
 """Typed key-value buckets. A bucket's name ends in the version of its format."""
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -10,6 +11,7 @@ from nats.js import api
 from pibus_proto.wire import encode
 from pibus_runtime.bus.client import Bus
 from pibus_runtime.bus.streams import Conflict, Stream
+from pibus_runtime.retry import retry
 
 T = TypeVar("T")
 
@@ -58,6 +60,17 @@ class Bucket(Generic[T]):
             if last is None or last.data:
                 raise
             await append(last.seq)  # the key was deleted
+
+    async def update(self, key: str, change: Callable[[T | None], T]) -> tuple[T | None, T]:
+        """Change a value that others write too. Return the old and the new, which may be equal."""
+
+        async def attempt() -> tuple[T | None, T]:
+            old, revision = await self.get_revision(key)
+            if (new := change(old)) != old:
+                await self.put(key, new, revision)
+            return old, new
+
+        return await retry(attempt, Conflict, pause=0)
 
     async def delete(self, key: str) -> None:
         """`key` may be a pattern."""

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain, repeat
 from typing import TypeVar
 
 import msgspec
@@ -137,17 +138,14 @@ class Stream:
         """A request that may be repeated. A cluster drops those that come during an election."""
         if not self.bus.is_clustered:
             return await ask()
-        loop, patience = asyncio.get_running_loop(), 0.25
-        deadline = loop.time() + _ELECTION_SECONDS
-        while True:
-            try:
-                async with asyncio.timeout(patience):
-                    return await ask()
-            except (TimeoutError, ServiceUnavailableError):
-                if loop.time() > deadline or not self.bus.nats.is_connected:
-                    raise
-                patience = min(patience * 2, _SECONDS / 2)
-                await asyncio.sleep(patience / 10)
+        patience = chain((0.25, 0.5, 1, 2), repeat(_SECONDS / 2))
+
+        async def attempt() -> T:
+            async with asyncio.timeout(next(patience)):
+                return await ask()
+
+        dropped = TimeoutError, ServiceUnavailableError
+        return await retry(attempt, dropped, seconds=_ELECTION_SECONDS, failed=self._unless_away)
 
     async def _look_up(self, ask: Callable[[], Awaitable[T]]) -> T | None:
         """A server that has lost a stream's description finds its messages once it is made."""

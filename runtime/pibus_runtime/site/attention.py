@@ -8,7 +8,6 @@ from pibus_proto.api.devices_api import Attention, AttentionChanged, Reason
 from pibus_proto.notices import AgentChanged
 from pibus_runtime.bus.buckets import Bucket
 from pibus_runtime.bus.client import Bus
-from pibus_runtime.bus.streams import Conflict
 
 _KEPT_SECONDS = 90 * 86_400
 
@@ -72,13 +71,7 @@ class AttentionStore:
 
     async def update(self, key: str, change: Change) -> Attention | None:
         """Store and announce the change. None is stored as null: a purge has no condition."""
-        while True:
-            old, revision = await self._bucket.get_revision(key)
-            if (new := change(old)) == old:
-                return new
-            try:
-                await self._bucket.put(key, new, revision)
-            except Conflict:
-                continue
+        old, new = await self._bucket.update(key, change)
+        if new != old:
             await self._bus.announce(AttentionChanged(key, new))
-            return new
+        return new

@@ -1,7 +1,5 @@
 """Unsent texts, by site and the path of a session or, for its next chat, a project."""
 
-from contextlib import suppress
-
 from pibus_proto import subjects
 from pibus_proto.api.devices_api import DRAFT_CHARACTERS, DraftChanged, DraftUpdate, SharedDraft
 from pibus_proto.errors import Refusal
@@ -9,7 +7,6 @@ from pibus_proto.records import UserPrompt
 from pibus_proto.wire import now_ms
 from pibus_runtime.bus.buckets import Bucket
 from pibus_runtime.bus.client import Bus
-from pibus_runtime.bus.streams import Conflict
 
 _KEPT_SECONDS = 30 * 86_400
 _NO_DEVICE = "pibus"
@@ -41,13 +38,13 @@ class Drafts:
 
     async def save(self, site: str, path: str, update: DraftUpdate) -> SharedDraft:
         """Return what is stored now: another device's text if the writer has not seen that."""
-        key = subjects.token(site, path)
-        while True:
-            old, revision = await self._bucket.get_revision(key)
+
+        def change(old: SharedDraft | None) -> SharedDraft:
             if old and old.text and old.device != update.device and old.at != update.base:
                 return old
-            new = SharedDraft(update.text, update.device, max(now_ms(), old.at + 1 if old else 0))
-            with suppress(Conflict):
-                await self._bucket.put(key, new, revision)
-                await self._bus.announce(DraftChanged(site, path, update.device))
-                return new
+            return SharedDraft(update.text, update.device, max(now_ms(), old.at + 1 if old else 0))
+
+        old, new = await self._bucket.update(subjects.token(site, path), change)
+        if new != old:
+            await self._bus.announce(DraftChanged(site, path, update.device))
+        return new

@@ -192,9 +192,7 @@ class Push:
     async def _signer(self) -> "Sender":
         """The key is made once for the whole bus: a subscription accepts no other."""
         sender = await _sender()
-        while (key := await self._keys.get(_KEY)) is None:
-            with suppress(Conflict):
-                await self._keys.put(_KEY, sender.new_key(), 0)
+        _, key = await self._keys.update(_KEY, lambda stored: stored or sender.new_key())
         return sender(key)
 
 
