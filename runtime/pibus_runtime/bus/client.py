@@ -142,6 +142,14 @@ class Bus:
             return cast(Reply, body)
         return msgspec.json.decode(body, type=method.reply)
 
+    async def call_each(
+        self, method: Method[Request, Reply], targets: list[str], request: Request, timeout: float
+    ) -> dict[str, Reply]:
+        """The replies by target, without those that refuse or do not answer."""
+        asked = [self.call(method, target, request, timeout) for target in targets]
+        answers = zip(targets, await asyncio.gather(*asked, return_exceptions=True), strict=True)
+        return {target: reply for target, reply in answers if not isinstance(reply, BaseException)}
+
     def ask_again(self, target: str) -> None:
         """Repeat the patient calls that wait for `target`: whoever had them may have died."""
         _cut_short(attempt for attempt, asked in self._patient.items() if asked == target)

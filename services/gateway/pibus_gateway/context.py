@@ -1,5 +1,7 @@
 """What every route is given."""
 
+from litestar.di import NamedDependency
+
 from pibus_gateway.access.auth import Auth
 from pibus_gateway.access.pairing import Pairings
 from pibus_gateway.access.sign_ins import SignIns
@@ -32,3 +34,7 @@ class Gateway:
         self.drafts = Drafts(service.bus)
         self.preferences = PreferenceStore(service.bus)
         self.attention = AttentionStore(service.bus)
+
+
+TheGateway = NamedDependency[Gateway]
+"""Litestar passes it to a route's parameter named `gateway`."""

@@ -1,14 +1,12 @@
 """The running agents, and what only pi can make of a session."""
 
-import asyncio
 from pathlib import PurePath
 from urllib.parse import quote
 
 from litestar import Response, Router, get, post
-from litestar.di import NamedDependency
 from litestar.params import FromQuery, JSONBody
 
-from pibus_gateway.context import Gateway
+from pibus_gateway.context import Gateway, TheGateway
 from pibus_gateway.routes.replies import Done
 from pibus_proto.api import runner_api
 from pibus_proto.api.methods import Empty
@@ -27,18 +25,15 @@ class SessionName(Message):
 
 
 @get("/agents")
-async def agents(gateway: NamedDependency[Gateway]) -> AgentList:
+async def agents(gateway: TheGateway) -> AgentList:
     """The agents of every runner that answers."""
     return await all_agents(gateway)
 
 
 async def all_agents(gateway: Gateway) -> AgentList:
-    asked = [
-        gateway.bus.call(runner_api.AGENTS, runner.id, Empty(), _RUNNER_SECONDS)
-        for runner in gateway.sites.members("runner")
-    ]
-    answers = await asyncio.gather(*asked, return_exceptions=True)
-    lists = [answer for answer in answers if isinstance(answer, AgentList)]
+    runners = gateway.sites.ids("runner")
+    answers = await gateway.bus.call_each(runner_api.AGENTS, runners, Empty(), _RUNNER_SECONDS)
+    lists = list(answers.values())
     if not lists:
         raise Refusal("unavailable", "No runner can be reached.")
     found = [agent for each in lists for agent in each.agents]
@@ -46,7 +41,7 @@ async def all_agents(gateway: Gateway) -> AgentList:
 
 
 @post("/agents/stop", status_code=200)
-async def stop_agent(gateway: NamedDependency[Gateway], data: JSONBody[SessionName]) -> Done:
+async def stop_agent(gateway: TheGateway, data: JSONBody[SessionName]) -> Done:
     """End a session's pi process. A run under way is left as interrupted."""
     session = await gateway.sites.locate(data.file, data.site)
     await end_agent(gateway, session.site, session.file)
@@ -59,7 +54,7 @@ async def end_agent(gateway: Gateway, site: str, file: str) -> None:
 
 @get("/export", media_type="text/html")
 async def export(
-    gateway: NamedDependency[Gateway], file: FromQuery[str], site: FromQuery[str | None] = None
+    gateway: TheGateway, file: FromQuery[str], site: FromQuery[str | None] = None
 ) -> Response[bytes]:
     """pi's HTML export of a session, as a download."""
     target = await gateway.sites.of_file(file, site)

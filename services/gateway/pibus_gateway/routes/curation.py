@@ -2,10 +2,9 @@
 
 import msgspec
 from litestar import Response, Router, delete, get, post
-from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
-from pibus_gateway.context import Gateway
+from pibus_gateway.context import Gateway, TheGateway
 from pibus_gateway.routes.parameters import MaybeText, Text
 from pibus_gateway.routes.replies import indexers, passed_on
 from pibus_proto import records
@@ -21,9 +20,7 @@ _STOP_SECONDS = 60.0
 
 
 @post("/session/rename", status_code=200)
-async def rename(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.Rename]
-) -> Response[index_api.SessionRow]:
+async def rename(gateway: TheGateway, data: JSONBody[api.Rename]) -> Response[index_api.SessionRow]:
     """Have pi give a saved session a name."""
     if not data.name.strip():
         raise Refusal("bad_request", "The name is empty.", "empty")
@@ -40,7 +37,7 @@ async def rename(
 
 @post("/session/mark", status_code=200)
 async def mark(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.MarkRequest]
+    gateway: TheGateway, data: JSONBody[api.MarkRequest]
 ) -> Response[index_api.SessionRow]:
     """Pin or archive a session, or undo that."""
     site = await gateway.sites.of_file(data.file, data.site)
@@ -50,7 +47,7 @@ async def mark(
 # In the router of `history`: Litestar wants all methods of a path in one.
 @delete("/", status_code=200)
 async def discard(
-    gateway: NamedDependency[Gateway], file: Text, site: MaybeText = None
+    gateway: TheGateway, file: Text, site: MaybeText = None
 ) -> Response[api.TrashItem]:
     """Stop a session's agent, erase its log and move its file to the trash."""
     session = await gateway.sites.locate(file, site)
@@ -65,16 +62,14 @@ async def discard(
 
 
 @get("/trash")
-async def trash(
-    gateway: NamedDependency[Gateway], site: MaybeText = None
-) -> Response[api.TrashList]:
+async def trash(gateway: TheGateway, site: MaybeText = None) -> Response[api.TrashList]:
     """The deleted sessions, last deleted first."""
     return passed_on(await (await indexers(gateway, site)).trash())
 
 
 @post("/trash/restore", status_code=200)
 async def restore(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.TrashRequest]
+    gateway: TheGateway, data: JSONBody[api.TrashRequest]
 ) -> Response[index_api.SessionRow]:
     """Put a deleted session back in its folder."""
     site = await _holder(gateway, data)
@@ -82,7 +77,7 @@ async def restore(
 
 
 @delete("/trash")
-async def erase(gateway: NamedDependency[Gateway], id: Text, site: MaybeText = None) -> None:  # noqa: A002
+async def erase(gateway: TheGateway, id: Text, site: MaybeText = None) -> None:  # noqa: A002
     """Remove a deleted session for good."""
     request = api.TrashRequest(id, site)
     site = await _holder(gateway, request)

@@ -3,11 +3,10 @@
 from typing import Any
 
 from litestar import Request, Response, Router, delete, get, post, put
-from litestar.di import NamedDependency
 from litestar.params import JSONBody
 from msgspec.structs import asdict
 
-from pibus_gateway.context import Gateway
+from pibus_gateway.context import Gateway, TheGateway
 from pibus_gateway.routes.parameters import MaybeText, Text
 from pibus_gateway.routes.replies import ask_runner
 from pibus_proto.api import devices_api as api
@@ -26,7 +25,7 @@ async def _site_and_path(
 
 @get("/draft")
 async def draft(
-    gateway: NamedDependency[Gateway],
+    gateway: TheGateway,
     file: MaybeText = None,
     cwd: Text = "",
     site: MaybeText = None,
@@ -36,32 +35,28 @@ async def draft(
 
 
 @put("/draft")
-async def save_draft(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.DraftUpdate]
-) -> api.SharedDraft:
+async def save_draft(gateway: TheGateway, data: JSONBody[api.DraftUpdate]) -> api.SharedDraft:
     """Store a draft, unless another device has written since `base`. Gives what is stored."""
     site, path = await _site_and_path(gateway, data.file, data.cwd, data.site)
     return await gateway.drafts.save(site, path, data)
 
 
 @get("/attention")
-async def attention(gateway: NamedDependency[Gateway], site: MaybeText = None) -> api.AttentionList:
+async def attention(gateway: TheGateway, site: MaybeText = None) -> api.AttentionList:
     """The sessions that are unread, waiting or interrupted, newest first."""
     marks = await gateway.attention.of_site(site or None)
     return api.AttentionList(sorted(marks, key=lambda mark: -mark.at))
 
 
 @post("/attention/seen", status_code=200)
-async def seen(gateway: NamedDependency[Gateway], data: JSONBody[api.Seen]) -> Empty:
+async def seen(gateway: TheGateway, data: JSONBody[api.Seen]) -> Empty:
     """Mark a session as read on every device."""
     await gateway.attention.update(data.key, lambda mark: after_seeing(mark, data.at))
     return Empty()
 
 
 @get("/push")
-async def push_key(
-    gateway: NamedDependency[Gateway], site: MaybeText = None
-) -> Response[api.PushKey]:
+async def push_key(gateway: TheGateway, site: MaybeText = None) -> Response[api.PushKey]:
     """The key that a browser subscribes with."""
     return await ask_runner(gateway, api.PUSH_KEY, Empty(), site)
 
@@ -69,7 +64,7 @@ async def push_key(
 @put("/push")
 async def subscribe(
     request: Request[Any, SignIn | None, Any],
-    gateway: NamedDependency[Gateway],
+    gateway: TheGateway,
     data: JSONBody[api.PushTarget],
 ) -> Response[api.Subscribed]:
     """Push the notices of every site to a browser, for as long as it is signed in."""
@@ -80,7 +75,7 @@ async def subscribe(
 
 @delete("/push", status_code=200)
 async def unsubscribe(
-    gateway: NamedDependency[Gateway], endpoint: Text, site: MaybeText = None
+    gateway: TheGateway, endpoint: Text, site: MaybeText = None
 ) -> Response[Empty]:
     """Stop pushing to a browser."""
     return await ask_runner(gateway, api.UNSUBSCRIBE, api.PushEndpoint(endpoint), site)

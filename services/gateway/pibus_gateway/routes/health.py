@@ -3,9 +3,8 @@
 import asyncio
 
 from litestar import Router, get
-from litestar.di import NamedDependency
 
-from pibus_gateway.context import Gateway
+from pibus_gateway.context import Gateway, TheGateway
 from pibus_gateway.routes.replies import Done
 from pibus_proto.api.methods import READY, Empty
 from pibus_proto.errors import Refusal
@@ -21,16 +20,14 @@ async def healthz() -> Done:
 
 
 @get("/readyz")
-async def readyz(gateway: NamedDependency[Gateway]) -> Done:
+async def readyz(gateway: TheGateway) -> Done:
     """A prompt and a listing would be served."""
     await asyncio.gather(_require(gateway, "runner"), _require(gateway, "indexer"))
     return Done()
 
 
 async def _require(gateway: Gateway, role: Role) -> None:
-    members = gateway.sites.members(role)
-    asked = [gateway.bus.call(READY, member.id, Empty(), _SECONDS) for member in members]
-    if Empty() not in await asyncio.gather(*asked, return_exceptions=True):
+    if not await gateway.bus.call_each(READY, gateway.sites.ids(role), Empty(), _SECONDS):
         raise Refusal("unavailable", f"No {role} is ready.")
 
 

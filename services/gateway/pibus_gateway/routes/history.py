@@ -10,11 +10,10 @@ from urllib.parse import quote
 
 import msgspec
 from litestar import MediaType, Request, Response, Router, get
-from litestar.di import NamedDependency
 from litestar.params import FromQuery, QueryParameter
 from litestar.response import Stream
 
-from pibus_gateway.context import Gateway
+from pibus_gateway.context import Gateway, TheGateway
 from pibus_gateway.routes.curation import discard
 from pibus_gateway.routes.parameters import Limit, MaybeText, Text
 from pibus_gateway.routes.replies import passed_on
@@ -34,7 +33,7 @@ _PIECES_AHEAD = 3
 @get("/")
 async def history(
     request: Request[Any, Any, Any],
-    gateway: NamedDependency[Gateway],
+    gateway: TheGateway,
     file: Text,
     limit: Limit = None,
     before: MaybeText = None,
@@ -59,7 +58,7 @@ async def history(
 
 @get("/export", media_type=_BYTES)
 async def download(
-    gateway: NamedDependency[Gateway],
+    gateway: TheGateway,
     file: Text,
     format: Annotated[Literal["jsonl", "markdown"], QueryParameter()] = "jsonl",  # noqa: A002
     leaf: MaybeText = None,
@@ -76,7 +75,7 @@ async def download(
 
 @get("/entry")
 async def whole_entry(
-    gateway: NamedDependency[Gateway],
+    gateway: TheGateway,
     file: Text,
     entry: Text,
     digest: MaybeText = None,
@@ -90,7 +89,7 @@ async def whole_entry(
 
 @get("/image", media_type="*/*")
 async def image(
-    gateway: NamedDependency[Gateway],
+    gateway: TheGateway,
     file: Text,
     entry: Text,
     block: Annotated[int, QueryParameter(ge=0, le=1_000_000)],
@@ -107,7 +106,7 @@ async def image(
 
 @get("/tree")
 async def tree(
-    gateway: NamedDependency[Gateway],
+    gateway: TheGateway,
     file: Text,
     brief: FromQuery[bool] = False,
     internal: FromQuery[bool] = True,
@@ -120,7 +119,7 @@ async def tree(
 
 @get("/outline")
 async def outline(
-    gateway: NamedDependency[Gateway], file: Text, leaf: MaybeText = None, site: MaybeText = None
+    gateway: TheGateway, file: Text, leaf: MaybeText = None, site: MaybeText = None
 ) -> Response[api.BranchOutline]:
     """The prompts and compactions of a branch."""
     site = await gateway.sites.of_file(file, site)

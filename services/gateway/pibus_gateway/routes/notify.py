@@ -1,10 +1,9 @@
 """The ways that notices take, and the preferences that all devices share."""
 
 from litestar import Response, Router, get, patch, post
-from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
-from pibus_gateway.context import Gateway
+from pibus_gateway.context import TheGateway
 from pibus_gateway.routes.parameters import MaybeText
 from pibus_gateway.routes.replies import ask_runner
 from pibus_proto.api import notify_api as api
@@ -12,30 +11,28 @@ from pibus_proto.api.methods import Empty
 
 
 @get("/channels")
-async def channels(
-    gateway: NamedDependency[Gateway], site: MaybeText = None
-) -> Response[api.ChannelList]:
+async def channels(gateway: TheGateway, site: MaybeText = None) -> Response[api.ChannelList]:
     """The browsers and Apprise addresses that a site's notices go to."""
     return await ask_runner(gateway, api.CHANNELS, Empty(), site)
 
 
 @post("/channels/test", status_code=200)
 async def try_channel(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.ChannelQuery]
+    gateway: TheGateway, data: JSONBody[api.ChannelQuery]
 ) -> Response[api.Channel]:
     """Send a test notice, once. The channel's `failure` is null if it was accepted."""
     return await ask_runner(gateway, api.TEST_CHANNEL, data, data.site)
 
 
 @get("/preferences")
-async def preferences(gateway: NamedDependency[Gateway]) -> api.Preferences:
+async def preferences(gateway: TheGateway) -> api.Preferences:
     """What holds for every device and site."""
     return await gateway.preferences.read()
 
 
 @patch("/preferences")
 async def change_preferences(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.PreferencesUpdate]
+    gateway: TheGateway, data: JSONBody[api.PreferencesUpdate]
 ) -> api.Preferences:
     """Change those that are given."""
     return await gateway.preferences.update(data)

@@ -2,10 +2,9 @@
 
 import msgspec
 from litestar import Response, Router, delete, get, post
-from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
-from pibus_gateway.context import Gateway
+from pibus_gateway.context import Gateway, TheGateway
 from pibus_gateway.routes.parameters import MaybeText, Short, Text
 from pibus_gateway.routes.replies import ask_runner
 from pibus_proto.api import packages_api as api
@@ -19,7 +18,7 @@ _SECONDS = api.START_SECONDS
 
 @get("/packages")
 async def resources(
-    gateway: NamedDependency[Gateway], cwd: Text = "", site: MaybeText = None
+    gateway: TheGateway, cwd: Text = "", site: MaybeText = None
 ) -> Response[api.Resources]:
     """The packages, extensions, skills and templates that pi has in a folder, with their errors."""
     return await ask_runner(gateway, api.RESOURCES, InFolder(cwd=cwd), site, cwd, _SECONDS)
@@ -27,7 +26,7 @@ async def resources(
 
 @post("/packages", status_code=200)
 async def change_package(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.PackageChange]
+    gateway: TheGateway, data: JSONBody[api.PackageChange]
 ) -> Response[api.Job]:
     """Start `pi install`, `pi remove` or `pi update`."""
     return await ask_runner(gateway, api.CHANGE_PACKAGE, data, data.site, data.cwd)
@@ -35,7 +34,7 @@ async def change_package(
 
 @post("/packages/switch", status_code=200)
 async def switch_resource(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.ResourceSwitch]
+    gateway: TheGateway, data: JSONBody[api.ResourceSwitch]
 ) -> Response[Empty]:
     """Switch an extension, a skill or a template on or off."""
     return await ask_runner(gateway, api.SWITCH_RESOURCE, data, data.site, data.cwd, _SECONDS)
@@ -43,34 +42,32 @@ async def switch_resource(
 
 @get("/mcp")
 async def mcp_servers(
-    gateway: NamedDependency[Gateway], cwd: Text = "", site: MaybeText = None
+    gateway: TheGateway, cwd: Text = "", site: MaybeText = None
 ) -> Response[api.McpServers]:
     """pi's MCP servers. Each is started or connected to, to learn its state."""
     return await ask_runner(gateway, api.MCP_SERVERS, InFolder(cwd=cwd), site, cwd, _SECONDS)
 
 
 @post("/mcp", status_code=200)
-async def change_mcp(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.McpChange]
-) -> Response[Empty]:
+async def change_mcp(gateway: TheGateway, data: JSONBody[api.McpChange]) -> Response[Empty]:
     """Add, remove, enable or disable an MCP server."""
     return await ask_runner(gateway, api.CHANGE_MCP, data, data.site, data.cwd)
 
 
 @get("/jobs")
-async def job(gateway: NamedDependency[Gateway], job: Short) -> api.Job:
+async def job(gateway: TheGateway, job: Short) -> api.Job:
     """How far a package's change or a sign-in has got."""
     return await _ask(gateway, api.JOB, job, _named(job))
 
 
 @post("/jobs/answer", status_code=200)
-async def answer_job(gateway: NamedDependency[Gateway], data: JSONBody[api.JobAnswer]) -> Empty:
+async def answer_job(gateway: TheGateway, data: JSONBody[api.JobAnswer]) -> Empty:
     """Answer what a sign-in asks."""
     return await _ask(gateway, api.ANSWER_JOB, data.id, data)
 
 
 @delete("/jobs", status_code=200)
-async def cancel_job(gateway: NamedDependency[Gateway], job: Short) -> Empty:
+async def cancel_job(gateway: TheGateway, job: Short) -> Empty:
     """End a package's change or a sign-in."""
     return await _ask(gateway, api.CANCEL_JOB, job, _named(job))
 

@@ -11,10 +11,9 @@ from typing import Any
 from urllib.parse import urlencode
 
 from litestar import Request, Response, Router, get
-from litestar.di import NamedDependency
 from litestar.params import FromPath
 
-from pibus_gateway.context import Gateway
+from pibus_gateway.context import TheGateway
 from pibus_gateway.routes.sign_in import signed_in
 from pibus_proto.errors import Refusal
 from pibus_runtime.bus.client import BUS_ERRORS
@@ -41,9 +40,7 @@ def static_file(path: str) -> Path | None:
 
 
 @get("/")
-async def index(
-    request: Request[Any, Any, Any], gateway: NamedDependency[Gateway]
-) -> Response[bytes]:
+async def index(request: Request[Any, Any, Any], gateway: TheGateway) -> Response[bytes]:
     if (token := request.query_params.get("token")) is None:
         return await _file(request, "index.html")
     # A relative address keeps a proxy's sub-path. With a wrong token it leads to the sign-in form.

@@ -4,12 +4,11 @@ from typing import Annotated, Any
 
 import segno
 from litestar import Request, Router, delete, get, post, put
-from litestar.di import NamedDependency
 from litestar.params import JSONBody
 from msgspec import Meta
 from msgspec.structs import asdict
 
-from pibus_gateway.context import Gateway
+from pibus_gateway.context import TheGateway
 from pibus_gateway.routes.parameters import Text
 from pibus_gateway.routes.replies import Done
 from pibus_proto.api import pairing_api as api
@@ -31,7 +30,7 @@ class PairingLink(api.Pairing):
 @post("/pair", status_code=200)
 async def pair(
     request: Request[Any, SignIn | None, Any],
-    gateway: NamedDependency[Gateway],
+    gateway: TheGateway,
     data: JSONBody[PairRequest],
 ) -> PairingLink:
     """A code that signs one device in, once, within ten minutes."""
@@ -42,22 +41,20 @@ async def pair(
 
 
 @get("/")
-async def devices(
-    request: Request[Any, SignIn | None, Any], gateway: NamedDependency[Gateway]
-) -> api.DeviceList:
+async def devices(request: Request[Any, SignIn | None, Any], gateway: TheGateway) -> api.DeviceList:
     """The browsers that are signed in, last used first."""
     return await gateway.sign_ins.devices(request.auth.id if request.auth else None)
 
 
 @put("/")
-async def rename_device(gateway: NamedDependency[Gateway], data: JSONBody[api.DeviceName]) -> Done:
+async def rename_device(gateway: TheGateway, data: JSONBody[api.DeviceName]) -> Done:
     """Give a device another name."""
     await gateway.sign_ins.rename(data.id, data.name.strip())
     return Done()
 
 
 @delete("/", status_code=200)
-async def revoke(gateway: NamedDependency[Gateway], id: Text) -> Done:  # noqa: A002
+async def revoke(gateway: TheGateway, id: Text) -> Done:  # noqa: A002
     """End a device's sign-in. Its browser erases what it holds of pibus when it next connects."""
     await gateway.sign_ins.revoke(id)
     return Done()

@@ -6,7 +6,7 @@ from litestar import Request, Response, Router, get, post, put
 from litestar.di import NamedDependency, Provide
 from litestar.params import JSONBody, QueryParameter
 
-from pibus_gateway.context import Gateway
+from pibus_gateway.context import TheGateway
 from pibus_gateway.routes.parameters import MaybeText, Short, Text
 from pibus_gateway.routes.replies import ask_runner
 from pibus_proto.api import workspace_api as api
@@ -28,7 +28,7 @@ Compared = NamedDependency[api.ChangesQuery]
 
 @get("/project/changes")
 async def changes(
-    gateway: NamedDependency[Gateway], compared: Compared, site: MaybeText = None
+    gateway: TheGateway, compared: Compared, site: MaybeText = None
 ) -> Response[api.Changes]:
     """The files that differ: in a turn or a session, from the last commit or the branch's base."""
     return await ask_runner(gateway, api.CHANGES, compared, site, compared.cwd)
@@ -36,7 +36,7 @@ async def changes(
 
 @get("/project/diff")
 async def diff(
-    gateway: NamedDependency[Gateway], compared: Compared, site: MaybeText = None
+    gateway: TheGateway, compared: Compared, site: MaybeText = None
 ) -> Response[api.Patch]:
     """How one of those files differs."""
     return await ask_runner(gateway, api.PATCH, compared, site, compared.cwd)
@@ -44,7 +44,7 @@ async def diff(
 
 @get("/project/steps")
 async def steps(
-    gateway: NamedDependency[Gateway], file: Text, cwd: Text = "", site: MaybeText = None
+    gateway: TheGateway, file: Text, cwd: Text = "", site: MaybeText = None
 ) -> Response[api.FileSteps]:
     """A session's turns that changed files, and its restores, oldest first."""
     return await ask_runner(gateway, api.FILE_STEPS, api.ChangesQuery(cwd, file=file), site, cwd)
@@ -52,7 +52,7 @@ async def steps(
 
 @get("/project/folder")
 async def folder(
-    gateway: NamedDependency[Gateway], path: Text = "", cwd: Text = "", site: MaybeText = None
+    gateway: TheGateway, path: Text = "", cwd: Text = "", site: MaybeText = None
 ) -> Response[api.FolderListing]:
     """What is in one of the project's folders."""
     return await ask_runner(gateway, api.LIST_FOLDER, api.ProjectPath(cwd, path), site, cwd)
@@ -60,7 +60,7 @@ async def folder(
 
 @get("/project/file")
 async def file(
-    gateway: NamedDependency[Gateway], compared: Compared, site: MaybeText = None
+    gateway: TheGateway, compared: Compared, site: MaybeText = None
 ) -> Response[api.FileContent]:
     """One of the project's files, as it is or as a turn or a session left it."""
     return await ask_runner(gateway, api.READ_FILE, compared, site, compared.cwd)
@@ -68,7 +68,7 @@ async def file(
 
 @put("/project/file", request_max_body_size=8 * 2**20)
 async def save_file(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.SavedText]
+    gateway: TheGateway, data: JSONBody[api.SavedText]
 ) -> Response[api.FileContent]:
     """Save a text in its file's encoding and line ends, unless the file has changed meanwhile."""
     return await ask_runner(gateway, api.SAVE_FILE, data, data.site, data.cwd)
@@ -76,7 +76,7 @@ async def save_file(
 
 @get("/project/find")
 async def find(
-    gateway: NamedDependency[Gateway],
+    gateway: TheGateway,
     q: Text = "",
     limit: Annotated[int, QueryParameter(ge=1, le=1000)] = 50,
     cwd: Text = "",
@@ -87,16 +87,14 @@ async def find(
 
 
 @get("/project/trust")
-async def trust(
-    gateway: NamedDependency[Gateway], cwd: Text = "", site: MaybeText = None
-) -> Response[api.Trust]:
+async def trust(gateway: TheGateway, cwd: Text = "", site: MaybeText = None) -> Response[api.Trust]:
     """What pi loads only from a trusted project, and whether this one is."""
     return await ask_runner(gateway, api.TRUST, FolderQuery(cwd), site, cwd)
 
 
 @post("/project/trust", status_code=200)
 async def decide_trust(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.TrustDecision]
+    gateway: TheGateway, data: JSONBody[api.TrustDecision]
 ) -> Response[api.Trust]:
     """Save the decision in pi's trust.json, and restart the project's agents once they are idle."""
     return await ask_runner(gateway, api.DECIDE_TRUST, data, data.site, data.cwd)
@@ -104,7 +102,7 @@ async def decide_trust(
 
 @get("/folders")
 async def folders(
-    gateway: NamedDependency[Gateway], path: Text = "~", site: MaybeText = None
+    gateway: TheGateway, path: Text = "~", site: MaybeText = None
 ) -> Response[api.FolderListing]:
     """The folders in any folder of a site."""
     return await ask_runner(gateway, api.SUBFOLDERS, FolderQuery(path), site, path)
@@ -112,7 +110,7 @@ async def folders(
 
 @post("/folders", status_code=200)
 async def make_folder(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.NewFolder]
+    gateway: TheGateway, data: JSONBody[api.NewFolder]
 ) -> Response[api.SavedPath]:
     """Make a folder for a new project."""
     return await ask_runner(gateway, api.MAKE_FOLDER, data, data.site, data.parent)
@@ -121,7 +119,7 @@ async def make_folder(
 @post("/uploads", status_code=200, request_max_body_size=api.UPLOAD_BYTES)
 async def upload(
     request: Request[Any, Any, Any],
-    gateway: NamedDependency[Gateway],
+    gateway: TheGateway,
     name: Short,
     cwd: Text = "",
     site: MaybeText = None,

@@ -1,10 +1,9 @@
 """A site's model providers. A key passes through here in one request, and never comes back."""
 
 from litestar import Response, Router, delete, get, post, put
-from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
-from pibus_gateway.context import Gateway
+from pibus_gateway.context import TheGateway
 from pibus_gateway.routes.parameters import MaybeText, Short
 from pibus_gateway.routes.replies import ask_runner
 from pibus_proto.api import packages_api
@@ -13,38 +12,32 @@ from pibus_proto.api.methods import Empty
 
 
 @get()
-async def providers(
-    gateway: NamedDependency[Gateway], site: MaybeText = None
-) -> Response[api.Providers]:
+async def providers(gateway: TheGateway, site: MaybeText = None) -> Response[api.Providers]:
     """The providers that pi's files name or whose models pi offers."""
     return await ask_runner(gateway, api.PROVIDERS, Empty(), site)
 
 
 @post("/key", status_code=200)
-async def add_key(gateway: NamedDependency[Gateway], data: JSONBody[api.NewKey]) -> Response[Empty]:
+async def add_key(gateway: TheGateway, data: JSONBody[api.NewKey]) -> Response[Empty]:
     """Save or replace a provider's API key in pi's auth.json."""
     return await ask_runner(gateway, api.ADD_KEY, data, data.site)
 
 
 @post("/endpoint", status_code=200)
-async def add_endpoint(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.NewEndpoint]
-) -> Response[Empty]:
+async def add_endpoint(gateway: TheGateway, data: JSONBody[api.NewEndpoint]) -> Response[Empty]:
     """Add an OpenAI-compatible endpoint to pi's models.json."""
     return await ask_runner(gateway, api.ADD_ENDPOINT, data, data.site)
 
 
 @put("/endpoint")
-async def edit_endpoint(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.NewEndpoint]
-) -> Response[Empty]:
+async def edit_endpoint(gateway: TheGateway, data: JSONBody[api.NewEndpoint]) -> Response[Empty]:
     """Change an endpoint. Without `key` it keeps its own, and so does all that is not named."""
     return await ask_runner(gateway, api.EDIT_ENDPOINT, data, data.site)
 
 
 @post("/endpoint/models", status_code=200)
 async def endpoint_models(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.EndpointQuery]
+    gateway: TheGateway, data: JSONBody[api.EndpointQuery]
 ) -> Response[api.EndpointModels]:
     """Ask an endpoint which models it has."""
     return await ask_runner(gateway, api.ENDPOINT_MODELS, data, data.site)
@@ -52,7 +45,7 @@ async def endpoint_models(
 
 @post("/sign-in", status_code=200)
 async def sign_in(
-    gateway: NamedDependency[Gateway], data: JSONBody[packages_api.NewSignIn]
+    gateway: TheGateway, data: JSONBody[packages_api.NewSignIn]
 ) -> Response[packages_api.Job]:
     """Start pi's sign-in to a subscription. /api/jobs has what it shows and asks."""
     return await ask_runner(gateway, packages_api.SIGN_IN, data, data.site)
@@ -60,7 +53,7 @@ async def sign_in(
 
 @delete(status_code=200)
 async def remove_provider(
-    gateway: NamedDependency[Gateway], provider: Short, site: MaybeText = None
+    gateway: TheGateway, provider: Short, site: MaybeText = None
 ) -> Response[Empty]:
     """Take a provider's credential and endpoint out of pi's files."""
     return await ask_runner(gateway, api.REMOVE_PROVIDER, api.ProviderName(provider), site)

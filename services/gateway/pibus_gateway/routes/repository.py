@@ -3,10 +3,9 @@
 from pathlib import PurePath
 
 from litestar import Response, Router, delete, get, post
-from litestar.di import NamedDependency
 from litestar.params import FromQuery, JSONBody
 
-from pibus_gateway.context import Gateway
+from pibus_gateway.context import Gateway, TheGateway
 from pibus_gateway.routes.agents import all_agents, end_agent
 from pibus_gateway.routes.parameters import MaybeText, Text
 from pibus_gateway.routes.replies import ask_runner
@@ -18,31 +17,27 @@ _SECONDS = 2 * api.STEP_SECONDS + 60.0
 
 @get("/checkout")
 async def checkout(
-    gateway: NamedDependency[Gateway], cwd: Text = "", site: MaybeText = None
+    gateway: TheGateway, cwd: Text = "", site: MaybeText = None
 ) -> Response[api.Checkout]:
     """The folder's branch, and how much of its work is not committed, merged or pushed."""
     return await ask_runner(gateway, api.CHECKOUT, api.InFolder(cwd=cwd), site, cwd)
 
 
 @post("/commit", status_code=200)
-async def commit(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.NewCommit]
-) -> Response[api.Ran]:
+async def commit(gateway: TheGateway, data: JSONBody[api.NewCommit]) -> Response[api.Ran]:
     """Commit files as they are on disk. Whatever else is staged stays so."""
     return await ask_runner(gateway, api.COMMIT, data, data.site, data.cwd, _SECONDS)
 
 
 @post("/push", status_code=200)
-async def push(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.InFolder]
-) -> Response[api.Ran]:
+async def push(gateway: TheGateway, data: JSONBody[api.InFolder]) -> Response[api.Ran]:
     """Push the folder's branch."""
     return await ask_runner(gateway, api.PUSH, data, data.site, data.cwd, _SECONDS)
 
 
 @get("/worktrees")
 async def worktrees(
-    gateway: NamedDependency[Gateway], cwd: Text = "", site: MaybeText = None
+    gateway: TheGateway, cwd: Text = "", site: MaybeText = None
 ) -> Response[api.Worktrees]:
     """The repository's checkout and its worktrees."""
     return await ask_runner(gateway, api.WORKTREES, api.InFolder(cwd=cwd), site, cwd)
@@ -50,23 +45,21 @@ async def worktrees(
 
 @post("/worktrees", status_code=200)
 async def add_worktree(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.NewWorktree]
+    gateway: TheGateway, data: JSONBody[api.NewWorktree]
 ) -> Response[api.MadeWorktree]:
     """Make a worktree on a new branch, and set it up."""
     return await ask_runner(gateway, api.ADD_WORKTREE, data, data.site, data.cwd, _SECONDS)
 
 
 @get("/worktrees/losses")
-async def losses(
-    gateway: NamedDependency[Gateway], cwd: Text, site: MaybeText = None
-) -> Response[api.Losses]:
+async def losses(gateway: TheGateway, cwd: Text, site: MaybeText = None) -> Response[api.Losses]:
     """The work that only this worktree has."""
     return await ask_runner(gateway, api.LOSSES, api.InFolder(cwd=cwd), site, cwd)
 
 
 @delete("/worktrees", status_code=200)
 async def remove_worktree(
-    gateway: NamedDependency[Gateway],
+    gateway: TheGateway,
     path: Text,
     cwd: Text = "",
     force: FromQuery[bool] = False,
@@ -84,7 +77,7 @@ async def remove_worktree(
 
 
 @post("/worktrees/merge", status_code=200)
-async def merge(gateway: NamedDependency[Gateway], data: JSONBody[api.InFolder]) -> api.Merged:
+async def merge(gateway: TheGateway, data: JSONBody[api.InFolder]) -> api.Merged:
     """Merge a worktree's branch into its base, or name the files that conflict."""
     target = await gateway.sites.of_folder(data.cwd, data.site)
     busy = [agent.cwd for agent in await _agents_of(gateway, target) if agent.busy]

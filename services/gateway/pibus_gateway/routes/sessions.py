@@ -4,19 +4,16 @@ from datetime import date
 from typing import Annotated
 
 from litestar import Response, Router, get
-from litestar.di import NamedDependency
 from litestar.params import FromQuery, QueryParameter
 
-from pibus_gateway.context import Gateway
+from pibus_gateway.context import TheGateway
 from pibus_gateway.routes.parameters import Limit, MaybeText, Text
 from pibus_gateway.routes.replies import indexers, passed_on
 from pibus_proto.api import index_api as api
 
 
 @get("/projects")
-async def projects(
-    gateway: NamedDependency[Gateway], site: MaybeText = None
-) -> Response[api.ProjectList]:
+async def projects(gateway: TheGateway, site: MaybeText = None) -> Response[api.ProjectList]:
     """The folders that have sessions, last updated first."""
     if not site:
         return passed_on(await gateway.last_projects.everywhere())
@@ -25,7 +22,7 @@ async def projects(
 
 @get("/sessions")
 async def sessions(
-    gateway: NamedDependency[Gateway],
+    gateway: TheGateway,
     cwd: Text = "",
     everywhere: Annotated[bool, QueryParameter(name="all")] = False,
     limit: Limit = None,
@@ -46,7 +43,7 @@ async def sessions(
 
 @get("/search")
 async def search(
-    gateway: NamedDependency[Gateway],
+    gateway: TheGateway,
     q: Annotated[str, QueryParameter(max_length=api.QUERY_CHARACTERS)],
     cwd: MaybeText = None,
     file: MaybeText = None,
@@ -63,7 +60,7 @@ async def search(
 
 @get("/usage")
 async def usage(
-    gateway: NamedDependency[Gateway],
+    gateway: TheGateway,
     cwd: MaybeText = None,
     file: MaybeText = None,
     since: FromQuery[date | None] = None,

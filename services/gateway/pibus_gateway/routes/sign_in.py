@@ -4,13 +4,12 @@ from typing import Any
 
 from litestar import Request, Response, Router, post
 from litestar.datastructures import Cookie
-from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
 from pibus_gateway.access.auth import Via, client_address
 from pibus_gateway.access.device_names import device_name
 from pibus_gateway.access.pairing import code_in
-from pibus_gateway.context import Gateway
+from pibus_gateway.context import Gateway, TheGateway
 from pibus_gateway.routes.replies import Done
 from pibus_proto.errors import Refusal
 from pibus_proto.wire import Message, now_ms
@@ -45,7 +44,7 @@ async def signed_in(
 
 @post("/sign-in", status_code=200, request_max_body_size=_MAX_BODY_BYTES)
 async def sign_in(
-    request: Request[Any, Any, Any], gateway: NamedDependency[Gateway], data: JSONBody[Credentials]
+    request: Request[Any, Any, Any], gateway: TheGateway, data: JSONBody[Credentials]
 ) -> Response[Done]:
     """Begin a sign-in, and set its cookie."""
     cookie = await signed_in(request, gateway, data.token, "link" if data.from_link else "form")
@@ -53,9 +52,7 @@ async def sign_in(
 
 
 @post("/sign-out", status_code=200)
-async def sign_out(
-    request: Request[Any, Any, Any], gateway: NamedDependency[Gateway]
-) -> Response[Done]:
+async def sign_out(request: Request[Any, Any, Any], gateway: TheGateway) -> Response[Done]:
     """End the cookie's sign-in, with its sockets and push subscriptions."""
     if current := await _current(request, gateway):
         await gateway.sign_ins.end(current)

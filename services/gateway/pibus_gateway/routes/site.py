@@ -3,11 +3,10 @@
 from typing import Any
 
 from litestar import Router, get, post
-from litestar.di import NamedDependency
 from litestar.params import FromQuery, JSONBody
 from msgspec.structs import asdict
 
-from pibus_gateway.context import Gateway
+from pibus_gateway.context import TheGateway
 from pibus_gateway.routes.replies import Done
 from pibus_gateway.routing.sites import SiteInfo
 from pibus_proto.api import site_api
@@ -42,15 +41,13 @@ class BrowserError(Message):
 
 
 @get("/sites")
-async def sites(gateway: NamedDependency[Gateway]) -> SiteList:
+async def sites(gateway: TheGateway) -> SiteList:
     """The sites that are online or were lately."""
     return SiteList(await gateway.sites.known())
 
 
 @get("/config")
-async def config(
-    gateway: NamedDependency[Gateway], site: FromQuery[str | None] = None
-) -> SiteConfig:
+async def config(gateway: TheGateway, site: FromQuery[str | None] = None) -> SiteConfig:
     """A site's home folder and default project."""
     return await gateway.bus.call(
         site_api.CONFIG, await gateway.sites.pick(site), Empty(), patience=RESTART_SECONDS
@@ -59,7 +56,7 @@ async def config(
 
 @get("/validate-dir")
 async def validate_dir(
-    gateway: NamedDependency[Gateway], path: FromQuery[str] = "", site: FromQuery[str | None] = None
+    gateway: TheGateway, path: FromQuery[str] = "", site: FromQuery[str | None] = None
 ) -> FolderCheck:
     """Whether a folder exists, and its resolved path."""
     try:

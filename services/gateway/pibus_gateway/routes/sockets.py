@@ -5,10 +5,9 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from litestar import Router, WebSocket, websocket
-from litestar.di import NamedDependency
 from nats.aio.msg import Msg
 
-from pibus_gateway.context import Gateway
+from pibus_gateway.context import Gateway, TheGateway
 from pibus_gateway.live.conversation import Conversation, read_frames
 from pibus_gateway.live.tab import Client
 from pibus_proto import subjects
@@ -26,9 +25,7 @@ _CLOSE_CODES = {
 
 
 @websocket("/ws")
-async def session_socket(
-    socket: WebSocket[Any, Any, Any], gateway: NamedDependency[Gateway]
-) -> None:
+async def session_socket(socket: WebSocket[Any, Any, Any], gateway: TheGateway) -> None:
     query = socket.query_params
     async with accepted(socket, lines=query.get("frames") == "lines") as client:
         session = await _find(
@@ -38,9 +35,7 @@ async def session_socket(
 
 
 @websocket("/ws/events")
-async def notice_socket(
-    socket: WebSocket[Any, Any, Any], gateway: NamedDependency[Gateway]
-) -> None:
+async def notice_socket(socket: WebSocket[Any, Any, Any], gateway: TheGateway) -> None:
     wire = Wire.of(socket.scope)
 
     async def pass_on(message: Msg) -> None:

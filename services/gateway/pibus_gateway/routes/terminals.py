@@ -1,13 +1,11 @@
 """Terminals: opening, listing and ending them, and their socket."""
 
-import asyncio
 from typing import Any
 
 from litestar import Response, Router, WebSocket, delete, get, post, websocket
-from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
-from pibus_gateway.context import Gateway
+from pibus_gateway.context import Gateway, TheGateway
 from pibus_gateway.live.terminal_socket import TerminalSocket
 from pibus_gateway.routes.parameters import MaybeText, Short, Text
 from pibus_gateway.routes.replies import Done, ask_runner
@@ -23,23 +21,21 @@ _RUNNER_SECONDS = 2.0
 
 @post("/api/terminals", status_code=200)
 async def open_terminal(
-    gateway: NamedDependency[Gateway], data: JSONBody[api.NewTerminal]
+    gateway: TheGateway, data: JSONBody[api.NewTerminal]
 ) -> Response[api.Terminal]:
     """Start the user's shell in a folder."""
     return await ask_runner(gateway, api.OPEN, data, data.site, data.cwd)
 
 
 @get("/api/terminals")
-async def terminals(
-    gateway: NamedDependency[Gateway], cwd: Text = "", site: MaybeText = None
-) -> api.Terminals:
+async def terminals(gateway: TheGateway, cwd: Text = "", site: MaybeText = None) -> api.Terminals:
     """A folder's terminals, oldest first."""
     return api.Terminals(await _listed(gateway, await gateway.sites.of_folder(cwd, site), cwd))
 
 
 @delete("/api/terminals", status_code=200)
 async def end_terminal(
-    gateway: NamedDependency[Gateway],
+    gateway: TheGateway,
     id: Short,  # noqa: A002 (the parameter's name in the address)
     site: MaybeText = None,
 ) -> Done:
@@ -49,9 +45,7 @@ async def end_terminal(
 
 
 @websocket("/ws/terminal")
-async def terminal_socket(
-    socket: WebSocket[Any, Any, Any], gateway: NamedDependency[Gateway]
-) -> None:
+async def terminal_socket(socket: WebSocket[Any, Any, Any], gateway: TheGateway) -> None:
     query = socket.query_params
     async with accepted(socket, lines=False):
         terminal = await _known(gateway, query.get("id", ""), query.get("site"))
@@ -69,14 +63,10 @@ async def _listed(gateway: Gateway, site: str | None, cwd: str | None) -> list[a
     """A site's runners may be on several machines, and each reaches the terminals of its own."""
 
     async def ask() -> list[api.Terminal]:
-        runners = [each for each in gateway.sites.members("runner") if site in (None, each.site)]
-        query = api.TerminalQuery(cwd)
-        asked = [gateway.bus.call(api.LIST, each.id, query, _RUNNER_SECONDS) for each in runners]
-        answers = await asyncio.gather(*asked, return_exceptions=True)
-        lists = [answer.terminals for answer in answers if isinstance(answer, api.Terminals)]
-        if not lists:
+        runners, query = gateway.sites.ids("runner", site), api.TerminalQuery(cwd)
+        if not (lists := await gateway.bus.call_each(api.LIST, runners, query, _RUNNER_SECONDS)):
             raise Refusal("unavailable", "No runner can be reached.")
-        found = {terminal.id: terminal for each in lists for terminal in each}
+        found = {terminal.id: terminal for each in lists.values() for terminal in each.terminals}
         return sorted(found.values(), key=lambda terminal: terminal.started_at)
 
     return await retry(ask, Refusal, seconds=RESTART_SECONDS, pause=0.1)

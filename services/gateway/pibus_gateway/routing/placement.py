@@ -4,7 +4,6 @@ With one runner on a site there is nothing to choose, and nothing is asked. Othe
 for its load at the moment of choice: a runner that is dead or draining then drops out at once.
 """
 
-import asyncio
 from collections import Counter
 from collections.abc import Mapping
 
@@ -67,9 +66,6 @@ class Placement:
         return not all(load.full for load in (await self._loads(site, api.LoadQuery())).values())
 
     async def _loads(self, site: str, query: api.LoadQuery) -> dict[str, api.Load]:
-        runners = [member.id for member in self._sites.members("runner") if member.site == site]
-        if len(runners) < 2:
+        if len(runners := self._sites.ids("runner", site)) < 2:
             return {}
-        asked = [self._bus.call(api.LOAD, runner, query, _SECONDS) for runner in runners]
-        answers = await asyncio.gather(*asked, return_exceptions=True)
-        return {r: a for r, a in zip(runners, answers, strict=True) if isinstance(a, api.Load)}
+        return await self._bus.call_each(api.LOAD, runners, query, _SECONDS)

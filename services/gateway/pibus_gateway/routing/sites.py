@@ -51,9 +51,12 @@ class Sites:
                     self._note_site(member)
             await asyncio.sleep(self._bus.settings.pibus_lease_ms / 3000)
 
-    def members(self, role: Role) -> list[Member]:
+    def members(self) -> list[Member]:
         """One that died is still listed until its entry expires."""
-        return [member for member in self._members.values() if member.role == role]
+        return list(self._members.values())
+
+    def ids(self, role: Role, site: str | None = None) -> list[str]:
+        return [m.id for m in self.members() if m.role == role and site in (None, m.site)]
 
     async def all(self) -> list[str]:
         """The ids of the sites that are online."""
