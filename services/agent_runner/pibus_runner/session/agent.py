@@ -65,12 +65,8 @@ class _Busy(Message):
 
 class Agent:
     def __init__(self, pi: Pi, at: PiLocation, parts: SessionParts) -> None:
-        life, writer, inbox, dialogs = (
-            parts.life,
-            parts.ownership.writer,
-            parts.inbox,
-            parts.dialogs,
-        )
+        life, inbox, dialogs = parts.life, parts.inbox, parts.dialogs
+        writer = parts.ownership.writer
         self.emit = writer.emit
         self.pid, self.host, self.connection = pi.pid, pi.host, pi.connection
         self.delivery = Delivery(pi.connection, inbox, life, writer)

@@ -15,7 +15,6 @@ from pibus_proto.records import (
     ExitReason,
     InterruptionEnd,
     Notice,
-    Record,
     StateUpdate,
 )
 from pibus_proto.wire import now_ms
@@ -74,7 +73,7 @@ class PiSupply(Protocol):
 class Session:
     def __init__(self, ownership: Ownership, supply: PiSupply) -> None:
         self.ownership, self.ref, self.writer = ownership, ownership.ref, ownership.writer
-        folded = self.writer.folded
+        self.emit, folded = self.writer.emit, self.writer.folded
         run = RunIs.INTERRUPTED if folded.interruption() else RunIs.OVER
         self.life = Life(State(run=RunIs.RUNNING if folded.running else run), self._perform)
         self.inbox = Inbox(folded, self.emit)
@@ -101,9 +100,6 @@ class Session:
     @property
     def has_own_pi(self) -> bool:
         return self.has_agent and not self.life.now.in_terminal
-
-    def emit(self, record: Record) -> None:
-        self.writer.emit(record)
 
     async def recover(self, returning: Obtain | None = None) -> None:
         """Go on with the last owner's pi, or record its end if that owner could not."""

@@ -1,8 +1,8 @@
 """Warnings and errors that must outlast the start of a run, which clears a client's notices."""
 
-import math
 import time
 from collections.abc import Callable
+from typing import Literal
 
 from pibus_proto.log.fold import NOTICES_KEPT
 from pibus_proto.records import Notice
@@ -16,7 +16,8 @@ class StandingNotices:
 
     def __init__(self, append: Callable[[bytes], None]) -> None:
         self._append = append
-        self._unseen: dict[bytes, float] = {}
+        self._unseen: dict[bytes, float | Literal["repeated"]] = {}
+        """When each was added. One that a run has repeated has had its time on screen."""
         self._warned: set[str] = set()
 
     def add(self, line: bytes) -> None:
@@ -34,8 +35,10 @@ class StandingNotices:
     def run_started(self) -> None:
         for line in self._unseen:
             self._append(line)
-        self._unseen = dict.fromkeys(self._unseen, -math.inf)
+        self._unseen = dict.fromkeys(self._unseen, "repeated")
 
     def user_wrote(self) -> None:
         too_new = time.monotonic() - _READING_SECONDS
-        self._unseen = {line: at for line, at in self._unseen.items() if at > too_new}
+        self._unseen = {
+            line: at for line, at in self._unseen.items() if at != "repeated" and at > too_new
+        }

@@ -17,6 +17,7 @@ from pibus_proto.api import terminals_api as api
 from pibus_proto.errors import Refusal
 from pibus_proto.wire import encode
 from pibus_runner.pi.environment import for_agent
+from pibus_runner.projects.files import printable
 from pibus_runner.site_requests import SiteRequests
 from pibus_runner.socket_folder import socket_folder
 from pibus_runner.terminals import shell, wire
@@ -67,10 +68,8 @@ class Terminals:
             raise Refusal("too_many", cause, "too_many_terminals", MAX_TERMINALS)
         programs = self._service.settings.home / "terminal-bin.v1"
         shell.provide_pi(programs, self._pi)
-        program, environment = (
-            shell.users_shell(os.environ),
-            shell.for_terminal(os.environ, programs),
-        )
+        program = shell.users_shell(os.environ)
+        environment = shell.for_terminal(os.environ, programs)
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(str(self._address(id_)))
             listener.listen()
@@ -156,9 +155,7 @@ class Terminals:
             id_, found.cwd, found.started_at, "", found.foreground != found.shell
         )
         with suppress(psutil.Error):
-            terminal.program = os.fsencode(psutil.Process(found.foreground).name()).decode(
-                errors="replace"
-            )
+            terminal.program = printable(psutil.Process(found.foreground).name())
         return terminal
 
     async def _list(self, query: api.TerminalQuery) -> api.Terminals:

@@ -241,10 +241,8 @@ class History:
 
 def _summary(entry: str, kind: Literal["turn", "restore", "move"], body: Edits) -> FileStep:
     added, removed = (sum(count[side] for count in body.counts if count) for side in (0, 1))
-    paths, lost = (
-        names([edit.path for edit in body.edits[:_NAMED]]),
-        names(body.unrecorded[:_NAMED]),
-    )
+    paths = names([edit.path for edit in body.edits[:_NAMED]])
+    lost = names(body.unrecorded[:_NAMED])
     return FileStep(entry, kind, now_ms(), len(body.edits), added, removed, paths, lost)
 
 
