@@ -1,8 +1,8 @@
 // Saving what only the log has of work that was cut off.
-import type { ExtensionAPI, SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import type { Channel } from "./channel.ts";
 import { liveSession } from "./internals.ts";
-import { INTERRUPTED, isMarker, textOf } from "./session.ts";
+import { INTERRUPTED, isMarker, messageOf, textOf } from "./session.ts";
 
 interface Unfinished {
   /** The last entry at the interruption. */
@@ -17,8 +17,6 @@ interface Shell {
   output: string;
   excludeFromContext: boolean;
 }
-
-const messageOf = (entry?: SessionEntry) => (entry?.type === "message" ? entry.message : undefined);
 
 export function interruption(pi: ExtensionAPI, channel: Channel): void {
   channel.serve("keep_shells", (shells: Shell[], ctx) => {

@@ -1,6 +1,8 @@
 // Single questions to the session's own model, such as what to call the session.
+
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Channel } from "./channel.ts";
+import { messageOf, textOf } from "./session.ts";
 import { mayWrite, paidStream } from "./summary.ts";
 
 const INSTRUCTIONS =
@@ -9,10 +11,6 @@ const INSTRUCTIONS =
 const EXCERPT_CHARACTERS = 1500;
 const NAME_CHARACTERS = 80;
 const WITHIN_MS = 60_000;
-
-function textOf(content: string | readonly { type: string; text?: string }[]): string {
-  return typeof content === "string" ? content : content.map((block) => block.text ?? "").join("");
-}
 
 /** Models dress a name up, and some think aloud before it. */
 function nameIn(reply: string): string {
@@ -49,7 +47,7 @@ export function naming(pi: ExtensionAPI, channel: Channel): void {
 
   channel.serve("generate_name", async ({ onlyIfNew }: { onlyIfNew?: boolean }, ctx) => {
     const said = ctx.sessionManager.getBranch().flatMap((entry) => {
-      const message = entry.type === "message" ? entry.message : undefined;
+      const message = messageOf(entry);
       const isAnswer = message?.role === "assistant" && message.stopReason === "stop";
       return isAnswer || message?.role === "user" ? [message] : [];
     });

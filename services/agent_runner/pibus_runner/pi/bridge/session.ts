@@ -6,6 +6,9 @@ export const INTERRUPTED = "pibus-interrupted";
 export const isMarker = (entry?: SessionEntry) =>
   entry?.type === "custom_message" && entry.customType === INTERRUPTED;
 
+export const messageOf = (entry?: SessionEntry) =>
+  entry?.type === "message" ? entry.message : undefined;
+
 function place(ctx: ExtensionContext) {
   const manager = ctx.sessionManager;
   const leaf = manager.getEntries().at(-1)?.id;

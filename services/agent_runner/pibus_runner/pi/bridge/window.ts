@@ -1,7 +1,9 @@
 // pi's sizes suit windows of 100,000 tokens and more. Here they shrink with a smaller one.
+
 import { type AgentSession, estimateTokens } from "@earendil-works/pi-coding-agent";
 import { estimate, type Message } from "./checkpoints.ts";
 import { around } from "./internals.ts";
+import { textOf } from "./session.ts";
 
 const PI_RESERVE = 16_384;
 const PI_KEEP = 20_000;
@@ -79,9 +81,7 @@ export function cutResults(messages: Message[], room: number): Message[] {
   if (most === Infinity) return messages;
   return messages.map((message) => {
     if (message.role !== "toolResult" || estimateTokens(message) <= most) return message;
-    const whole = message.content
-      .map((block) => (block.type === "text" ? block.text : ""))
-      .join("");
+    const whole = textOf(message.content);
     const start = whole.slice(0, most * CHARACTERS_PER_TOKEN).replace(/[\ud800-\udbff]$/, "");
     if (start === whole) return message;
     const text = `${start}\n[The rest does not fit the context window. Ask for a smaller part.]`;
