@@ -3,7 +3,7 @@ import { post } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
 import { Button } from "../ui/Button.tsx";
 import { Callout } from "../ui/Callout.tsx";
-import { useSubmit } from "../ui/form.tsx";
+import { Field, useSubmit } from "../ui/form.tsx";
 import { exposure } from "./offline.tsx";
 
 const t = texts({
@@ -40,16 +40,14 @@ export function SignIn({ token }: { token?: string }) {
         <h1>{t("title")}</h1>
         <p class="muted">{t("help")}</p>
         {exposure() && <Callout tone="warning">{exposure()}</Callout>}
-        <label class="field">
-          {t("token")}
-          <input
-            name="token"
-            type="password"
-            autocomplete="current-password"
-            defaultValue={token}
-            required
-          />
-        </label>
+        <Field
+          label={t("token")}
+          name="token"
+          type="password"
+          autocomplete="current-password"
+          defaultValue={token}
+          required
+        />
         {refusal ||
           (problem && (
             <p class="danger" role="alert">

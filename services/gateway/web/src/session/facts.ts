@@ -1,5 +1,6 @@
 /** What the page says about a session, worked out from its state. */
 
+import type { BackgroundJob } from "../protocol/generated.ts";
 import { type Entry, type Model, messageOf, type TokenUsage } from "../protocol/pi.ts";
 import type { InboxMessage, State } from "./state.ts";
 
@@ -52,12 +53,6 @@ export function queuedByExtensions(state: State): (string | null)[] {
 /** It was stored before the run began and is in no queue, so it is what the run answers. */
 export const opensRun = ({ runAt }: State, { state, at }: InboxMessage) =>
   state === "accepted" && runAt !== null && at <= runAt;
-
-interface BackgroundJob {
-  label: string;
-  since: number;
-  pid: number | null;
-}
 
 const NO_JOBS: BackgroundJob[] = [];
 

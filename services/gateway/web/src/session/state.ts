@@ -5,6 +5,7 @@ import type {
   InboxItem,
   Notice,
   PiExit,
+  SessionState,
   UserPrompt,
 } from "../protocol/generated.ts";
 import type {
@@ -38,14 +39,7 @@ export type SessionNotice = Pick<Notice, "level" | "code" | "message">;
 
 export type Frame = Omit<ExtensionFrame, "type" | "lines"> & { lines: string[] };
 
-export interface Settings {
-  model: Model | null;
-  thinkingLevel: string;
-  steeringMode: string;
-  followUpMode: string;
-  autoCompactionEnabled: boolean;
-  sessionName: string | null;
-}
+export type Settings = Omit<SessionState, "type" | "model"> & { model: Model | null };
 
 export interface State {
   /** The end of the branch, as far back as it has been read. */

@@ -23,3 +23,10 @@ export function Callout({ tone = "info", title, actions, children }: Props) {
     </div>
   );
 }
+
+export const Errors = ({ texts }: { texts: (string | undefined)[] }) =>
+  texts.filter(Boolean).map((text) => (
+    <Callout key={text} tone="error">
+      {text}
+    </Callout>
+  ));

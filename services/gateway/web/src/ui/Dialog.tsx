@@ -2,7 +2,13 @@ import { signal } from "@preact/signals";
 import * as dialog from "@zag-js/dialog";
 import { normalizeProps, useMachine } from "@zag-js/preact";
 import { X } from "lucide-preact";
-import { type ComponentChildren, type ComponentType, h, type VNode } from "preact";
+import {
+  type ComponentChildren,
+  type ComponentProps,
+  type ComponentType,
+  h,
+  type VNode,
+} from "preact";
 import { useId } from "preact/hooks";
 import { texts } from "../lib/i18n.ts";
 import { Button, IconButton } from "./Button.tsx";
@@ -60,6 +66,29 @@ export function Dialog({ title, kind = "form", onClose = closeDialog, children }
   );
 }
 
+interface FormProps {
+  title: string;
+  form: ReturnType<typeof useSubmit>;
+  /** The one that submits. */
+  button: ComponentProps<typeof Button>;
+  children: ComponentChildren;
+}
+
+export function FormDialog({ title, form, button, children }: FormProps) {
+  return (
+    <Dialog title={title}>
+      <form class="stack" onSubmit={form.submit}>
+        {children}
+        {form.refusal}
+        <div class="buttons">
+          <Button onClick={closeDialog}>{t("cancel")}</Button>
+          <Button type="submit" kind="primary" {...button} />
+        </div>
+      </form>
+    </Dialog>
+  );
+}
+
 interface TextRequest {
   title: string;
   value: string;
@@ -70,25 +99,16 @@ interface TextRequest {
 }
 
 function TextDialog({ title, value, multiline, label, save }: TextRequest) {
-  const { submit, refusal } = useSubmit(({ text = "" }) => save(text).then(closeDialog));
+  const form = useSubmit(({ text = "" }) => save(text).then(closeDialog));
   const field = { name: "text", "aria-label": title, defaultValue: value, "data-autofocus": true };
   return (
-    <Dialog title={title}>
-      <form class="stack" onSubmit={submit}>
-        {multiline ? (
-          <textarea {...field} rows={6} required />
-        ) : (
-          <input {...field} autocomplete="off" required onFocus={(e) => e.currentTarget.select()} />
-        )}
-        {refusal}
-        <div class="buttons">
-          <Button onClick={closeDialog}>{t("cancel")}</Button>
-          <Button type="submit" kind="primary">
-            {label ?? t("save")}
-          </Button>
-        </div>
-      </form>
-    </Dialog>
+    <FormDialog title={title} form={form} button={{ children: label ?? t("save") }}>
+      {multiline ? (
+        <textarea {...field} rows={6} required />
+      ) : (
+        <input {...field} autocomplete="off" required onFocus={(e) => e.currentTarget.select()} />
+      )}
+    </FormDialog>
   );
 }
 

@@ -48,22 +48,23 @@ export function Nothing({ icon: Icon, children }: { icon: Icon; children: Compon
 
 interface SegmentsProps<T> {
   label: string;
-  options: [T, string][];
+  options: readonly T[];
+  name(option: NoInfer<T>): string;
   value: T;
-  onChange(value: T): void;
+  onChange(value: NoInfer<T>): void;
 }
 
-export function Segments<T>({ label, options, value, onChange }: SegmentsProps<T>) {
+export function Segments<T>({ label, options, name, value, onChange }: SegmentsProps<T>) {
   return (
     <fieldset class="segments" aria-label={label}>
-      {options.map(([option, name]) => (
+      {options.map((option) => (
         <button
-          key={name}
+          key={name(option)}
           type="button"
           aria-pressed={option === value}
           onClick={() => onChange(option)}
         >
-          {name}
+          {name(option)}
         </button>
       ))}
     </fieldset>

@@ -1,3 +1,4 @@
+import type { InputHTMLAttributes } from "preact";
 import { useState } from "preact/hooks";
 import { reasonOf } from "../lib/http.ts";
 
@@ -27,3 +28,19 @@ export function useSubmit(save: (fields: Fields, form: HTMLFormElement) => Promi
   );
   return { submit, pending, refusal };
 }
+
+type Input = InputHTMLAttributes<HTMLInputElement>;
+
+export const Field = ({ label, ...input }: Input & { label: string }) => (
+  <label class="field">
+    {label}
+    <input {...input} />
+  </label>
+);
+
+export const Checkbox = ({ children, title, ...input }: Omit<Input, "role">) => (
+  <label class="check" title={title}>
+    <input {...input} type="checkbox" />
+    {children}
+  </label>
+);

@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import type { ComponentType } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { reasonOf } from "../lib/http.ts";
+import { address, get, type Query, reasonOf } from "../lib/http.ts";
 import { texts } from "../lib/i18n.ts";
 import { report } from "./toast.tsx";
 
@@ -71,4 +71,15 @@ export function useLoad<T>(
     return () => superseded.abort();
   }, inputs);
   return state;
+}
+
+/** Reads a route, and again when its address or `inputs` change. Without a path, it reads nothing. */
+export function useGet<T>(
+  path: string | false,
+  query?: Query,
+  inputs: unknown[] = [],
+  useWhen = useEffect,
+) {
+  const load = (signal: AbortSignal) => (path ? get<T>(path, query, signal) : undefined);
+  return useLoad(load, [path && address(path, query), ...inputs], useWhen);
 }

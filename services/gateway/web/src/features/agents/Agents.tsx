@@ -2,7 +2,6 @@ import "./agents.css";
 import { Inbox } from "lucide-preact";
 import { useNow } from "../../lib/clock.ts";
 import { plain } from "../../lib/format.ts";
-import { get } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import { newSessionHref } from "../../lib/router.ts";
 import type { AgentList, SessionList } from "../../protocol/generated.ts";
@@ -10,7 +9,7 @@ import { activities, rows } from "../../session/lists.ts";
 import { connected, refreshes, useNotices } from "../../session/server.ts";
 import { Button } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
-import { useLoad } from "../../ui/loading.tsx";
+import { useGet } from "../../ui/loading.tsx";
 import { Nothing, Page, Section } from "../../ui/Page.tsx";
 import { attentions, markSeen } from "../attention/attention.tsx";
 import { notifying, startNotifying, supported } from "../attention/notifications.ts";
@@ -36,7 +35,7 @@ const t = texts({
   turnOn: ["Turn on", "开启"],
 });
 
-const RECENT_SESSIONS = 200;
+const RECENT = { all: true, limit: 200 };
 const STEP_EVERY_MS = 2000;
 const AGENTS_EVERY_MS = 10_000;
 
@@ -45,15 +44,10 @@ export function AgentsPage() {
   const isBusy = [...activities.value.values()].some(({ activity }) => activity === "working");
   const changes = useNotices("agent_changed");
   // Also with the clock: a step has no notice, and nor has an agent whose runner died.
-  const { value, error } = useLoad(
-    (signal) => get<AgentList>("api/agents", {}, signal),
-    [changes, Math.floor(now / (isBusy && !document.hidden ? STEP_EVERY_MS : AGENTS_EVERY_MS))],
-  );
+  const tick = Math.floor(now / (isBusy && !document.hidden ? STEP_EVERY_MS : AGENTS_EVERY_MS));
+  const { value, error } = useGet<AgentList>("api/agents", {}, [changes, tick]);
   // The sidebar has read only some projects. What changes from now on reaches its rows.
-  const recent = useLoad(
-    (signal) => get<SessionList>("api/sessions", { all: true, limit: RECENT_SESSIONS }, signal),
-    [refreshes.value],
-  ).value?.sessions;
+  const recent = useGet<SessionList>("api/sessions", RECENT, [refreshes.value]).value?.sessions;
   const titleOf = ({ key, attention, agent }: Item) => {
     const row = rows.value.get(key) ?? recent?.find((other) => other.key === key);
     return plain(row?.title || attention?.title || agent?.lastUserPrompt?.text || t("new"));

@@ -13,7 +13,6 @@ import {
 import { useMemo } from "preact/hooks";
 import { Virtualizer } from "virtua";
 import { plain } from "../../lib/format.ts";
-import { get } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import type { SessionTree, TreeNode } from "../../protocol/generated.ts";
 import { detailsOf } from "../../session/details.ts";
@@ -21,7 +20,7 @@ import { isPrompt } from "../../session/facts.ts";
 import type { Session } from "../../session/session.ts";
 import { viewOf } from "../../session/view.ts";
 import type { Action } from "../../ui/action.tsx";
-import { useLoad } from "../../ui/loading.tsx";
+import { useGet } from "../../ui/loading.tsx";
 import { Menu } from "../../ui/Menu.tsx";
 import { uncoverConversation } from "../../ui/panel.ts";
 import { report } from "../../ui/toast.tsx";
@@ -106,11 +105,9 @@ function TreeLine({ session, line, leafId }: { session: Session; line: Line; lea
 export function Tree({ session }: { session: Session }) {
   const { entries, empty, busy } = detailsOf(session);
   const saved = !empty.value || session.head.value;
-  const { value, error } = useLoad(
-    () =>
-      saved
-        ? get<SessionTree>("api/session/tree", { ...session.query, brief: true, internal: false })
-        : undefined,
+  const { value, error } = useGet<SessionTree>(
+    !!saved && "api/session/tree",
+    { ...session.query, brief: true, internal: false },
     [session.head.value, entries.value.findLast(isPrompt), busy.value],
   );
   const lines = useMemo(() => treeLines(value?.nodes ?? []), [value]);

@@ -3,7 +3,6 @@
 import { useComputed } from "@preact/signals";
 import { Square } from "lucide-preact";
 import { pause } from "../../lib/browser.ts";
-import { get } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import { sessionHref } from "../../lib/router.ts";
 import type { TrashList } from "../../protocol/generated.ts";
@@ -17,7 +16,7 @@ import type { Session } from "../../session/session.ts";
 import { useOpen, viewOf } from "../../session/view.ts";
 import { Button } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
-import { useLoad } from "../../ui/loading.tsx";
+import { useGet, useLoad } from "../../ui/loading.tsx";
 import { continueFrom, moveTo } from "../branching/branching.ts";
 import { draftOf } from "../composer/drafts.ts";
 import { NoModel } from "../composer/ModelPicker.tsx";
@@ -127,10 +126,7 @@ function Problem({ session }: { session: Session }) {
   const problem = session.problem.value;
   const refused = session.connection.value === "refused";
   const { file, site } = session.target.value;
-  const trash = useLoad(
-    (signal) => (refused ? get<TrashList>("api/trash", { site }, signal) : undefined),
-    [refused, useNotices("trash_changed")],
-  );
+  const trash = useGet<TrashList>(refused && "api/trash", { site }, [useNotices("trash_changed")]);
   const item = refused && trash.value?.items.find((each) => each.session.file === file);
   if (item) {
     const actions = (

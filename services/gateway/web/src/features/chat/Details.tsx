@@ -6,6 +6,7 @@ import { shortPath } from "../../session/server.ts";
 import type { Session } from "../../session/session.ts";
 import { Button, CopyButton } from "../../ui/Button.tsx";
 import { Dialog } from "../../ui/Dialog.tsx";
+import { Checkbox } from "../../ui/form.tsx";
 import { useLoad } from "../../ui/loading.tsx";
 import { report } from "../../ui/toast.tsx";
 
@@ -78,14 +79,13 @@ export function Details({ session }: { session: Session }) {
           <dd>{cost(row.value?.cost ?? 0)}</dd>
         </dl>
         {switches.map(([label, on, command]) => (
-          <label key={label} class="check">
-            <input
-              type="checkbox"
-              checked={on}
-              onChange={() => session.ask(command(!on)).catch(report)}
-            />
+          <Checkbox
+            key={label}
+            checked={on}
+            onChange={() => session.ask(command(!on)).catch(report)}
+          >
             {label}
-          </label>
+          </Checkbox>
         ))}
         <Retry session={session} />
         <p class={error ? "danger" : "muted"}>{error ?? t("shared")}</p>

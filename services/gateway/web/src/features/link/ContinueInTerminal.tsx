@@ -1,11 +1,10 @@
 import { copyText } from "../../lib/browser.ts";
-import { get } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import type { LinkStatus } from "../../protocol/generated.ts";
 import type { Session } from "../../session/session.ts";
 import { Button } from "../../ui/Button.tsx";
 import { closeDialog, Dialog } from "../../ui/Dialog.tsx";
-import { useLoad } from "../../ui/loading.tsx";
+import { useGet } from "../../ui/loading.tsx";
 import { toast } from "../../ui/toast.tsx";
 import { resumeCommand } from "./terminal.ts";
 
@@ -22,7 +21,7 @@ const t = texts({
 
 export function ContinueInTerminal({ session }: { session: Session }) {
   const { file = "", cwd = "", site } = session.target.value;
-  const status = useLoad((signal) => get<LinkStatus>("api/link", { site }, signal), [site]);
+  const status = useGet<LinkStatus>("api/link", { site });
   const command = status.value ? resumeCommand(status.value.command, cwd, file) : "";
   async function copy() {
     await copyText(command);

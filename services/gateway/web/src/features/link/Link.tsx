@@ -3,7 +3,7 @@
 import { useComputed, useSignal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import { serverNow } from "../../lib/clock.ts";
-import { address, get, post } from "../../lib/http.ts";
+import { address, post } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import { navigate, sessionHref } from "../../lib/router.ts";
 import type { LinkStatus } from "../../protocol/generated.ts";
@@ -11,7 +11,7 @@ import type { Session } from "../../session/session.ts";
 import { useOpen } from "../../session/view.ts";
 import { Button } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
-import { useLoad } from "../../ui/loading.tsx";
+import { useGet } from "../../ui/loading.tsx";
 import { toast } from "../../ui/toast.tsx";
 import { draftOf } from "../composer/drafts.ts";
 import { inTerminal, seemsMidRun } from "./terminal.ts";
@@ -46,10 +46,7 @@ export function LinkBanner({ session }: { session: Session }) {
   const written = useSignal(false);
   const [offered, decline] = useOpen("link", true);
   const seen = (midRun || written.value) && offered;
-  const status = useLoad(
-    (signal) => (seen ? get<LinkStatus>("api/link", { site }, signal) : undefined),
-    [seen],
-  );
+  const status = useGet<LinkStatus>(seen && "api/link", { site });
 
   useEffect(
     () =>

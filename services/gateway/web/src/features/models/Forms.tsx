@@ -7,7 +7,7 @@ import { post, send } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import type { EndpointModels, Provider } from "../../protocol/generated.ts";
 import { Button } from "../../ui/Button.tsx";
-import { type Fields, useSubmit, VERBATIM } from "../../ui/form.tsx";
+import { Checkbox, Field, type Fields, useSubmit, VERBATIM } from "../../ui/form.tsx";
 import { ProviderField } from "./ProviderField.tsx";
 
 const t = texts({
@@ -56,10 +56,7 @@ function Form(props: { save(fields: Fields): Promise<void>; children: ComponentC
 }
 
 const Secret = ({ label }: { label: "key" | "optionalKey" | "sameKey" }) => (
-  <label class="field">
-    {t(label)}
-    <input name="key" type="password" {...VERBATIM} required={label === "key"} />
-  </label>
+  <Field label={t(label)} name="key" type="password" {...VERBATIM} required={label === "key"} />
 );
 
 export function KeyForm({ site, onSaved, names }: Props & { names: Record<string, string> }) {
@@ -92,10 +89,9 @@ function ModelChoice(props: { site?: string; chosen: string[]; choose(ids: strin
     <div class="model-choice">
       <Button onClick={fetchModels}>{t("fetch")}</Button>
       {offered.map((id) => (
-        <label key={id} class="check">
-          <input type="checkbox" checked={chosen.includes(id)} onChange={() => toggle(id)} />
+        <Checkbox key={id} checked={chosen.includes(id)} onChange={() => toggle(id)}>
           {plain(id)}
-        </label>
+        </Checkbox>
       ))}
     </div>
   );
@@ -123,57 +119,48 @@ export function EndpointForm({ site, onSaved, edited }: Props & { edited?: Provi
   };
   return (
     <Form save={save}>
-      <label class="field">
-        {t("name")}
-        <input
-          name="provider"
-          {...VERBATIM}
-          placeholder="ollama"
-          defaultValue={edited?.id}
-          readOnly={!!edited}
-          required
-        />
-      </label>
-      <label class="field">
-        {t("address")}
-        <input
-          name="baseUrl"
-          type="url"
-          {...VERBATIM}
-          defaultValue={edited?.baseUrl ?? ""}
-          placeholder="http://localhost:11434/v1"
-          required
-        />
-      </label>
+      <Field
+        label={t("name")}
+        name="provider"
+        {...VERBATIM}
+        placeholder="ollama"
+        defaultValue={edited?.id}
+        readOnly={!!edited}
+        required
+      />
+      <Field
+        label={t("address")}
+        name="baseUrl"
+        type="url"
+        {...VERBATIM}
+        defaultValue={edited?.baseUrl ?? ""}
+        placeholder="http://localhost:11434/v1"
+        required
+      />
       <Secret label={edited ? "sameKey" : "optionalKey"} />
-      <label class="field">
-        {t("models")}
-        <input
-          {...VERBATIM}
-          placeholder="qwen3-coder:30b"
-          value={typed}
-          onInput={({ currentTarget }) => setTyped(currentTarget.value)}
-          required
-        />
-      </label>
+      <Field
+        label={t("models")}
+        {...VERBATIM}
+        placeholder="qwen3-coder:30b"
+        value={typed}
+        onInput={({ currentTarget }) => setTyped(currentTarget.value)}
+        required
+      />
       <ModelChoice site={site} chosen={models} choose={(ids) => setTyped(ids.join(", "))} />
-      <label class="field">
-        {t("window")}
-        <input
-          name="contextWindow"
-          type="number"
-          min={1024}
-          max={100_000_000}
-          placeholder="128000"
-          defaultValue={String(was?.contextWindow ?? "")}
-        />
-      </label>
+      <Field
+        label={t("window")}
+        name="contextWindow"
+        type="number"
+        min={1024}
+        max={100_000_000}
+        placeholder="128000"
+        defaultValue={String(was?.contextWindow ?? "")}
+      />
       <div class="traits">
         {(["images", "reasoning"] as const).map((name) => (
-          <label key={name} class="check">
-            <input name={name} type="checkbox" defaultChecked={was?.[name]} />
+          <Checkbox key={name} name={name} defaultChecked={was?.[name]}>
             {t(name)}
-          </label>
+          </Checkbox>
         ))}
       </div>
     </Form>

@@ -11,7 +11,7 @@ import { lastProject } from "../../session/current.ts";
 import { useJob } from "../../session/jobs.ts";
 import { onlineSites, refreshes, siteName, siteParam } from "../../session/server.ts";
 import { IconButton, Spinner } from "../../ui/Button.tsx";
-import { Callout } from "../../ui/Callout.tsx";
+import { Callout, Errors } from "../../ui/Callout.tsx";
 import { askFirst, closeDialog, Dialog, openDialog } from "../../ui/Dialog.tsx";
 import { useLoad } from "../../ui/loading.tsx";
 import { Page, Section, Segments } from "../../ui/Page.tsx";
@@ -35,7 +35,6 @@ const t = texts({
   start: ["Start a chat", "开始对话"],
   remove: ["Remove {name}", "移除 {name}"],
   confirm: ["Remove", "移除"],
-  cancel: ["Cancel", "取消"],
   removeKey: [
     "Its credential is erased from pi's auth.json, for terminal pi too.",
     "其凭据将从 pi 的 auth.json 中删除，终端 pi 同样受影响。",
@@ -49,6 +48,8 @@ const t = texts({
   out: ["Sign out of {name}", "退出 {name}"],
   confirmOut: ["Sign out", "退出登录"],
 });
+
+const KINDS = ["key", "signIn", "endpoint"] as const;
 
 interface Props {
   provider: Provider;
@@ -121,17 +122,13 @@ function OfSite({ site, known }: { site?: string; known: Providers }) {
   const [saved, setSaved] = useState("");
   const { providers, offered, problems } = known;
   const endpoints = providers.filter(({ declared }) => declared).map(({ id }) => [id, id]);
-  const kinds = (["key", "signIn", "endpoint"] as const).map((id): [typeof id, string] => [
-    id,
-    t(id),
-  ]);
   const onSaved = (name: string) => {
     setSaved(name);
     configuration.value++;
   };
   const signIn = useJob("sign-in", onSaved);
   const isSigningIn = signIn.job || route.value.params.add === "subscription";
-  const [kind, setKind] = useState<(typeof kinds)[number][0]>(isSigningIn ? "signIn" : "key");
+  const [kind, setKind] = useState<(typeof KINDS)[number]>(isSigningIn ? "signIn" : "key");
   const last = lastProject.value;
   const project = last.site === site ? last : { site };
   const start = (
@@ -141,11 +138,7 @@ function OfSite({ site, known }: { site?: string; known: Providers }) {
   );
   return (
     <>
-      {problems.map((problem) => (
-        <Callout key={problem} tone="error">
-          {problem}
-        </Callout>
-      ))}
+      <Errors texts={problems} />
       {providers.length > 0 && (
         <Section title={t("yours")}>
           <ul class="card">
@@ -157,7 +150,9 @@ function OfSite({ site, known }: { site?: string; known: Providers }) {
       )}
       <Section
         title={t("add")}
-        beside={<Segments label={t("kind")} options={kinds} value={kind} onChange={setKind} />}
+        beside={
+          <Segments label={t("kind")} options={KINDS} name={t} value={kind} onChange={setKind} />
+        }
       >
         {kind === "signIn" && (
           <SubscriptionForm {...{ site, signIn }} names={known.subscriptions} />
@@ -185,12 +180,13 @@ export function ModelsPage() {
     async (signal) => ({ site, known: await get<Providers>("api/providers", { site }, signal) }),
     [site, configuration.value, refreshes.value],
   );
-  const options = online.map(({ id }): [string | undefined, string] => [id, siteName(id) || id]);
+  const options = online.map(({ id }) => id);
+  const name = (id: string) => siteName(id) || id;
   return (
     <Page title={t("title")} error={error}>
       {online.length > 1 && (
         <div>
-          <Segments label={t("site")} options={options} value={site} onChange={choose} />
+          <Segments label={t("site")} {...{ options, name }} value={site ?? ""} onChange={choose} />
         </div>
       )}
       {value && value.site === site ? (

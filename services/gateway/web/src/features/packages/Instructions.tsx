@@ -21,13 +21,13 @@ const t = texts({
 export function Instructions({ session }: { session: Session }) {
   const { value, error } = useLoad(() => session.ask<Given>({ type: "get_instructions" }), []);
   const [part, setPart] = useState<"prompt" | "tools">("prompt");
-  const parts = (["prompt", "tools"] as const).map((id): [typeof id, string] => [id, t(id)]);
+  const parts = ["prompt", "tools"] as const;
   const tools = value?.tools.toSorted((a, b) => Number(b.active) - Number(a.active));
   return (
     <Dialog title={t("title")} kind="wide">
       <div class="instructions">
         <div class="section-head">
-          <Segments label={t("title")} options={parts} value={part} onChange={setPart} />
+          <Segments label={t("title")} options={parts} name={t} value={part} onChange={setPart} />
           {value && part === "prompt" && <CopyButton text={value.systemPrompt} />}
         </div>
         {error ? <Callout tone="error">{error}</Callout> : !value && <Spinner />}

@@ -1,13 +1,13 @@
 import { Trash2 } from "lucide-preact";
-import { get, post } from "../../lib/http.ts";
+import { post } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import type { McpServer, McpServers } from "../../protocol/generated.ts";
 import { configuration } from "../../session/configuration.ts";
 import { IconButton, Spinner } from "../../ui/Button.tsx";
-import { Callout } from "../../ui/Callout.tsx";
+import { Errors } from "../../ui/Callout.tsx";
 import { askFirst } from "../../ui/Dialog.tsx";
 import { VERBATIM } from "../../ui/form.tsx";
-import { useLoad } from "../../ui/loading.tsx";
+import { useGet } from "../../ui/loading.tsx";
 import { Section } from "../../ui/Page.tsx";
 import { AddForm, type Place, Row, Switch } from "./parts.tsx";
 
@@ -59,17 +59,10 @@ function Server({ place, server }: { place: Place; server: McpServer }) {
 }
 
 export function McpSection({ place }: { place: Place }) {
-  const { value, error, pending } = useLoad(
-    (signal) => get<McpServers>("api/mcp", place, signal),
-    [configuration.value],
-  );
+  const { value, error, pending } = useGet<McpServers>("api/mcp", place, [configuration.value]);
   return (
     <Section title={t("title")} beside={pending && <Spinner />}>
-      {[...(value?.errors ?? []), ...(error ? [error] : [])].map((problem) => (
-        <Callout key={problem} tone="error">
-          {problem}
-        </Callout>
-      ))}
+      <Errors texts={[...(value?.errors ?? []), error]} />
       {!!value?.servers.length && (
         <ul class="card">
           {value.servers.map((server) => (

@@ -1,7 +1,7 @@
 import "./packages.css";
 import { FolderOpen, RefreshCw, Trash2 } from "lucide-preact";
 import { baseName, plain } from "../../lib/format.ts";
-import { get, post } from "../../lib/http.ts";
+import { post } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import { href, navigate, route } from "../../lib/router.ts";
 import type { Job, Package, Resource, Resources } from "../../protocol/generated.ts";
@@ -10,10 +10,10 @@ import { lastProject } from "../../session/current.ts";
 import { useJob } from "../../session/jobs.ts";
 import { refreshes, shortPath } from "../../session/server.ts";
 import { Button, IconButton, Spinner } from "../../ui/Button.tsx";
-import { Callout } from "../../ui/Callout.tsx";
+import { Callout, Errors } from "../../ui/Callout.tsx";
 import { askFirst } from "../../ui/Dialog.tsx";
 import { VERBATIM } from "../../ui/form.tsx";
-import { useLoad } from "../../ui/loading.tsx";
+import { useGet } from "../../ui/loading.tsx";
 import { Page, Section } from "../../ui/Page.tsx";
 import { pickProject } from "../chat/actions.ts";
 import { McpSection } from "./Mcp.tsx";
@@ -142,10 +142,8 @@ function ResourceRow({ place, item }: { place: Place; item: Resource }) {
 }
 
 function InProject({ place }: { place: Place }) {
-  const { value, error } = useLoad(
-    (signal) => get<Resources>("api/packages", place, signal),
-    [configuration.value, refreshes.value],
-  );
+  const news = [configuration.value, refreshes.value];
+  const { value, error } = useGet<Resources>("api/packages", place, news);
   const choose = () => pickProject(({ cwd, site }) => navigate(href("/packages", { cwd, site })));
   return (
     <Page title={t("title")} error={error}>
@@ -155,11 +153,7 @@ function InProject({ place }: { place: Place }) {
         </Button>
       </div>
       {value?.trusted === false && <Callout tone="warning">{t("untrusted")}</Callout>}
-      {value?.problems.map((problem) => (
-        <Callout key={problem} tone="error">
-          {problem}
-        </Callout>
-      ))}
+      <Errors texts={value?.problems ?? []} />
       <PackageSection place={place} packages={value?.packages ?? []} />
       {!value && !error && (
         <p class="nothing">

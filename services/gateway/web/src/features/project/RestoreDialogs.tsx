@@ -9,8 +9,8 @@ import type { Restored } from "../../protocol/generated.ts";
 import type { Session } from "../../session/session.ts";
 import { Button } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
-import { closeDialog, Dialog } from "../../ui/Dialog.tsx";
-import { useSubmit } from "../../ui/form.tsx";
+import { closeDialog, Dialog, FormDialog } from "../../ui/Dialog.tsx";
+import { Checkbox, useSubmit } from "../../ui/form.tsx";
 import { useLoad } from "../../ui/loading.tsx";
 
 const t = texts({
@@ -34,7 +34,6 @@ const t = texts({
     "另一个会话或程序也在此文件夹中工作过，它的改动无法与这些改动区分。",
   ],
   later: ["Also take back everything after it", "同时撤销其后的所有改动"],
-  cancel: ["Cancel", "取消"],
   restore: ["Restore the files", "恢复文件"],
   overwrite: ["Overwrite and restore", "覆盖并恢复"],
   bring: ["Bring the files along?", "是否同时恢复文件？"],
@@ -100,7 +99,7 @@ export function UndoDialog({ session, entryId, title, hasLater, ...asked }: Undo
   const [attempts, setAttempts] = useState(0);
   const preview = useLoad(() => previewOf(session, entryId, extent), [extent, attempts]);
   const force = !!preview.value?.conflicts.length;
-  const { submit, refusal } = useSubmit(async () => {
+  const form = useSubmit(async () => {
     if (preview.pending) return;
     try {
       await session.ask({ type: "restore_files", entryId, extent, force });
@@ -109,34 +108,24 @@ export function UndoDialog({ session, entryId, title, hasLater, ...asked }: Undo
       setAttempts(attempts + 1);
     }
   });
+  const disabled = preview.pending || !(preview.value?.total || extent === "again");
+  const children = t(force ? "overwrite" : "restore");
   return (
-    <Dialog title={title}>
-      <form class="stack" onSubmit={submit}>
-        {preview.error && <Callout tone="error">{preview.error}</Callout>}
-        {preview.value && <Preview {...preview.value} />}
-        {hasLater && (
-          <label class="check">
-            <input
-              type="checkbox"
-              checked={extent === "since"}
-              onChange={() => setExtent(extent === "since" ? "only" : "since")}
-            />
-            {t("later")}
-          </label>
-        )}
-        {refusal}
-        <div class="buttons">
-          <Button onClick={closeDialog}>{t("cancel")}</Button>
-          <Button
-            type="submit"
-            kind={force ? "danger" : "primary"}
-            disabled={preview.pending || !(preview.value?.total || extent === "again")}
-          >
-            {t(force ? "overwrite" : "restore")}
-          </Button>
-        </div>
-      </form>
-    </Dialog>
+    <FormDialog
+      {...{ title, form }}
+      button={{ kind: force ? "danger" : "primary", disabled, children }}
+    >
+      {preview.error && <Callout tone="error">{preview.error}</Callout>}
+      {preview.value && <Preview {...preview.value} />}
+      {hasLater && (
+        <Checkbox
+          checked={extent === "since"}
+          onChange={() => setExtent(extent === "since" ? "only" : "since")}
+        >
+          {t("later")}
+        </Checkbox>
+      )}
+    </FormDialog>
   );
 }
 

@@ -7,7 +7,7 @@ import { get, post } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import { stored } from "../../lib/stored.ts";
 import type { AgentInfo, AgentList, Trust } from "../../protocol/generated.ts";
-import { configuration } from "../../session/configuration.ts";
+import { configuration, decideTrust } from "../../session/configuration.ts";
 import { retryLater, shortPath, useNotices } from "../../session/server.ts";
 import type { Session } from "../../session/session.ts";
 import { isAtWork } from "../../session/standing.ts";
@@ -15,7 +15,7 @@ import type { Action } from "../../ui/action.tsx";
 import { Button } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
 import { closeDialog, Dialog, openDialog } from "../../ui/Dialog.tsx";
-import { useLoad } from "../../ui/loading.tsx";
+import { useGet, useLoad } from "../../ui/loading.tsx";
 import { useRevision } from "./reading.ts";
 
 const t = texts({
@@ -46,10 +46,8 @@ interface Props {
 
 function useTrust(session: Session) {
   const { project } = session;
-  return useLoad(
-    (signal) => (project.cwd ? get<Trust>("api/project/trust", project, signal) : undefined),
-    [project.cwd, configuration.value, useRevision(session)[0]],
-  );
+  const news = [configuration.value, useRevision(session)[0]];
+  return useGet<Trust>(!!project.cwd && "api/project/trust", project, news);
 }
 
 function describe({ resources, trusted }: Trust) {
@@ -58,11 +56,7 @@ function describe({ resources, trusted }: Trust) {
 }
 
 function Answers({ session }: Props) {
-  const decide = async (trusted: boolean) => {
-    await post("api/project/trust", { ...session.project, trusted });
-    configuration.value++;
-    closeDialog();
-  };
+  const decide = (trusted: boolean) => decideTrust(session, trusted).then(closeDialog);
   return (
     <>
       <Button onClick={() => decide(false)}>{t("no")}</Button>

@@ -2,12 +2,12 @@
 
 import { signal } from "@preact/signals";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
-import { get, type Query } from "../../lib/http.ts";
+import type { Query } from "../../lib/http.ts";
 import { detailsOf } from "../../session/details.ts";
 import { perSession } from "../../session/perSession.ts";
 import { refreshes } from "../../session/server.ts";
 import type { Session } from "../../session/session.ts";
-import { useLoad } from "../../ui/loading.tsx";
+import { useGet } from "../../ui/loading.tsx";
 import type { Place } from "./places.ts";
 
 const REFRESH_AFTER_MS = 700;
@@ -42,10 +42,6 @@ export function useRevision(session: Session): [number, () => void] {
 }
 
 export function useProject<T>(session: Session, what: string, query: Query, revision: unknown) {
-  const { project } = session;
-  return useLoad(
-    (abort) => get<T>(`api/project/${what}`, { ...project, ...query }, abort),
-    [project.cwd, JSON.stringify(query), revision],
-    useLayoutEffect,
-  );
+  const asked = { ...session.project, ...query };
+  return useGet<T>(`api/project/${what}`, asked, [revision], useLayoutEffect);
 }

@@ -15,7 +15,8 @@ import { current } from "../../session/current.ts";
 import { projectName } from "../../session/lists.ts";
 import type { Action } from "../../ui/action.tsx";
 import { matching } from "../../ui/Choices.tsx";
-import { useLoad } from "../../ui/loading.tsx";
+import { Checkbox } from "../../ui/form.tsx";
+import { useGet, useLoad } from "../../ui/loading.tsx";
 import { Picker } from "../../ui/Picker.tsx";
 import { rowHref } from "../sidebar/rowActions.ts";
 import { forkNote, titleOf } from "../sidebar/SessionLink.tsx";
@@ -86,7 +87,7 @@ export function Palette({ actions }: { actions(): Action[] }) {
   const wanted = extended.q === q ? extended.wanted : PAGE_HITS;
   const open = current.value?.head.value || current.value?.state.peek().entries.length;
   const scope = here ? current.value?.query : {};
-  const recent = useLoad(() => get<SessionList>("api/sessions", { all: true, limit: 100 }), []);
+  const recent = useGet<SessionList>("api/sessions", { all: true, limit: 100 });
   const found = useLoad(
     (signal) => (q ? find({ q, tools, ...scope }, wanted, signal) : undefined),
     [q, here, tools, wanted],
@@ -118,10 +119,9 @@ export function Palette({ actions }: { actions(): Action[] }) {
   };
   const named = q ? [...commands.slice(0, 4), ...sessions] : [...sessions, ...commands];
   const check = (label: string, on: boolean, set: (on: boolean) => void) => (
-    <label class="check">
-      <input type="checkbox" checked={on} onChange={() => set(!on)} />
+    <Checkbox checked={on} onChange={() => set(!on)}>
       {label}
-    </label>
+    </Checkbox>
   );
   return (
     <Picker

@@ -4,14 +4,14 @@ import { Pencil, QrCode } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
 import { useNow } from "../../lib/clock.ts";
 import { dateTime, duration, plain } from "../../lib/format.ts";
-import { address, get, post, send } from "../../lib/http.ts";
+import { address, post, send } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import type { DeviceList, Pairing, SignedInDevice } from "../../protocol/generated.ts";
 import { refreshes } from "../../session/server.ts";
 import { Button, CopyButton, IconButton } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
 import { askFirst, askText, closeDialog, Dialog, openDialog } from "../../ui/Dialog.tsx";
-import { useLoad } from "../../ui/loading.tsx";
+import { useGet } from "../../ui/loading.tsx";
 import { Section } from "../../ui/Page.tsx";
 import { toast } from "../../ui/toast.tsx";
 
@@ -117,10 +117,8 @@ export function Devices() {
   /** The devices at the time of the last code. */
   const [before, setBefore] = useState<string[]>();
   const now = useNow(LOOK_EVERY_MS);
-  const { value, error } = useLoad(
-    (signal) => get<DeviceList>("api/devices", {}, signal),
-    [changes, refreshes.value, before && Math.floor(now / LOOK_EVERY_MS)],
-  );
+  const news = [changes, refreshes.value, before && Math.floor(now / LOOK_EVERY_MS)];
+  const { value, error } = useGet<DeviceList>("api/devices", {}, news);
   useEffect(() => {
     const added = before && value?.devices.find(({ id }) => !before.includes(id));
     if (!added) return;

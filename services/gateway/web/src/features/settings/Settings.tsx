@@ -7,7 +7,7 @@ import type { Channel, ChannelList, Preferences } from "../../protocol/generated
 import { onlineSites, refreshes, siteName, useNotices } from "../../session/server.ts";
 import { perform } from "../../ui/action.tsx";
 import { Button } from "../../ui/Button.tsx";
-import { useLoad } from "../../ui/loading.tsx";
+import { useGet, useLoad } from "../../ui/loading.tsx";
 import { Page, Section } from "../../ui/Page.tsx";
 import { report, toast } from "../../ui/toast.tsx";
 import { notificationsAction } from "../attention/notifications.ts";
@@ -81,10 +81,8 @@ async function readChannels(signal: AbortSignal) {
 export function SettingsPage() {
   const [changes, setChanges] = useState(0);
   const changed = () => setChanges((n) => n + 1);
-  const { value: chosen, error } = useLoad(
-    (signal) => get<Preferences>("api/preferences", {}, signal),
-    [useNotices("preferences_changed")],
-  );
+  const news = useNotices("preferences_changed");
+  const { value: chosen, error } = useGet<Preferences>("api/preferences", {}, [news]);
   const channels = useLoad(readChannels, [changes, refreshes.value, onlineSites().length]);
   const here = notificationsAction();
   const shared = (name: keyof Preferences) =>

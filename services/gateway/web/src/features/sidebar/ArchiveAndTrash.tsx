@@ -3,14 +3,14 @@
 import "./archiveAndTrash.css";
 import { useState } from "preact/hooks";
 import { dateTime } from "../../lib/format.ts";
-import { address, get, send } from "../../lib/http.ts";
+import { address, send } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import type { SessionList, SessionRow, TrashItem, TrashList } from "../../protocol/generated.ts";
 import { projectName } from "../../session/lists.ts";
 import { useNotices } from "../../session/server.ts";
 import { Button } from "../../ui/Button.tsx";
 import { closeDialog, Dialog } from "../../ui/Dialog.tsx";
-import { useLoad } from "../../ui/loading.tsx";
+import { useGet } from "../../ui/loading.tsx";
 import { change, restore, rowHref } from "./rowActions.ts";
 import { titleOf } from "./SessionLink.tsx";
 
@@ -39,11 +39,9 @@ export function ArchiveAndTrash() {
   const changes = useNotices("trash_changed", "marks_changed");
   const [limit, setLimit] = useState(PAGE_ROWS);
   const [doomed, setDoomed] = useState("");
-  const archive = useLoad(
-    () => get<SessionList>("api/sessions", { all: true, archived: "only", limit }),
-    [changes, limit],
-  );
-  const trash = useLoad(() => get<TrashList>("api/trash"), [changes]);
+  const archived = { all: true, archived: "only", limit };
+  const archive = useGet<SessionList>("api/sessions", archived, [changes]);
+  const trash = useGet<TrashList>("api/trash", {}, [changes]);
   const erase = ({ id, session }: TrashItem) =>
     send("DELETE", address("api/trash", { id, site: session.site }));
   return (

@@ -116,14 +116,20 @@ function Report({ usage, since, today }: { usage: Usage; since?: string; today: 
     .slice(0, NAMED_MODELS)
     .map(([key]) => key);
   const first = since ?? [...Object.keys(usage.days), addDays(today, -6)].sort()[0] ?? today;
-  const measures = (["cost", "tokens"] as const).map((id): [Measure, string] => [id, t(id)]);
+  const measures = ["cost", "tokens"] as const;
   return (
     <>
       <Totals total={usage.total} />
       <Section
         title={t("time")}
         beside={
-          <Segments label={t("measure")} options={measures} value={measure} onChange={choose} />
+          <Segments
+            label={t("measure")}
+            options={measures}
+            name={t}
+            value={measure}
+            onChange={choose}
+          />
         }
       >
         <Chart
@@ -165,12 +171,12 @@ export function UsagePage() {
     (signal) => read(days, signal),
     [days, refreshes.value, scan.value?.stage],
   );
-  const spans = SPANS.map((n): [number, string] => [n, n ? t("days", { n }) : t("all")]);
+  const name = (n: number) => (n ? t("days", { n }) : t("all"));
   const { stage, unreachable } = value?.usage.scan ?? {};
   return (
     <Page title={t("title")} error={error}>
       <div>
-        <Segments label={t("span")} options={spans} value={days} onChange={setDays} />
+        <Segments label={t("span")} options={SPANS} name={name} value={days} onChange={setDays} />
       </div>
       {stage && stage !== "done" && <Callout>{t("partial")}</Callout>}
       {!!unreachable?.length && <Callout tone="warning">{t("unreachable")}</Callout>}

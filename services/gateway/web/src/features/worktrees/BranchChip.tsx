@@ -2,13 +2,12 @@ import "./worktrees.css";
 import { GitBranch } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
 import { plain } from "../../lib/format.ts";
-import { get } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import type { Checkout } from "../../protocol/generated.ts";
 import { configuration } from "../../session/configuration.ts";
 import { refreshes } from "../../session/server.ts";
 import type { Session } from "../../session/session.ts";
-import { useLoad } from "../../ui/loading.tsx";
+import { useGet } from "../../ui/loading.tsx";
 import { openPanel } from "../../ui/panel.ts";
 import { useRevision } from "../project/reading.ts";
 import { checkoutOf } from "./checkout.ts";
@@ -30,10 +29,8 @@ export function BranchChip({ session }: { session: Session }) {
     const timer = setTimeout(refresh, PANEL_FIRST_MS);
     return () => clearTimeout(timer);
   }, [openPanel.value]);
-  const { value } = useLoad(
-    (signal) => (project.cwd ? get<Checkout>("api/project/checkout", project, signal) : undefined),
-    [project.cwd, revision, refreshes.value, configuration.value],
-  );
+  const news = [revision, refreshes.value, configuration.value];
+  const { value } = useGet<Checkout>(!!project.cwd && "api/project/checkout", project, news);
   useEffect(() => {
     checkoutOf(session).value = value;
   }, [value]);

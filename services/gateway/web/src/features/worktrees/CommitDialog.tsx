@@ -9,7 +9,7 @@ import type { Session } from "../../session/session.ts";
 import { Button, Spinner } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
 import { closeDialog, Dialog } from "../../ui/Dialog.tsx";
-import { useSubmit } from "../../ui/form.tsx";
+import { Checkbox, useSubmit } from "../../ui/form.tsx";
 import { useProject } from "../project/reading.ts";
 import { repositoryChanged } from "./checkout.ts";
 import { Printed } from "./Printed.tsx";
@@ -70,20 +70,22 @@ export function CommitDialog({ session, onDone }: { session: Session; onDone(ran
       <form class="stack" onSubmit={submit} onKeyDown={onKeyDown}>
         {error && <Callout tone="error">{error}</Callout>}
         <div class="commit-files">
-          <label class="check">
-            <input
-              type="checkbox"
-              checked={!left.size}
-              indeterminate={left.size > 0 && chosen.length > 0}
-              onChange={() => setLeft(new Set(left.size ? [] : chosen))}
-            />
+          <Checkbox
+            checked={!left.size}
+            indeterminate={left.size > 0 && chosen.length > 0}
+            onChange={() => setLeft(new Set(left.size ? [] : chosen))}
+          >
             <strong>{t("all", { n: total })}</strong>
-          </label>
+          </Checkbox>
           {files.map(({ path }) => (
-            <label key={path} class="check" title={path}>
-              <input type="checkbox" checked={!left.has(path)} onChange={() => toggle(path)} />
+            <Checkbox
+              key={path}
+              title={path}
+              checked={!left.has(path)}
+              onChange={() => toggle(path)}
+            >
               <span class="clip">{plain(path)}</span>
-            </label>
+            </Checkbox>
           ))}
         </div>
         <textarea

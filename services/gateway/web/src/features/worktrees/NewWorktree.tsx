@@ -3,17 +3,18 @@ import { plain } from "../../lib/format.ts";
 import { post } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import type { MadeWorktree } from "../../protocol/generated.ts";
+import { decideTrust } from "../../session/configuration.ts";
 import { detailsOf } from "../../session/details.ts";
 import type { Session } from "../../session/session.ts";
 import { Button, Spinner } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
-import { closeDialog, Dialog } from "../../ui/Dialog.tsx";
-import { useSubmit } from "../../ui/form.tsx";
+import { closeDialog, Dialog, FormDialog } from "../../ui/Dialog.tsx";
+import { Checkbox, Field, useSubmit } from "../../ui/form.tsx";
 import { toast } from "../../ui/toast.tsx";
 import { editFrom, moveTo } from "../branching/branching.ts";
 import { draftOf } from "../composer/drafts.ts";
 import { moveNewChat } from "../composer/moveNewChat.ts";
-import { checkoutOf, trust } from "./checkout.ts";
+import { checkoutOf } from "./checkout.ts";
 import { Printed } from "./Printed.tsx";
 
 const t = texts({
@@ -29,7 +30,6 @@ const t = texts({
     "Trust the project, so that its hooks, filters and set-up command run",
     "信任此项目，以运行其钩子、过滤器和初始化命令",
   ],
-  cancel: ["Cancel", "取消"],
   make: ["Create", "创建"],
   making: ["Setting it up", "正在初始化"],
   failed: ["The worktree is there, but its set-up failed.", "工作树已创建，但初始化失败。"],
@@ -62,8 +62,8 @@ export function NewWorktree({ session, entryId }: { session: Session; entryId?: 
     closeDialog();
   }
 
-  const { submit, pending, refusal } = useSubmit(async (fields) => {
-    if (fields.trust) await trust(session);
+  const form = useSubmit(async (fields) => {
+    if (fields.trust) await decideTrust(session, true);
     const wanted = { name, base: base.trim() || null, withChanges: !!fields.changes };
     const made = await post<MadeWorktree>("api/project/worktrees", {
       ...session.project,
@@ -89,51 +89,32 @@ export function NewWorktree({ session, entryId }: { session: Session; entryId?: 
       </Dialog>
     );
   }
+  const children = form.pending ? [<Spinner key="spinner" />, t("making")] : t("make");
   return (
-    <Dialog title={t("title")}>
-      <form class="stack" onSubmit={submit}>
-        <p class="muted">{t("about")}</p>
-        <label class="field">
-          {t("name")}
-          <input
-            value={name}
-            onInput={(event) => setName(event.currentTarget.value)}
-            onFocus={(event) => event.currentTarget.select()}
-            autocomplete="off"
-            data-autofocus
-          />
-        </label>
-        <label class="field">
-          {t("base")}
-          <input
-            value={base}
-            onInput={(event) => setBase(event.currentTarget.value)}
-            placeholder={plain(branch ?? "")}
-            autocomplete="off"
-            autocapitalize="off"
-          />
-        </label>
-        {changes > 0 && !base.trim() && (
-          <label class="check">
-            <input type="checkbox" name="changes" defaultChecked={!empty.value} />
-            {t("changes", { n: changes })}
-          </label>
-        )}
-        {!trusted && (
-          <label class="check">
-            <input type="checkbox" name="trust" />
-            {t("trust")}
-          </label>
-        )}
-        {refusal}
-        <div class="buttons">
-          <Button onClick={closeDialog}>{t("cancel")}</Button>
-          <Button type="submit" kind="primary" aria-busy={pending}>
-            {pending && <Spinner />}
-            {t(pending ? "making" : "make")}
-          </Button>
-        </div>
-      </form>
-    </Dialog>
+    <FormDialog title={t("title")} form={form} button={{ children }}>
+      <p class="muted">{t("about")}</p>
+      <Field
+        label={t("name")}
+        value={name}
+        onInput={(event) => setName(event.currentTarget.value)}
+        onFocus={(event) => event.currentTarget.select()}
+        autocomplete="off"
+        data-autofocus
+      />
+      <Field
+        label={t("base")}
+        value={base}
+        onInput={(event) => setBase(event.currentTarget.value)}
+        placeholder={plain(branch ?? "")}
+        autocomplete="off"
+        autocapitalize="off"
+      />
+      {changes > 0 && !base.trim() && (
+        <Checkbox name="changes" defaultChecked={!empty.value}>
+          {t("changes", { n: changes })}
+        </Checkbox>
+      )}
+      {!trusted && <Checkbox name="trust">{t("trust")}</Checkbox>}
+    </FormDialog>
   );
 }

@@ -3,10 +3,9 @@ import { address, send } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import type { Losses, Removed } from "../../protocol/generated.ts";
 import type { Session } from "../../session/session.ts";
-import { Button } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
-import { closeDialog, Dialog } from "../../ui/Dialog.tsx";
-import { useSubmit } from "../../ui/form.tsx";
+import { closeDialog, FormDialog } from "../../ui/Dialog.tsx";
+import { Checkbox, useSubmit } from "../../ui/form.tsx";
 import { openPanel } from "../../ui/panel.ts";
 import { toast } from "../../ui/toast.tsx";
 import { useProject } from "../project/reading.ts";
@@ -23,7 +22,6 @@ const t = texts({
     "以下提交尚未合并，将保留在分支中",
   ],
   force: ["Remove it all the same", "仍要移除"],
-  cancel: ["Cancel", "取消"],
   remove: ["Remove", "移除"],
   removed: ["The worktree is removed.", "工作树已移除。"],
   kept: [
@@ -37,7 +35,7 @@ const KINDS = ["uncommitted", "ignored", "commits"] as const;
 export function RemoveDialog({ session }: { session: Session }) {
   const { value: losses, error } = useProject<Losses>(session, "worktrees/losses", {}, 0);
   const atStake = KINDS.filter((kind) => losses?.[kind].length);
-  const { submit, refusal } = useSubmit(async ({ force }) => {
+  const form = useSubmit(async ({ force }) => {
     const { cwd: path, site } = session.project;
     const url = address("api/project/worktrees", { path, site, force: !!force });
     const { keptBranch } = await send<Removed>("DELETE", url);
@@ -46,36 +44,27 @@ export function RemoveDialog({ session }: { session: Session }) {
     openPanel.value = null;
     repositoryChanged();
   });
+  const button = { kind: "danger", disabled: !losses, children: t("remove") } as const;
   return (
-    <Dialog title={t("title")}>
-      <form class="stack" onSubmit={submit}>
-        {error && <Callout tone="error">{error}</Callout>}
-        {atStake.map((kind) => (
-          <Callout key={kind} tone="warning" title={t(kind)}>
-            <ul class="named-files">
-              {losses?.[kind].map((name) => (
-                <li key={name}>{plain(name)}</li>
-              ))}
-            </ul>
-          </Callout>
-        ))}
-        <p>
-          {losses && !atStake.length && t("safe")} {t("sessions")}
-        </p>
-        {atStake.length > 0 && (
-          <label class="check">
-            <input type="checkbox" name="force" required />
-            {t("force")}
-          </label>
-        )}
-        {refusal}
-        <div class="buttons">
-          <Button onClick={closeDialog}>{t("cancel")}</Button>
-          <Button type="submit" kind="danger" disabled={!losses}>
-            {t("remove")}
-          </Button>
-        </div>
-      </form>
-    </Dialog>
+    <FormDialog title={t("title")} form={form} button={button}>
+      {error && <Callout tone="error">{error}</Callout>}
+      {atStake.map((kind) => (
+        <Callout key={kind} tone="warning" title={t(kind)}>
+          <ul class="named-files">
+            {losses?.[kind].map((name) => (
+              <li key={name}>{plain(name)}</li>
+            ))}
+          </ul>
+        </Callout>
+      ))}
+      <p>
+        {losses && !atStake.length && t("safe")} {t("sessions")}
+      </p>
+      {atStake.length > 0 && (
+        <Checkbox name="force" required>
+          {t("force")}
+        </Checkbox>
+      )}
+    </FormDialog>
   );
 }

@@ -1,10 +1,9 @@
 /** Where the work in a session's folder stands. The header's chip keeps it current. */
 
 import { signal } from "@preact/signals";
-import { post } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import type { Checkout } from "../../protocol/generated.ts";
-import { configuration } from "../../session/configuration.ts";
+import { decideTrust } from "../../session/configuration.ts";
 import { perSession } from "../../session/perSession.ts";
 import { refreshes } from "../../session/server.ts";
 import type { Session } from "../../session/session.ts";
@@ -26,13 +25,8 @@ export function repositoryChanged() {
   refreshes.value++;
 }
 
-export async function trust(session: Session) {
-  await post("api/project/trust", { ...session.project, trusted: true });
-  configuration.value++;
-}
-
 export function onceTrusted(session: Session, act: () => unknown) {
   if (checkoutOf(session).value?.trusted) return act();
-  const run = () => trust(session).then(act);
+  const run = () => decideTrust(session, true).then(act);
   askFirst({ title: t("title"), text: t("text"), label: t("trust"), run });
 }

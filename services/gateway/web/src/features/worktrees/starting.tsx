@@ -3,7 +3,6 @@
 import { useComputed } from "@preact/signals";
 import { ChevronDown, FolderGit2, GitBranch } from "lucide-preact";
 import { baseName, plain } from "../../lib/format.ts";
-import { get } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import type { Worktrees } from "../../protocol/generated.ts";
 import { detailsOf } from "../../session/details.ts";
@@ -13,7 +12,7 @@ import type { Action } from "../../ui/action.tsx";
 import { Button, IconButton } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
 import { openDialog } from "../../ui/Dialog.tsx";
-import { lazy, useLoad } from "../../ui/loading.tsx";
+import { lazy, useGet } from "../../ui/loading.tsx";
 import { Menu } from "../../ui/Menu.tsx";
 import { draftOf } from "../composer/drafts.ts";
 import { moveNewChat } from "../composer/moveNewChat.ts";
@@ -52,10 +51,7 @@ export function ForkIntoWorktree({ session, entryId }: Props & { entryId: string
 export function WorktreeChoice({ session }: Props) {
   const [action] = worktreeActions(session);
   const { cwd, site } = session.project;
-  const { value } = useLoad(
-    (signal) => action && get<Worktrees>("api/project/worktrees", session.project, signal),
-    [cwd, !action],
-  );
+  const { value } = useGet<Worktrees>(!!action && "api/project/worktrees", session.project);
   if (!action) return null;
   const others = (value?.worktrees ?? [])
     .filter(({ path, exists }) => exists && !`${cwd}/`.startsWith(`${path}/`))
