@@ -42,7 +42,7 @@ class Row(Message, array_like=True):
     calls: int = 0
 
 
-class Outline(Message, kw_only=True):
+class ContextOutline(Message, kw_only=True):
     """A session's context as it is with its newest checkpoint."""
 
     model: str
@@ -99,7 +99,7 @@ Reason = Literal[
 ]  # fmt: skip
 
 
-class Event(Message, omit_defaults=True):
+class DiagnosticEvent(Message, omit_defaults=True):
     """Diagnostics. No field can hold what was said."""
 
     kind: Kind
@@ -123,18 +123,18 @@ class Situation(Message):
     """All that a decision needs, so that any compactor can make it."""
 
     config: Config
-    outline: Outline
+    outline: ContextOutline
     failures: Failures
     now: int
     """By the clock of the rows."""
-    events: Sequence[Event] = ()
+    events: Sequence[DiagnosticEvent] = ()
     """What has happened since a compactor last answered."""
 
 
 class Decision(Message):
     status: CompactionStatus
     plan: Plan | None = None
-    why: Event | None = None
+    why: DiagnosticEvent | None = None
 
 
 class EventQuery(Message):
@@ -143,7 +143,7 @@ class EventQuery(Message):
 
 
 class Events(Message):
-    events: list[Event]
+    events: list[DiagnosticEvent]
     """Oldest first."""
 
 

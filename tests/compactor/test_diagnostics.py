@@ -4,7 +4,7 @@ import json
 import pytest
 
 from pibus_compactor.diagnostics import Diagnostics
-from pibus_proto.compaction import Config, Event, EventQuery
+from pibus_proto.compaction import Config, DiagnosticEvent, EventQuery
 from pibus_proto.compaction_text import parse_arguments
 from pibus_proto.errors import Refusal
 from pibus_proto.wire import now_ms
@@ -13,7 +13,9 @@ from tests.support.damage import zero_tail
 
 def events(count, days_ago=0, session="s"):
     at = now_ms() - days_ago * 86_400_000
-    return [Event("ready", None, {"ms": n}, f"{at}-{n}", at, session) for n in range(count)]
+    return [
+        DiagnosticEvent("ready", None, {"ms": n}, f"{at}-{n}", at, session) for n in range(count)
+    ]
 
 
 async def test_the_composer_and_the_shell_show_the_same_events(begin, pibus):

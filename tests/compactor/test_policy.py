@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pibus_compactor.growth import tokens_per_second
 from pibus_compactor.policy import LEAST_GAIN_TOKENS, decide
-from pibus_proto.compaction import Config, Failures, Outline, Row, Situation
+from pibus_proto.compaction import Config, ContextOutline, Failures, Row, Situation
 
 SYSTEM, SUMMARY, RESERVE = 2000, 1000, 16_384
 seeded = settings(
@@ -17,7 +17,7 @@ seeded = settings(
 
 
 def situation(rows, window=100_000, fixed=SYSTEM, **fields):
-    outline = Outline(
+    outline = ContextOutline(
         model="m",
         window=window,
         hard_limit=window - RESERVE - max(4096, window // 50),

@@ -1,4 +1,4 @@
-"""What a user's devices share: unread marks, drafts and push subscriptions."""
+"""What a user's devices share: unread news, drafts and push subscriptions."""
 
 from typing import Annotated, Literal
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import aiosqlite
 import msgspec
 
-from pibus_proto.compaction import Config, Event, EventQuery, Events
+from pibus_proto.compaction import Config, DiagnosticEvent, EventQuery, Events
 from pibus_proto.wire import encode, now_ms
 from pibus_runtime.service.process_log import log
 
@@ -30,16 +30,16 @@ _DROP_OLDEST = """DELETE FROM events WHERE rowid IN
 (SELECT rowid FROM events ORDER BY rowid LIMIT (SELECT count(*) / 10 + 1 FROM events))"""
 
 _STORED = re.compile(rb'\{"kind":(?:[^{}\0]|\{[^{}\0]*\})*\}')
-_event = msgspec.json.Decoder(Event)
+_event = msgspec.json.Decoder(DiagnosticEvent)
 
 
 class Diagnostics:
     def __init__(self, home: Path) -> None:
         self.path = home / "compaction-diagnostics-v1.sqlite3"
-        self._memory: deque[Event] = deque(maxlen=_IN_MEMORY)
+        self._memory: deque[DiagnosticEvent] = deque(maxlen=_IN_MEMORY)
         self._turn = asyncio.Lock()
 
-    async def record(self, events: list[Event], config: Config) -> None:
+    async def record(self, events: list[DiagnosticEvent], config: Config) -> None:
         if config.diagnostics_persistence == "sqlite":
             lifetime = config.diagnostics_retention_days * _DAY_MS
             rows = [(e.id, e.session, e.at + lifetime, encode(e).decode()) for e in events]
@@ -89,7 +89,7 @@ class Diagnostics:
                 raise
 
 
-def _readable(stored: Iterable[bytes]) -> list[Event]:
+def _readable(stored: Iterable[bytes]) -> list[DiagnosticEvent]:
     events = []
     for data in stored:
         with suppress(ValueError):

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from pibus_compactor import growth
 from pibus_proto.compaction import (
     CompactionStatus,
+    ContextOutline,
     Decision,
-    Event,
-    Outline,
+    DiagnosticEvent,
     Phase,
     Plan,
     Reason,
@@ -73,7 +73,7 @@ def decide(situation: Situation, times_ms: Sequence[int]) -> Decision:
     plan = Plan(outline.basis, last.id, keep * 4 // 5 if start.tail < keep else 0)
     numbers = {"tokens": outline.tokens, "startAt": start.tokens, "gain": gain, "tail": tail}
     numbers |= {"tokensPerSecond": round(rate), "summaryMs": max(times_ms, default=0)}
-    return Decision(status, plan, Event("planned", start.reason, numbers))
+    return Decision(status, plan, DiagnosticEvent("planned", start.reason, numbers))
 
 
 def phase_of(situation: Situation) -> Phase:
@@ -109,11 +109,11 @@ def _miss(tail: int, wanted: int) -> float:
     return abs(tail - wanted) if tail or not wanted else float("inf")
 
 
-def _summary(outline: Outline) -> int:
+def _summary(outline: ContextOutline) -> int:
     return min(LEAST_GAIN_TOKENS, outline.window // 16)
 
 
-def _keep(outline: Outline) -> int:
+def _keep(outline: ContextOutline) -> int:
     """Outside the two defaults, pi's `keepRecentTokens` is the user's or a small window's."""
     theirs = outline.keep_recent_tokens
     return KEEP_TOKENS if KEEP_TOKENS <= theirs <= _PI_KEEP_TOKENS else max(theirs, 1)

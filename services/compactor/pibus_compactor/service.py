@@ -10,7 +10,7 @@ from pibus_compactor import policy
 from pibus_compactor.diagnostics import Diagnostics
 from pibus_proto import compaction as api
 from pibus_proto import subjects
-from pibus_proto.compaction import Config, Decision, Event, EventQuery, Events, Situation
+from pibus_proto.compaction import Config, Decision, DiagnosticEvent, EventQuery, Events, Situation
 from pibus_proto.wire import Message, encode
 from pibus_runtime.bus.buckets import Bucket
 from pibus_runtime.bus.client import BUS_ERRORS
@@ -31,7 +31,7 @@ _events = Counter("pibus_compaction_events", "Steps of compactions, by kind.", [
 class _Batch(Message):
     """Goes to every compactor, so that each can answer about every session."""
 
-    events: list[Event]
+    events: list[DiagnosticEvent]
     config: Config
 
 
@@ -67,7 +67,7 @@ class Compactor:
     async def find(self, query: EventQuery) -> Events:
         return await self._diagnostics.find(query)
 
-    async def _learn(self, event: Event) -> None:
+    async def _learn(self, event: DiagnosticEvent) -> None:
         if event.kind == "ready":
             took = event.numbers["ms"]
         elif event.kind == "native" and event.numbers["requests"]:

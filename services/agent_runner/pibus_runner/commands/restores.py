@@ -126,7 +126,7 @@ class Restores:
                 await restore.carry_out("undo")
                 for step in restore.steps:
                     if step.summary.doubt == "cut_off":
-                        restore.history.mark_finished(session.ref.key, step.summary.entry)
+                        restore.history.note_finished(session.ref.key, step.summary.entry)
                         step.summary.doubt = None
                         announce(session, step.summary)
             return call.done(restore.outline)

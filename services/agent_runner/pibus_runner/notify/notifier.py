@@ -1,6 +1,6 @@
 """Telling the user what this runner's agents did, whether or not a page is open.
 
-A session has one runner, so each mark is set once and each push is sent once.
+A session has one runner, so each piece of news is stored once and each push is sent once.
 """
 
 import asyncio
@@ -58,7 +58,7 @@ class Notifier:
         self._bus = bus
         self._site = site
         self.preferences = PreferenceStore(bus)
-        self._marks = AttentionStore(bus)
+        self._attention = AttentionStore(bus)
         self._jobs: asyncio.Queue[Callable[[], Awaitable[object]]] = asyncio.Queue()
 
     async def start(self) -> None:
@@ -69,34 +69,34 @@ class Notifier:
         self._bus.tasks.spawn(self._work())
 
     def note(self, notice: AgentChanged, writer: LogWriter | None = None) -> None:
-        self._jobs.put_nowait(partial(self._mark, notice, writer))
+        self._jobs.put_nowait(partial(self._store, notice, writer))
 
     async def finish(self) -> None:
-        """Store the marks of the runs that a shutdown has interrupted."""
+        """Store the news of the runs that a shutdown has interrupted."""
         try:
             await asyncio.wait_for(
                 self._jobs.join(), _LAST_WRITES_SECONDS if self._bus.nats.is_connected else 0.01
             )
         except TimeoutError:
-            log.warning("some unread marks were not stored")
+            log.warning("some news was not stored")
 
     async def _work(self) -> None:
-        """One job at a time keeps a session's marks in order, also across an outage."""
+        """One job at a time keeps a session's news in order, also across an outage."""
         while True:
             job = await self._jobs.get()
             try:
                 await retry(job, BUS_ERRORS, pause=_RETRY_SECONDS)
             except Exception:
-                log.exception("a mark was not stored")  # and those after it still are
+                log.exception("news was not stored")  # and what follows it still is
             self._jobs.task_done()
 
-    async def _mark(self, notice: AgentChanged, writer: LogWriter | None) -> None:
+    async def _store(self, notice: AgentChanged, writer: LogWriter | None) -> None:
         if not (news_in(notice) and (news := after_change(None, notice))):
-            await self._marks.update(notice.key, lambda old: after_change(old, notice))
+            await self._attention.update(notice.key, lambda old: after_change(old, notice))
             return
         title, news = await asyncio.gather(self._title(notice), self._with_gist(news, writer))
         news.title = title
-        await self._marks.update(notice.key, lambda _: news)
+        await self._attention.update(notice.key, lambda _: news)
         self._bus.tasks.spawn(self._tell_unless_seen(news))
 
     async def _title(self, notice: AgentChanged) -> str:
@@ -130,15 +130,14 @@ class Notifier:
             return await self._bus.call(FILE_STEPS, self._site, query, _LOOK_UP_SECONDS)
         return None
 
-    async def _tell_unless_seen(self, mark: Attention) -> None:
+    async def _tell_unless_seen(self, stored: Attention) -> None:
         async def is_unread() -> bool:
-            return await self._marks.get(mark.key) == mark
+            return await self._attention.get(stored.key) == stored
 
         await _time_to_see()
         is_private = (await retry(self.preferences.read, BUS_ERRORS)).private_notices
-        news = (
-            replace(mark, title="", file="", cwd="", text="", report=None) if is_private else mark
-        )
+        private = replace(stored, title="", file="", cwd="", text="", report=None)
+        news = private if is_private else stored
         await asyncio.gather(self.push.send(news, is_unread), self.apprise.send(news, is_unread))
 
     def _withdraw(self, notice: AttentionChanged) -> None:
@@ -148,12 +147,12 @@ class Notifier:
     def _forget(self, notice: _Removed) -> None:
         if notice.site == self._site:
             for key in notice.removed:
-                self._jobs.put_nowait(partial(self._marks.update, key, lambda _: None))
+                self._jobs.put_nowait(partial(self._attention.update, key, lambda _: None))
 
     async def _forget_missing(self) -> None:
-        for mark in await self._marks.of_site(self._site):
-            if mark.reason != "waiting" and not Path(mark.file).exists():
-                await self._marks.update(mark.key, lambda _: None)
+        for stored in await self._attention.of_site(self._site):
+            if stored.reason != "waiting" and not Path(stored.file).exists():
+                await self._attention.update(stored.key, lambda _: None)
 
 
 def _with_run(news: Attention, entries: list[msgspec.Raw], steps: FileSteps | None) -> Attention:

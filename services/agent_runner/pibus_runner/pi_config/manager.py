@@ -74,7 +74,7 @@ class Manager:
             if change.name in _servers(JsonFile(path)):  # pi would replace it, secrets and all
                 cause = f"There is a server named {change.name} already."
                 raise Refusal("conflict", cause, "name_taken", change.name)
-            await self._must_run(cwd, ["mcp", "add", change.name, *local, *_reach(change.target)])
+            await self._must_run(cwd, ["mcp", "add", change.name, *local, *_words(change.target)])
         else:
             await asyncio.to_thread(_switch_server, path, change.name, change.action == "enable")
 
@@ -147,7 +147,7 @@ def _last_line(output: str) -> str:
     return output.strip().rpartition("\n")[2][:1000]
 
 
-def _reach(target: str) -> list[str]:
+def _words(target: str) -> list[str]:
     """The words that tell `pi mcp add` how a server is reached."""
     if re.match("https?://", target := target.strip()):
         return ["--url", target]

@@ -8,7 +8,7 @@ from hashlib import blake2b
 
 from pibus_proto.errors import Refusal
 
-_MARKS = {
+_BOMS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
@@ -22,7 +22,7 @@ _HUNK = re.compile(rb"^@@ -\S+ \+(\d+)(,0)?\S* @@.*\n", re.MULTILINE)
 class Text:
     content: str
     encoding: str
-    mark: bytes = b""
+    bom: bytes = b""
 
     def with_content(self, content: str) -> bytes:
         """A line that was there keeps its end, and a new one gets the file's usual end."""
@@ -37,7 +37,7 @@ class Text:
             for line, end in _LINE.findall(content)
         )
         try:
-            return self.mark + "".join(lines).encode(self.encoding)
+            return self.bom + "".join(lines).encode(self.encoding)
         except UnicodeEncodeError as error:
             character = error.object[error.start]
             cause = f"The file's encoding, {self.encoding}, has no {character!r}."
@@ -50,13 +50,13 @@ def version_of(data: bytes) -> str:
 
 def decode(data: bytes) -> Text | None:
     """None for what is no text. Latin-1 stands for any older encoding: it keeps every byte."""
-    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    for encoding in [_MARKS[mark]] if mark else ["utf-8", "latin-1"]:
+    bom = next((bom for bom in _BOMS if data.startswith(bom)), b"")
+    for encoding in [_BOMS[bom]] if bom else ["utf-8", "latin-1"]:
         try:
-            content = data[len(mark) :].decode(encoding)
+            content = data[len(bom) :].decode(encoding)
         except UnicodeDecodeError:
             continue
-        return None if "\0" in content else Text(content, encoding, mark)
+        return None if "\0" in content else Text(content, encoding, bom)
     return None
 
 

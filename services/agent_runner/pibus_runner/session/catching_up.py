@@ -24,7 +24,7 @@ from pibus_runner.session import cut_off
 _SPELLED_ENTRIES = 50
 _SAID_ONCE = (b'{"type":"extension_error"', b'"method":"notify"')
 
-Record = dict[str, Any]
+Fields = dict[str, Any]
 
 
 class _Report(Message):
@@ -60,7 +60,7 @@ async def missed(connection: Connection, folded: FoldedLog, since: str) -> Misse
 
 def _from_report(report: _Report, folded: FoldedLog, notices: list[bytes]) -> Missed:
     entries = [*map(Saved.parse, report.entries)]
-    records: list[Record] = [json.loads(bytes(raw)) for raw in report.records]
+    records: list[Fields] = [json.loads(bytes(raw)) for raw in report.records]
     # The start of a run comes before its entries, since it clears what a client has of an answer.
     is_running = any(record["type"] == "agent_start" for record in records)
     starts = is_running and not (folded.running and RUN_START in folded.slots)
@@ -76,7 +76,7 @@ def _from_report(report: _Report, folded: FoldedLog, notices: list[bytes]) -> Mi
     return Missed(lines + notices, entries, report.open, [*queues, []][0], report.beginning)
 
 
-def _unseen(records: list[Record], folded: FoldedLog) -> Iterator[Record]:
+def _unseen(records: list[Fields], folded: FoldedLog) -> Iterator[Fields]:
     start = folded.slots.get(ANSWER_START)
     begun = start and message_head(peek(start.line).message).timestamp
     is_same_answer = False
@@ -94,7 +94,7 @@ def _unseen(records: list[Record], folded: FoldedLog) -> Iterator[Record]:
         yield record
 
 
-def _trim(record: Record, folded: FoldedLog) -> bool:
+def _trim(record: Fields, folded: FoldedLog) -> bool:
     """Cut from an update what the log has of it. False if nothing is left."""
     update = record["assistantMessageEvent"]
     block, (kind, _, step) = str(update["contentIndex"]), update["type"].partition("_")
@@ -112,5 +112,5 @@ def _units(text: str) -> bytes:
     return text.encode("utf-16-le", "surrogatepass")
 
 
-def _line(record: Record) -> bytes:
+def _line(record: Fields) -> bytes:
     return json.dumps(record, separators=(",", ":")).encode()

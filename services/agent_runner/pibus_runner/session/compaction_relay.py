@@ -8,7 +8,14 @@ from pathlib import Path
 import msgspec
 
 from pibus_proto import compaction as api
-from pibus_proto.compaction import CompactionStatus, Config, Decision, Event, Failures, Outline
+from pibus_proto.compaction import (
+    CompactionStatus,
+    Config,
+    ContextOutline,
+    Decision,
+    DiagnosticEvent,
+    Failures,
+)
 from pibus_proto.compaction_text import describe, parse_arguments, read_config
 from pibus_proto.errors import Refusal
 from pibus_proto.records import Notice, StateUpdate
@@ -48,10 +55,10 @@ class CompactionRelay:
         self._problems: list[str] = []
         self._status: CompactionStatus | None = None
         self._failures = Failures()
-        self._events: deque[Event] = deque(maxlen=_UNSENT_EVENTS)
+        self._events: deque[DiagnosticEvent] = deque(maxlen=_UNSENT_EVENTS)
         self._model = self._summary_model = ""
-        self._outline: Outline | None = None
-        self._why: Event | None = None
+        self._outline: ContextOutline | None = None
+        self._why: DiagnosticEvent | None = None
         self._newer = asyncio.Event()
         self._consulting: asyncio.Task[None] | None = None
         agent.listeners |= {
@@ -90,14 +97,14 @@ class CompactionRelay:
 
     def _outlined(self, data: msgspec.Raw) -> None:
         self._configure()
-        self._outline = msgspec.json.decode(data, type=Outline)
+        self._outline = msgspec.json.decode(data, type=ContextOutline)
         self._model = self._outline.model
         self._newer.set()
         if self._consulting is None or self._consulting.done():
             self._consulting = self._tasks.spawn(self._consult())
 
     def _happened(self, data: msgspec.Raw) -> None:
-        event = msgspec.json.decode(data, type=Event)
+        event = msgspec.json.decode(data, type=DiagnosticEvent)
         model = self._model
         match event.kind:
             case "started":
@@ -114,7 +121,7 @@ class CompactionRelay:
             self._failures = Failures(self._failures.count + 1, now_ms())
         self._keep(event, model)
 
-    def _keep(self, event: Event, model: str) -> None:
+    def _keep(self, event: DiagnosticEvent, model: str) -> None:
         event.id, event.at = secrets.token_hex(8), now_ms()
         event.session, event.model = self._hello.session, model
         self._events.append(event)
@@ -138,7 +145,7 @@ class CompactionRelay:
             elif not self._newer.is_set():
                 return
 
-    async def _ask(self, outline: Outline) -> Decision | None:
+    async def _ask(self, outline: ContextOutline) -> Decision | None:
         events = list(self._events)
         situation = api.Situation(self._config, outline, self._failures, now_ms(), events)
         try:

@@ -1,4 +1,4 @@
-"""What a user's devices share: drafts, unread marks and push subscriptions."""
+"""What a user's devices share: drafts, unread news and push subscriptions."""
 
 from typing import Any
 
@@ -44,14 +44,14 @@ async def save_draft(gateway: TheGateway, data: JSONBody[api.DraftUpdate]) -> ap
 @get("/attention")
 async def attention(gateway: TheGateway, site: MaybeText = None) -> api.AttentionList:
     """The sessions that are unread, waiting or interrupted, newest first."""
-    marks = await gateway.attention.of_site(site or None)
-    return api.AttentionList(sorted(marks, key=lambda mark: -mark.at))
+    found = await gateway.attention.of_site(site or None)
+    return api.AttentionList(sorted(found, key=lambda each: -each.at))
 
 
 @post("/attention/seen", status_code=200)
 async def seen(gateway: TheGateway, data: JSONBody[api.Seen]) -> Empty:
     """Mark a session as read on every device."""
-    await gateway.attention.update(data.key, lambda mark: after_seeing(mark, data.at))
+    await gateway.attention.update(data.key, lambda old: after_seeing(old, data.at))
     return Empty()
 
 

@@ -2,7 +2,7 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import type { Channel } from "./channel.ts";
 import { liveSession } from "./internals.ts";
-import { INTERRUPTED, isMarker, messageOf, textOf } from "./session.ts";
+import { INTERRUPTED, isInterruption, messageOf, textOf } from "./session.ts";
 
 interface Unfinished {
   /** The last entry at the interruption. */
@@ -32,11 +32,12 @@ export function interruption(pi: ExtensionAPI, channel: Channel): void {
     const cut = branch.findIndex(({ id }) => id === leaf);
     const hasMovedOn = branch
       .slice(cut + 1)
-      .some((e) => isMarker(e) || messageOf(e)?.role === "user");
+      .some((e) => isInterruption(e) || messageOf(e)?.role === "user");
     const last = branch.findLast(
-      (entry) => isMarker(entry) || !["bashExecution", undefined].includes(messageOf(entry)?.role),
+      (entry) =>
+        isInterruption(entry) || !["bashExecution", undefined].includes(messageOf(entry)?.role),
     );
-    if (hasMovedOn || (cut < 0 && leaf) || !last || isMarker(last)) return;
+    if (hasMovedOn || (cut < 0 && leaf) || !last || isInterruption(last)) return;
 
     const message = messageOf(last);
     const saved = message?.role === "assistant" && message.stopReason === "aborted" && message;

@@ -3,7 +3,7 @@ import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-wor
 import type { Channel } from "./channel.ts";
 
 export const INTERRUPTED = "pibus-interrupted";
-export const isMarker = (entry?: SessionEntry) =>
+export const isInterruption = (entry?: SessionEntry) =>
   entry?.type === "custom_message" && entry.customType === INTERRUPTED;
 
 export const messageOf = (entry?: SessionEntry) =>
@@ -52,7 +52,8 @@ export function session(pi: ExtensionAPI, channel: Channel): void {
     const prompt = target?.type === "message" && target.message.role === "user" && target.message;
     // What was saved of an interrupted answer just now stays with the entry that it follows.
     const leaf = ctx.sessionManager.getLeafEntry();
-    if (!prompt && isMarker(leaf) && leaf?.parentId === args.entryId) return { cancelled: false };
+    if (!prompt && isInterruption(leaf) && leaf?.parentId === args.entryId)
+      return { cancelled: false };
     const { cancelled } = await ctx.navigateTree(args.entryId, { summarize: args.summarize });
     if (!prompt) return { cancelled };
     return { cancelled, text: textOf(prompt.content) };

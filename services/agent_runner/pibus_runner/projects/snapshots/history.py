@@ -183,7 +183,7 @@ class History:
 
         return carry_out
 
-    def mark_finished(self, session: str, entry: str) -> None:
+    def note_finished(self, session: str, entry: str) -> None:
         for file in (self._steps / session).glob("[0-9]*"):
             step = read_record(file, Step)
             if step and step.summary.entry == entry and step.summary.doubt == "cut_off":

@@ -97,20 +97,20 @@ async function turn(wanted: { kind: Kind; path: string; enabled: boolean }, ctx:
   const isLocal = metadata.scope === "project";
   const saved = isLocal ? settings.getProjectSettings() : settings.getGlobalSettings();
   const pattern = relative(metadata.baseDir ?? folderOf(metadata.scope), path);
-  const marked = (patterns: string[] = []) => [
-    ...patterns.filter((each) => !["+", "-", "!"].some((mark) => each === mark + pattern)),
+  const switched = (patterns: string[] = []) => [
+    ...patterns.filter((each) => !["+", "-", "!"].some((sign) => each === sign + pattern)),
     (enabled ? "+" : "-") + pattern,
   ];
   if (metadata.origin === "package") {
     const packages = (saved.packages ?? []).map((each) => {
       const entry = typeof each === "string" ? { source: each } : each;
       if (entry.source !== metadata.source) return each;
-      // An empty list means none, and a list of marks alone means all the others.
+      // An empty list means none, and a list of signed paths alone means all the others.
       const before = entry[kind]?.length === 0 ? ["!**"] : entry[kind];
-      return { ...entry, [kind]: marked(before) };
+      return { ...entry, [kind]: switched(before) };
     });
     settings[isLocal ? "setProjectPackages" : "setPackages"](packages);
-  } else settings[SETTERS[kind][isLocal ? 1 : 0]](marked(saved[kind]));
+  } else settings[SETTERS[kind][isLocal ? 1 : 0]](switched(saved[kind]));
   await settings.flush();
   const [failure] = settings.drainErrors();
   if (failure) throw new Error(`pi's settings were not changed: ${failure.error.message}`);

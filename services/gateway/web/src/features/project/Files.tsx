@@ -125,7 +125,7 @@ export function FilesPanel({ session }: { session: Session }) {
   };
 
   const names = [baseName(session.project.cwd), ...path.split("/").filter(Boolean)];
-  const View = isFolder ? Listing : Content;
+  const Shown = isFolder ? Listing : Content;
   return (
     <>
       <div class="panel-bar">
@@ -162,7 +162,7 @@ export function FilesPanel({ session }: { session: Session }) {
         {query ? (
           <Matches session={session} q={query} revision={revision} />
         ) : (
-          <View {...{ session, path, revision, refresh }} />
+          <Shown {...{ session, path, revision, refresh }} />
         )}
       </div>
     </>

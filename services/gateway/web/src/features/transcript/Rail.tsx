@@ -13,12 +13,12 @@ const t = texts({ label: ["Turns", "对话轮次"], image: ["Image", "图片"] }
 /** A long session's outline is larger than its first page, which the user is waiting for. */
 const OUTLINE_AFTER_MS = 400;
 const MIN_TURNS = 3;
-/** A longer session gets this many marks, spread evenly. */
-const MAX_MARKS = 40;
+/** A longer session gets this many ticks, spread evenly. */
+const MAX_TICKS = 40;
 
 function moveFocus(event: KeyboardEvent) {
-  const mark = event.currentTarget as HTMLElement;
-  const next = { ArrowUp: mark.previousElementSibling, ArrowDown: mark.nextElementSibling };
+  const tick = event.currentTarget as HTMLElement;
+  const next = { ArrowUp: tick.previousElementSibling, ArrowDown: tick.nextElementSibling };
   (next[event.key as keyof typeof next] as HTMLElement | null)?.focus();
 }
 
@@ -37,7 +37,7 @@ export function Rail({ readingAt }: { readingAt: ReadonlySignal<number> }) {
     [leaf, hidden],
   );
 
-  const marks = useMemo(() => {
+  const ticks = useMemo(() => {
     const known = (outline.value?.turns ?? []).filter(({ kind }) => kind === "prompt");
     const turns = new Map(known.map(({ id, text, at }) => [id, { id, text, at }]));
     for (const entry of entries) {
@@ -47,18 +47,18 @@ export function Rail({ readingAt }: { readingAt: ReadonlySignal<number> }) {
       turns.set(entry.id, { id: entry.id, text, at: Date.parse(entry.timestamp) });
     }
     const all = [...turns.values()];
-    const step = Math.max(1, (all.length - 1) / (MAX_MARKS - 1));
+    const step = Math.max(1, (all.length - 1) / (MAX_TICKS - 1));
     return all.filter((_, i) => Math.round(Math.round(i / step) * step) === i);
   }, [outline.value, entries]);
 
-  if (hidden || marks.length < MIN_TURNS) return null;
+  if (hidden || ticks.length < MIN_TURNS) return null;
   const here = Math.max(
     0,
-    marks.findLastIndex(({ at }) => at <= readingAt.value),
+    ticks.findLastIndex(({ at }) => at <= readingAt.value),
   );
   return (
     <nav class="rail" aria-label={t("label")}>
-      {marks.map(({ id, text }, index) => (
+      {ticks.map(({ id, text }, index) => (
         <button
           key={id}
           type="button"
