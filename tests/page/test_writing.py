@@ -117,6 +117,21 @@ def test_the_chosen_model_and_thinking_level_are_used_and_their_cost_shown(user,
     assert model.requests[-1].body["model"] == PLAIN_MODEL
 
 
+def test_the_warning_about_a_lost_model_goes_when_another_is_chosen(pibus, project, visit):
+    saved = Saved(pibus, project).turn("Private", "Words")
+    saved.add("model_change", provider="local", modelId="small")
+    user = visit(pibus).open(saved.write())
+    warning = user.page.get_by_text("Could not restore model local/small")
+    user.send("More")
+    expect(warning).to_be_visible()
+    user.send(f"/model {PLAIN_MODEL}")
+    expect(user.button("Model: Scripted plain")).to_be_visible()
+    expect(warning).to_have_count(0)
+    user.page.reload()
+    user.expect_status("ready")
+    expect(warning).to_have_count(0)
+
+
 def test_the_picker_shows_enabled_models_first(pibus, project, visit):
     install_extension(pibus, project)
     (project / ".pi" / "settings.json").write_text(json.dumps({"enabledModels": ["*-plain"]}))

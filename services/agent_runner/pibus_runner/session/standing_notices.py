@@ -9,6 +9,8 @@ from pibus_proto.records import Notice
 from pibus_proto.wire import encode
 
 _READING_SECONDS = 3.0
+_FALLBACK = "Could not restore model "
+"""pi's warnings have no code, and a client needs one to drop this when a model is chosen."""
 
 
 class StandingNotices:
@@ -30,7 +32,7 @@ class StandingNotices:
             self.add(encode(Notice("warning", code, text)))
 
     def warn_of_pi(self, text: str) -> None:
-        self.warn_once("pi_warning", text)
+        self.warn_once("model_not_restored" if text.startswith(_FALLBACK) else "pi_warning", text)
 
     def run_started(self) -> None:
         for line in self._unseen:

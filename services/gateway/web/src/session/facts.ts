@@ -2,7 +2,7 @@
 
 import type { BackgroundJob } from "../protocol/generated.ts";
 import { type Entry, type Model, messageOf, type TokenUsage } from "../protocol/pi.ts";
-import type { InboxMessage, State } from "./state.ts";
+import type { InboxMessage, SessionNotice, State } from "./state.ts";
 
 export const isPrompt = (entry: Entry) => messageOf(entry)?.role === "user";
 
@@ -33,6 +33,13 @@ export function contextTokens(entries: readonly Entry[]): number | null {
 }
 
 export const modelKey = (model: Model) => `${model.provider}/${model.id}`;
+
+/** That pi could not restore the model holds only until the branch's last choice is in force. */
+export function stillHolds({ code }: SessionNotice, { entries, settings: { model } }: State) {
+  if (code !== "model_not_restored") return true;
+  const chosen = entries.findLast((entry) => entry.type === "model_change");
+  return !chosen || chosen.provider !== model?.provider || chosen.modelId !== model.id;
+}
 
 /**
  * What extensions have put in pi's queue. pi lists a template by its expanded text, so while one of

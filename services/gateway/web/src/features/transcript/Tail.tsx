@@ -5,7 +5,7 @@ import { Play, X } from "lucide-preact";
 import { useNow } from "../../lib/clock.ts";
 import { duration, plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
-import { isCompacting, openInterruption } from "../../session/facts.ts";
+import { isCompacting, openInterruption, stillHolds } from "../../session/facts.ts";
 import type { Session } from "../../session/session.ts";
 import type { State } from "../../session/state.ts";
 import { statusName } from "../../session/statusName.ts";
@@ -109,6 +109,7 @@ function Live({ session }: { session: Session }) {
       ))}
       {state.notices.map(
         (notice) =>
+          stillHolds(notice, state) &&
           !dismissed.value.includes(notice) && (
             <Callout key={notice} tone={notice.level} actions={dismiss(notice)}>
               {plain(notice.message)}
