@@ -59,6 +59,9 @@ export function bytes(n: number): string {
   return n < 2 ** 20 ? `${Math.ceil(n / 1024)} KB` : `${(n / 2 ** 20).toFixed(1)} MB`;
 }
 
+/** Those that are not empty, in one line. */
+export const dotted = (...parts: unknown[]) => parts.filter(Boolean).join(" · ");
+
 export const baseName = (path: string) => path.split("/").findLast(Boolean) ?? path;
 
 export const folderOf = (path: string) => path.replace(/\/?[^/]*\/?$/, "");

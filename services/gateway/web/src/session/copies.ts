@@ -12,7 +12,6 @@ export interface Copy<T> {
 const SESSIONS_KEPT = 20;
 /** How long the server has to answer before a copy stands in for it. */
 const PATIENCE_MS = 1200;
-const GATHER_MS = 500;
 
 const store = createStore(`${STORE_PREFIX}copies`, "copies");
 
@@ -43,17 +42,4 @@ export function standIn<T>(name: string, offer: (copy: Copy<T>) => void) {
     if (copy && !signedOut.peek()) offer(copy);
   };
   setTimeout(look, navigator.onLine ? PATIENCE_MS : 0);
-}
-
-/** Calls of the result lead to one `run`, a moment after the first of them. */
-export function gathered(run: () => void): () => void {
-  let isDue = false;
-  return () => {
-    if (isDue) return;
-    isDue = true;
-    setTimeout(() => {
-      isDue = false;
-      run();
-    }, GATHER_MS);
-  };
 }

@@ -3,6 +3,7 @@
 import { computed, signal } from "@preact/signals";
 import { distinctName } from "../lib/distinctName.ts";
 import { plain } from "../lib/format.ts";
+import { gathered } from "../lib/gathered.ts";
 import { get, isRefusal, type Query } from "../lib/http.ts";
 import type {
   AgentChanged,
@@ -90,7 +91,7 @@ export const standingAt = (key: string) =>
 export const isOffline = (site: string) =>
   unreachable.value.includes(site) || sites.value.some(({ id, online }) => id === site && !online);
 
-async function readProjects() {
+async function readProjects(): Promise<void> {
   const list = await get<ProjectList>("api/projects");
   scan.value = list.scan;
   unreachable.value = list.scan.unreachable;
@@ -108,16 +109,7 @@ async function readActivities() {
   activities.value = new Map([...agents, ...newer].map((each) => [each.key, each]));
 }
 
-let projectsDue = false;
-
-function readProjectsIn(delayMs: number) {
-  if (projectsDue) return;
-  projectsDue = true;
-  setTimeout(() => {
-    projectsDue = false;
-    readProjects().catch(retryLater);
-  }, delayMs);
-}
+const readProjectsIn = gathered(() => readProjects().catch(retryLater));
 
 /** Whether this news of a session changes its project's counts or place in the list. */
 function movesProject(row: SessionRow) {

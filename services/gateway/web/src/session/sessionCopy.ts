@@ -1,8 +1,9 @@
 /** The end of each recently read session, for when there is no connection. */
 
 import { computed, effect } from "@preact/signals";
+import { gathered } from "../lib/gathered.ts";
 import type { Entry } from "../protocol/pi.ts";
-import { dropCopy, gathered, keepSessionCopy, standIn } from "./copies.ts";
+import { dropCopy, keepSessionCopy, standIn } from "./copies.ts";
 import { rows } from "./lists.ts";
 import type { Session, SessionCopy } from "./session.ts";
 

@@ -5,7 +5,7 @@ import { ArrowUp, Check, Play, Reply, Square } from "lucide-preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { composing, randomId, touch } from "../../lib/browser.ts";
 import { serverNow } from "../../lib/clock.ts";
-import { age, cost, duration, plain } from "../../lib/format.ts";
+import { age, cost, dotted, duration, plain } from "../../lib/format.ts";
 import { post } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import { STORE_PREFIX } from "../../lib/stored.ts";
@@ -64,7 +64,7 @@ async function resume(item: Item) {
 
 function factsOf({ changes, ...run }: RunReport) {
   const files = changes.files && t("files", { n: changes.files, ...changes });
-  return [files, run.cost && cost(run.cost), duration(run.ms)].filter(Boolean).join(" · ");
+  return dotted(files, run.cost && cost(run.cost), duration(run.ms));
 }
 
 /** From the session itself, so that it is whole, and goes when it is answered elsewhere. */

@@ -1,7 +1,7 @@
 import { useSignal } from "@preact/signals";
 import { Brain, ChevronDown } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { count } from "../../lib/format.ts";
+import { count, dotted } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
 import { href } from "../../lib/router.ts";
 import type { Model } from "../../protocol/pi.ts";
@@ -82,9 +82,10 @@ function ModelPicker({ session, search }: { session: Session; search: string }) 
     group: enabled.length && !query.value.trim() ? groupOf(model) : undefined,
     id: modelKey(model),
     label: model.name ?? model.id,
-    note: [model.provider, model.contextWindow && t("context", { n: count(model.contextWindow) })]
-      .filter(Boolean)
-      .join(" · "),
+    note: dotted(
+      model.provider,
+      model.contextWindow && t("context", { n: count(model.contextWindow) }),
+    ),
     checked: !!chosen && modelKey(chosen) === modelKey(model),
     run: () => setModel(session, model),
   }));

@@ -1,7 +1,7 @@
 import "./models.css";
 import { LogOut, Pencil, Trash2 } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { plain } from "../../lib/format.ts";
+import { dotted, plain } from "../../lib/format.ts";
 import { address, get, send } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import { newSessionHref, route } from "../../lib/router.ts";
@@ -98,7 +98,7 @@ function Row(props: Props) {
           {(credential || !declared) && <span class="tag">{t(credential ?? "elsewhere")}</span>}
           {!models.length && <span class="tag warning">{t("none")}</span>}
         </div>
-        <div class="card-note clip">{plain([listed, baseUrl].filter(Boolean).join(" · "))}</div>
+        <div class="card-note clip">{plain(dotted(listed, baseUrl))}</div>
       </div>
       {props.provider.endpoint && (
         <IconButton

@@ -1,6 +1,6 @@
 import "./packages.css";
 import { FolderOpen, RefreshCw, Trash2 } from "lucide-preact";
-import { baseName, plain } from "../../lib/format.ts";
+import { baseName, dotted, plain } from "../../lib/format.ts";
 import { post } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import { href, navigate, route } from "../../lib/router.ts";
@@ -65,7 +65,7 @@ function PackageRow({ item, change }: { item: Package; change: Change }) {
   const name = nameOf(source);
   const title = t("remove", { name: plain(name) });
   const run = () => change("remove", item);
-  const note = [version, isFolder(source) && shortPath(source)].filter(Boolean).join(" · ");
+  const note = dotted(version, isFolder(source) && shortPath(source));
   return (
     <Row {...{ name, scope, note }} state={installed ? "" : t("missing")}>
       {!isFolder(source) && (
@@ -128,14 +128,10 @@ function PackageSection({ place, packages }: { place: Place; packages: Package[]
 
 function ResourceRow({ place, item }: { place: Place; item: Resource }) {
   const { name, scope, errors, kind, path } = item;
-  const note = [item.package ? nameOf(item.package) : "", item.description || shortPath(path)];
+  const note = dotted(nameOf(item.package), item.description || shortPath(path));
   const turn = (enabled: boolean) => post("api/packages/switch", { ...place, kind, path, enabled });
   return (
-    <Row
-      {...{ name, scope, errors }}
-      note={note.filter(Boolean).join(" · ")}
-      state={errors.length ? t("faulty") : ""}
-    >
+    <Row {...{ name, scope, errors, note }} state={errors.length ? t("faulty") : ""}>
       <Switch name={name} on={item.enabled} turn={turn} />
     </Row>
   );

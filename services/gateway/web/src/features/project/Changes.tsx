@@ -2,7 +2,7 @@ import "./project.css";
 import "./review.css";
 import { CircleCheck, Columns2, GitBranch, RefreshCw } from "lucide-preact";
 import { useEffect } from "preact/hooks";
-import { plain } from "../../lib/format.ts";
+import { dotted, plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
 import { stored } from "../../lib/stored.ts";
 import type { Changes } from "../../protocol/generated.ts";
@@ -67,15 +67,13 @@ function Scoped({ session, scope, entry }: { session: Session; scope: Scope; ent
 
   const turn = entry ?? steps.findLast(({ kind, files }) => kind === "turn" && files)?.entry;
   const shown = steps.filter((step) => !ofGit && (scope === "session" || step.entry === turn));
-  const facts = [
-    base ? t("against", { branch: branch ?? "", base }) : branch,
-    total && t("files", { n: total }),
-  ];
+  const compared = base ? t("against", { branch: branch ?? "", base }) : branch;
+  const facts = dotted(compared, total && t("files", { n: total }));
   return (
     <>
       <div class="panel-bar">
         {branch && <GitBranch />}
-        <span class="grow clip">{plain(facts.filter(Boolean).join(" · "))}</span>
+        <span class="grow clip">{plain(facts)}</span>
         {value && !value.counted && <span class="muted">{t("atLeast")}</span>}
         {value && <LineCounts {...value} />}
         <IconButton

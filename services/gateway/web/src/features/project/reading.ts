@@ -2,6 +2,7 @@
 
 import { signal } from "@preact/signals";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { gathered } from "../../lib/gathered.ts";
 import type { Query } from "../../lib/http.ts";
 import { detailsOf } from "../../session/details.ts";
 import { perSession } from "../../session/perSession.ts";
@@ -20,22 +21,15 @@ export function useRevision(session: Session): [number, () => void] {
   const [revision, setRevision] = useState(0);
   const refresh = () => setRevision((n) => n + 1);
   useEffect(() => {
-    let timer: ReturnType<typeof setTimeout> | undefined;
+    const refreshIn = gathered(refresh);
     let started = false;
-    const soon = () => {
-      if (!started) return;
-      timer ??= setTimeout(() => {
-        timer = undefined;
-        refresh();
-      }, REFRESH_AFTER_MS);
-    };
+    const soon = () => started && refreshIn(REFRESH_AFTER_MS);
     const stops = [detailsOf(session).entries.subscribe(soon), refreshes.subscribe(soon)];
     started = true;
     addEventListener("focus", refresh);
     return () => {
       for (const stop of stops) stop();
       removeEventListener("focus", refresh);
-      clearTimeout(timer);
     };
   }, []);
   return [revision, refresh];

@@ -3,6 +3,7 @@ import { MessageSquareQuote, Plus, SquareTerminal, TextSelect, X } from "lucide-
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { touch } from "../../lib/browser.ts";
 import { plain } from "../../lib/format.ts";
+import { gathered } from "../../lib/gathered.ts";
 import { address, get, post, send } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import { stored } from "../../lib/stored.ts";
@@ -123,13 +124,8 @@ function InFolder({ session }: { session: Session }) {
   const terminals = known.current ?? [];
   const shown = terminals.find(({ id }) => id === chosen.value) ?? terminals.at(-1);
 
-  const timer = useRef(0);
-  const { host, screen } = useScreen(shown?.id, site, () => {
-    timer.current ||= window.setTimeout(() => {
-      timer.current = 0;
-      setChanges((n) => n + 1);
-    }, NAMES_EVERY_MS);
-  });
+  const [listIn] = useState(() => gathered(() => setChanges((n) => n + 1)));
+  const { host, screen } = useScreen(shown?.id, site, () => listIn(NAMES_EVERY_MS));
   const add = async () => {
     const size = screen && { columns: screen.xterm.cols, rows: screen.xterm.rows };
     chosen.value = (await post<Terminal>("api/terminals", { ...project, ...size })).id;

@@ -2,7 +2,7 @@ import { Brain, GitBranch, Layers, ListChecks, Puzzle } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { memo } from "preact/compat";
 import { settled } from "../../lib/firstScreen.ts";
-import { cost, count, dateTime, duration, plain } from "../../lib/format.ts";
+import { cost, count, dateTime, dotted, duration, plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
 import { imagesOf, textOf } from "../../protocol/pi.ts";
 import { CopyButton, Spinner } from "../../ui/Button.tsx";
@@ -36,8 +36,6 @@ const t = texts({
   branch_summary: ["Summary of another branch", "另一分支的总结"],
   model: ["Switched to {name}", "已切换到 {name}"],
 });
-
-const dotted = (...parts: unknown[]) => parts.filter(Boolean).join(" · ");
 
 function TotalsLine({ text, model, files, hasTools, turn, end, ...spent }: Totals) {
   const tokens = spent.tokens && t("tokens", { n: count(spent.tokens) });
