@@ -18,7 +18,7 @@ LAUNCH := exec env -u MAKEFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u MFLAGS -u ARGS
 
 .PHONY: run demo install dev chromium test test-installs faults lint format lock types screenshots
 .PHONY: tools asyncapi check-wheels
-.PHONY: test-fast test-nats test-outside test-packages test-pi bench
+.PHONY: test-fast test-model test-nats test-outside test-packages test-pi test-python bench
 .DELETE_ON_ERROR:
 
 run: install
@@ -41,10 +41,19 @@ test-fast: dev
 	$(BIN)/pytest --fast $(ARGS)
 
 # What depends on nats-server, on the newest there is.
-test-nats: dev
+test-nats: dev tools
 	folder=$$($(BIN)/python -m tests.support.newest_nats) && PATH="$$folder:$$PATH" \
-		$(BIN)/pytest -n $(WORKERS) tests/durability tests/runtime tests/deploy/test_cluster.py \
-		tests/cli/test_healing.py tests/cli/test_full_disk.py $(ARGS)
+		$(BIN)/pytest -n $(WORKERS) tests/deploy/test_cluster.py tests/deploy/test_outside_nats.py \
+		tests/durability --ignore tests/durability/test_law.py tests/cli/test_healing.py \
+		tests/runtime/test_bus.py tests/runtime/test_nats_files.py $(ARGS)
+
+# The last commit on conda-forge's newest Python, as a user who is not root. Needs micromamba.
+test-python: dev chromium tools
+	$(BIN)/python -m tests.support.newest_python -n $(WORKERS) $(ARGS)
+
+# A chat with SmolLM2 in llama.cpp, past its window. Needs micromamba, and 1.5 GB of disk.
+test-model: dev
+	$(BIN)/pytest tests/outside/real_model.py $(ARGS)
 
 # Installs the last commit outside the checkout, from a wheel and from a git URL.
 test-installs: dev chromium
@@ -102,7 +111,7 @@ screenshots: dev chromium
 chromium: dev
 	@$(BIN)/python -m tests.support.chromium
 
-# nginx, systemd-analyze, docker-compose and kubectl, which check the files in deploy/.
+# nginx, systemd-analyze, docker-compose, kubectl and the newest nats-server, which check deploy/.
 tools: dev
 	@$(BIN)/python -m tests.support.tools
 

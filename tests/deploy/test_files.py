@@ -1,7 +1,8 @@
 """The files in deploy/, read by the real tools, and then run as processes on loopback.
 
 There is no container engine here. A container becomes a process with its own command and
-variables, in which only ports, host names and mounted paths are replaced.
+variables, in which only ports, host names and mounted paths are replaced. The newest
+nats-server stands in for the image's: Debian's 2.9 does not know `sync_interval`.
 """
 
 import asyncio
@@ -23,7 +24,8 @@ from pibus.install.installers import PI_PACKAGE, PI_VERSION
 from pibus.supervise.ports import free_port
 from pibus_runtime.service.settings import VARIABLES
 from tests.deploy.fleet import status_of
-from tests.support.programs import PROGRAMS, pi_command
+from tests.support.newest_nats import newest_nats
+from tests.support.programs import pi_command
 from tests.support.tools import tool
 from tests.support.waiting import SECONDS, until
 
@@ -142,7 +144,7 @@ async def test_the_files_own_commands_and_variables_make_a_working_pibus(
             if each.config:
                 config = tmp_path / f"{each.host}.conf"
                 config.write_text(here.text(each.host, each.config))
-                command = [PROGRAMS.nats_server(), *each.command[1:-1], config]
+                command = [newest_nats(), *each.command[1:-1], config]
                 server = await asyncio.to_thread(subprocess.Popen, command, env=env)
                 stack.callback(stack.enter_context(server).kill)
                 continue

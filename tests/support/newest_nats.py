@@ -1,6 +1,8 @@
-"""Prints the folder of the newest nats-server there is, which it fetches once."""
+"""The newest nats-server there is, fetched once. Run as a module, it prints the folder."""
 
+import os
 import subprocess
+import sys
 from pathlib import Path
 
 from pibus.errors import Failure
@@ -18,8 +20,17 @@ def _install(folder: Path):
         sources = folder / "unstable.list"
         sources.write_text(f"deb {mirror} unstable main\n")
         only = f"Dir::Etc::SourceList={sources}", "Dir::Etc::SourceParts=-"
-        from_debian("nats-server", folder, *only)
+        from_debian("nats-server", folder, *only, "Acquire::Retries=5")
+
+
+def newest_nats():
+    return PROGRAMS.own("nats-server-newest", _install) / "bin/nats-server"
 
 
 if __name__ == "__main__":
-    print(PROGRAMS.own("nats-server-newest", _install) / "bin")
+    # pibus passes over a server that it cannot use, and the tests would then run on another.
+    program = newest_nats()
+    os.environ["PATH"] = str(program.parent)
+    assert PROGRAMS.nats_server() == program, f"pibus cannot use {program}"
+    subprocess.run([program, "--version"], stdout=sys.stderr, check=True)
+    print(program.parent)

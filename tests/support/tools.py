@@ -7,6 +7,7 @@ import sys
 from functools import partial
 
 from pibus.install.installers import from_conda_forge
+from tests.support.newest_nats import newest_nats
 from tests.support.programs import PROGRAMS
 
 _FROM_DEBIAN = {"nginx": "nginx-light", "openssl": "openssl", "systemd-analyze": "systemd"}
@@ -43,3 +44,4 @@ if __name__ == "__main__":
             print(f"Some tests need {name}: sudo apt-get install {package}", file=sys.stderr)
     for name in _FROM_CONDA_FORGE:
         tool(name)
+    newest_nats()
