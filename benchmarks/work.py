@@ -46,6 +46,10 @@ class _Times(defaultdict):
         self[name].append((time.perf_counter() - started) * 1000)
 
 
+def _git(folder, *arguments):
+    subprocess.run(["git", *arguments], cwd=folder, check=True)
+
+
 def _project(folder, scale):
     project = repository(folder / "repository", int(_FILES * scale))
     for command in (
@@ -56,7 +60,7 @@ def _project(folder, scale):
         ["clone", "-q", "--bare", ".", "../remote"],
         ["remote", "add", "origin", "../remote"],
     ):
-        subprocess.run(["git", *command], cwd=project, check=True)
+        _git(project, *command)
     return project
 
 
@@ -90,7 +94,7 @@ async def _round(pibus, model, tab, cwd, changed, times):
     assert ask("POST", "project/push", cwd=cwd)["ok"]
 
     tree = ask("POST", "project/worktrees", cwd=cwd)["path"]
-    subprocess.run(["git", "commit", "-qm", "Task", "--allow-empty"], cwd=tree, check=True)
+    _git(tree, "commit", "-qm", "Task", "--allow-empty")
     ask("GET", "project/worktrees/losses", cwd=tree)
     assert ask("POST", "project/worktrees/merge", cwd=tree)["ok"]
     ask("DELETE", "project/worktrees", cwd=cwd, path=tree)
