@@ -150,3 +150,11 @@ def test_with_two_sites_projects_name_theirs_and_one_that_is_away_is_marked(star
     user.expect_status("offline")
     user.page.reload()
     user.expect_status("offline")
+
+
+def test_a_link_is_followed_before_a_new_chat_can_write_its_own_address(pibus, project, visit):
+    user = visit(pibus)
+    file = Saved(pibus, project).turn("The earlier question", "The earlier answer").write()
+    # The browser sends this event some time after the address has changed. Here it never comes.
+    user.page.add_init_script("addEventListener('hashchange', (e) => e.stopImmediatePropagation())")
+    user.start(project).open(file).sees("The earlier answer")

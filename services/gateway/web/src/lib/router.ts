@@ -11,10 +11,6 @@ function parse() {
 
 export const route = signal(parse());
 
-addEventListener("hashchange", () => {
-  route.value = parse();
-});
-
 // Slashes are legal in a fragment, and a path is easier to read with them.
 export const href = (path: string, query?: Query) =>
   `#${address(path, query).replaceAll("%2F", "/")}`;
@@ -53,6 +49,8 @@ addEventListener("popstate", () => {
   const leftCopy = copy && history.state?.original === copy;
   if (leftCopy) history.replaceState(history.state, "", url);
   last = here();
+  // Not on `hashchange`, which comes later: a new chat could write its own address in between.
+  if (location.href !== url) route.value = parse();
   if (!leftCopy) return;
   const close = covers.pop();
   if (covers.length) addCopy();
