@@ -13,6 +13,7 @@ from pathlib import Path
 import uvloop
 
 from benchmarks import (
+    cluster,
     compactor,
     indexer,
     link,
@@ -32,7 +33,8 @@ from tests.support.instance import Instance
 from tests.support.model import Model
 
 ON_A_STORE = ("startup", "indexer", "streams", "page", "routes")
-GROUPS = (*ON_A_STORE, "phone", "terminal", "link", "snapshots", "work", "compactor", "load")
+GROUPS = (*ON_A_STORE, "phone", "terminal", "link", "snapshots", "work")
+GROUPS += ("compactor", "load", "cluster")
 
 
 def heading(title, peer):
@@ -124,6 +126,9 @@ def main():
     if "load" in options.groups:
         with tempfile.TemporaryDirectory() as folder, Model() as model:
             show(uvloop.run(load.measure(Path(folder), model, seconds=options.load_seconds)))
+    if "cluster" in options.groups:
+        with tempfile.TemporaryDirectory() as folder, Model(context_window=10**7) as model:
+            show(uvloop.run(cluster.measure(Path(folder), model)))
 
 
 if __name__ == "__main__":

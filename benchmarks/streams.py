@@ -112,6 +112,15 @@ async def fan_out(server, model, words, rate, count, frames=""):
     return {f"cpu_s_{shape}{frames and '_lines'}": used}
 
 
+async def burst(server, model, words):
+    """Until a tab has the end of an answer that the model gives at once."""
+    tab, _ = await _session(server, model)
+    started = time.monotonic()
+    await _run([tab], model.script(Turn(words=words)))
+    tab.close()
+    return {f"burst_of_{words}_words": (time.monotonic() - started) * 1000}
+
+
 async def latency(server, model, large=None, words=1000):
     """At 100 words a second. With `large`, another process opens that session again and again."""
     tab, _ = await _session(server, model)

@@ -21,7 +21,7 @@ def status_of(url):
 
 class Fleet:
     def __init__(self, start_pibus, env):
-        self.env = {"AUTH_TOKEN": secrets.token_hex(16), "PIBUS_SPARE_AGENTS": 0} | env
+        self.env = {"AUTH_TOKEN": secrets.token_hex(16)} | env
         self.members = []
         self._start_pibus = start_pibus
 
@@ -69,7 +69,7 @@ def runner_of(gateway, tab):
 class Node:
     """A nats-server with any configuration, which `listen`, `http` and `jetstream` are added to."""
 
-    def __init__(self, folder, **config):
+    def __init__(self, folder, jetstream=None, **config):
         folder.mkdir(parents=True)
         self.port, self._monitor = free_port(), f"127.0.0.1:{free_port()}"
         self.name = folder.name
@@ -78,7 +78,7 @@ class Node:
             "server_name": self.name,
             "listen": f"127.0.0.1:{self.port}",
             "http": self._monitor,
-            "jetstream": {"store_dir": str(folder)},
+            "jetstream": {"store_dir": str(folder), **(jetstream or {})},
         }
         (folder / "nats.conf").write_text(json.dumps(config))
 
@@ -117,13 +117,14 @@ class Node:
         self.kill()
 
 
-def cluster_nodes(folder, token):
+def cluster_nodes(folder, token, **jetstream):
     """Three nodes, not started."""
     addresses = [f"127.0.0.1:{free_port()}" for _ in range(3)]
     routes = [f"nats://{address}" for address in addresses]
     return [
         Node(
             folder / f"n{number}",
+            jetstream,
             authorization={"token": token},
             cluster={"name": "test", "listen": address, "routes": routes},
         )
