@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
 
@@ -11,6 +12,7 @@ from tests.support.programs import NatsServer
 from tests.support.tab import Tab
 
 _WATCHED = pytest.StashKey[list[tuple[Instance, int]]]()
+_NO_SPARES = {"PIBUS_SPARE_AGENTS": 0}  # an unused pi costs as much as the rest of a short test
 _LOG_CHARACTERS = 20_000
 _REAL_PARTS = {"start_pibus", "shared_pibus", "nats_server", "browser"}
 
@@ -45,16 +47,25 @@ def model(shared_model):
 
 @pytest.fixture(scope="session")
 def shared_pibus(tmp_path_factory, shared_model):
-    with Instance(tmp_path_factory.mktemp("pibus"), shared_model) as instance:
-        yield instance
+    @cache
+    def shared(has_spares):
+        folder, env = tmp_path_factory.mktemp("pibus"), {} if has_spares else _NO_SPARES
+        return stack.enter_context(Instance(folder, shared_model, env=env))
+
+    with ExitStack() as stack:
+        yield shared
 
 
 @pytest.fixture
 def pibus(request, shared_pibus, model):
-    """One instance for all of a worker's tests. Work in `project`, and kill nothing."""
-    _show_log_on_failure(request, shared_pibus)
-    shared_pibus.wait_ready()
-    return shared_pibus
+    """Shared by a worker's tests, so work in `project`, and kill nothing.
+
+    Tests in a browser have the default settings. The others have no spare pi.
+    """
+    instance = shared_pibus("browser" in request.fixturenames)
+    _show_log_on_failure(request, instance)
+    instance.wait_ready()
+    return instance
 
 
 @pytest.fixture
@@ -67,12 +78,14 @@ def project(pibus):
 def start_pibus(request, tmp_path_factory, model):
     """Start private instances: `start_pibus(env={...}, args=[...], pi_settings={...})`.
 
-    `model=` takes another `Model` or None. With `start=False`, call `start` yourself.
+    `model=` takes another `Model` or None. With `start=False`, call `start` yourself. There is no
+    spare pi unless `env` sets their number.
     """
     with ExitStack() as stack:
 
-        def start_pibus(*, model=model, start=True, **options):
-            instance = Instance(tmp_path_factory.mktemp("pibus"), model, **options)
+        def start_pibus(*, model=model, start=True, env=None, **options):
+            env = _NO_SPARES | (env or {})
+            instance = Instance(tmp_path_factory.mktemp("pibus"), model, env=env, **options)
             stack.callback(instance.close)
             _show_log_on_failure(request, instance)
             return instance.start() if start else instance

@@ -77,7 +77,7 @@ def test_run_exits_with_the_runs_status(pibus, project, model, spawn):
 
 
 def test_run_and_tail_miss_nothing_when_the_gateway_and_the_bus_restart(start_pibus, model, spawn):
-    pibus = start_pibus(env={"PIBUS_SPARE_AGENTS": 0})
+    pibus = start_pibus()
     gate = Gate(at=20)
     turn = Turn(words=400, rate=400, gate=gate)
     _, tailed = spawn(pibus, "tail", "--since", "1h", "--json")
@@ -114,7 +114,7 @@ def test_the_asyncapi_document_is_current():
 async def test_a_watcher_sees_documented_json_and_neither_it_nor_the_log_a_secret(
     start_pibus, open_tab
 ):
-    pibus, seen = start_pibus(env={"PIBUS_LOG_LEVEL": "debug", "PIBUS_SPARE_AGENTS": 0}), []
+    pibus, seen = start_pibus(env={"PIBUS_LOG_LEVEL": "debug"}), []
     url = pibus.run("nats-url").stdout.strip()
 
     async def keep(message):

@@ -22,7 +22,7 @@ TEMPORARY = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 
 @pytest.fixture
 def proxied(start_pibus, tmp_path):
-    pibus = start_pibus(env={"PIBUS_TRUSTED_PROXIES": "127.0.0.1", "PIBUS_SPARE_AGENTS": 0})
+    pibus = start_pibus(env={"PIBUS_TRUSTED_PROXIES": "127.0.0.1"})
     certificate, _ = make_certificate(tmp_path)
     port = free_port()
     site = (

@@ -20,7 +20,7 @@ from tests.support.waiting import SECONDS, until
 
 @pytest.fixture
 def pibus(start_pibus):
-    return start_pibus(env={"PIBUS_LEASE_MS": 1000, "PIBUS_SPARE_AGENTS": 0})
+    return start_pibus(env={"PIBUS_LEASE_MS": 1000})
 
 
 def pi_pid(pibus):
@@ -167,7 +167,7 @@ async def test_a_frozen_runner_keeps_its_session_from_a_second_pi(
     tab = await open_tab(pibus, cwd=pibus.project)
     gate = await half_an_answer(tab, model)
     shared = {name: pibus.env[name] for name in ("PI_CODING_AGENT_DIR", "PIBUS_LEASE_MS")}
-    env = shared | {"NATS_URL": pibus.nats_url, "PIBUS_SPARE_AGENTS": 0}
+    env = shared | {"NATS_URL": pibus.nats_url}
     second = start_pibus(start=False, args=["runner"], env=env).start(wait=False)
     await until(lambda: '"ready"' in second.log)
     frozen = pibus.kill("runner", signal.SIGSTOP)

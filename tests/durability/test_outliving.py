@@ -80,7 +80,7 @@ async def test_the_next_runner_goes_on_with_the_same_pi(start_pibus, model, open
 async def test_a_pi_whose_session_has_gone_to_another_ends_itself_and_writes_no_more(
     start_pibus, model, open_tab
 ):
-    pibus = start_pibus(env={"PIBUS_SPARE_AGENTS": 0})
+    pibus = start_pibus()
     tab = await open_tab(pibus, cwd=pibus.project)
     await half_an_answer(tab, model)
     pi, saved = pibus.agent_of(tab.file), Path(tab.file).read_bytes()

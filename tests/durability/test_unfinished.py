@@ -8,7 +8,7 @@ from tests.support.model import Turn
 from tests.support.runs import HALF, half_an_answer
 from tests.support.waiting import until
 
-ENV = {"PIBUS_LEASE_MS": 1000, "PIBUS_SPARE_AGENTS": 0}
+ENV = {"PIBUS_LEASE_MS": 1000}
 
 
 async def interrupted_with_a_queue(pibus, model, open_tab):

@@ -67,7 +67,7 @@ async def test_a_frame_that_breaks_the_protocol_closes_its_socket_with_the_cause
 
 
 async def test_a_failure_of_ours_is_told_and_closes_the_socket_as_a_server_error(start_pibus):
-    pibus = start_pibus(env={"PIBUS_SPARE_AGENTS": 0})
+    pibus = start_pibus()
     bus = await nats.connect(pibus.nats_url)
     requests = await bus.subscribe(runner_api.RESERVE.subject("*"))
     await bus.flush()
@@ -83,7 +83,7 @@ async def test_a_failure_of_ours_is_told_and_closes_the_socket_as_a_server_error
 
 @_needs_a_cap
 async def test_huge_frames_are_refused_or_read_within_a_cap_on_memory(start_pibus, open_tab):
-    pibus = start_pibus(env={"PIBUS_SPARE_AGENTS": 0})
+    pibus = start_pibus()
     _cap_memory(pibus, "gateway", "runner")
     tab = await open_tab(pibus, cwd=pibus.project)
 
@@ -105,7 +105,7 @@ async def test_huge_frames_are_refused_or_read_within_a_cap_on_memory(start_pibu
 
 @_needs_a_cap
 async def test_a_large_command_that_waits_for_a_runner_is_held_once(start_pibus, open_tab):
-    pibus = start_pibus(env={"PIBUS_SPARE_AGENTS": 0})
+    pibus = start_pibus()
     _cap_memory(pibus, "gateway")
     tab = await open_tab(pibus, cwd=pibus.project)
     bus = await nats.connect(pibus.nats_url)

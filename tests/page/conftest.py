@@ -8,7 +8,7 @@ from tests.page.user import DESKTOP, User, launch
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield launch(playwright, "--ignore-certificate-errors")
+        yield launch(playwright, "--ignore-certificate-errors", light=True)
 
 
 @pytest.fixture
@@ -19,6 +19,7 @@ def visit(browser):
     def visit(server, *, beside=None, url=None, sign_in=True, **device):
         # Keeping the page's files costs each test time, and hides requests from `page.route`.
         device.setdefault("service_workers", "allow" if "permissions" in device else "block")
+        device.setdefault("reduced_motion", "reduce")  # a spinner takes a core to draw
         context = beside.context if beside else browser.new_context(**DESKTOP | device)
         users.append(User(context, server, url))
         return users[-1].sign_in() if sign_in else users[-1]

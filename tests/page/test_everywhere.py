@@ -28,7 +28,7 @@ def serious_faults(user):
 def test_axe_finds_nothing_serious(pibus, project, visit, device):
     saved = Saved(pibus, project).turn("One", "1").turn("Two", "2").say("user", text("Three"))
     saved.tool("edit", {"path": "a", "oldText": "x y", "newText": "x z"}, text("ok"))
-    user = visit(pibus, reduced_motion="reduce", **device).open(saved.answer(text(_ANSWER)).write())
+    user = visit(pibus, **device).open(saved.answer(text(_ANSWER)).write())
     user.page.get_by_role("button", name="1 tool call").click()
     user.page.get_by_role("button", name="Edit a").click()
     user.composer.fill("/")

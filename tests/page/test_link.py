@@ -25,7 +25,7 @@ def test_terminal_phone_and_terminal_again_are_one_conversation(start_pibus, mod
         phone.sees(f"Echo: {text}")
         phone.expect_status("ready")
 
-    pibus, gate = start_pibus(env={"PIBUS_SPARE_AGENTS": 0}), Gate(at=1)
+    pibus, gate = start_pibus(), Gate(at=1)
     tool = Turn(tools=[("read", {"path": "missing"})])
     unlinked = open_terminal(first := model.script(tool, Turn(say="Not linked", gate=gate)))
     until_sync(gate.reached)

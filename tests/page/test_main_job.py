@@ -7,7 +7,7 @@ from tests.support.model import Gate, Turn
 def test_from_a_clean_home_a_session_is_steered_stopped_reloaded_shared_and_restarted(
     start_pibus, model, visit
 ):
-    pibus = start_pibus()
+    pibus = start_pibus(env={"PIBUS_SPARE_AGENTS": ""})  # the default
     user = visit(pibus, sign_in=False)
     user.page.goto(pibus.link)
     expect(user.button(f"Project: {pibus.project}")).to_be_visible()

@@ -48,7 +48,7 @@ def test_a_phone_is_paired_over_https_works_from_the_inbox_opens_offline_and_is_
     with Listener(status=200) as hook:
         env = {"PIBUS_TLS_CERT": certificate, "PIBUS_TLS_KEY": key, "PORT": port, "PIBUS_URL": url}
         pibus = start_pibus(env=env | {"PIBUS_NOTIFY_URLS": hook.url.replace("http", "json")})
-        project, device = pibus.project, {"ignore_https_errors": True, "reduced_motion": "reduce"}
+        project, device = pibus.project, {"ignore_https_errors": True}
         until_sync(lambda: f"{url}#pair=" in pibus.output and "█" in pibus.output)
         desk = visit(pibus, **device).start(project)
         desk.choose("Settings", "Devices and notices")

@@ -33,10 +33,10 @@ _WRITES_DONE = """async () => {
 expect.set_options(timeout=SECONDS * 1000)
 
 
-def launch(playwright, *args):
+def launch(playwright, *args, light=False):
     # A name for loopback that the browser treats as it does a LAN address: as not secure.
     names = "--host-resolver-rules=MAP pibus.test 127.0.0.1"
-    return playwright.chromium.launch(executable_path=find_chromium(), args=[names, *args])
+    return playwright.chromium.launch(executable_path=find_chromium(light), args=[names, *args])
 
 
 class User:

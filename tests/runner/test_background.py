@@ -33,7 +33,7 @@ def test_it_keeps_an_outdated_agent_but_holds_up_neither_messages_nor_a_shutdown
 
 
 async def test_it_outlasts_idleness_and_a_restart_and_wakes_the_agent(start_pibus, model, open_tab):
-    pibus = start_pibus(env={"IDLE_TIMEOUT_MS": 200, "PIBUS_SPARE_AGENTS": 0})
+    pibus = start_pibus(env={"IDLE_TIMEOUT_MS": 200})
     project = install_examples(pibus, pibus.project, "todo.ts")
     os.mkfifo(project / "go")
     tab, served = [await open_tab(pibus, cwd=project) for _ in range(2)]

@@ -6,6 +6,7 @@ import sys
 
 from tests.support.tools import apt_install
 
+_SHELL = "chromium-headless-shell"
 _NAMES = (
     "chromium",
     "chromium-browser",
@@ -21,8 +22,10 @@ _HOW = """The browser tests need Chromium. Install it, then run `make test` agai
 Or set CHROMIUM to the path of a Chromium or Chrome."""
 
 
-def find_chromium():
-    names = [os.environ["CHROMIUM"]] if os.environ.get("CHROMIUM") else _NAMES
+def find_chromium(light=False):
+    """`light` prefers the headless shell, which has the same engine and takes half the CPU."""
+    names = [_SHELL] * light + list(_NAMES)
+    names = [os.environ["CHROMIUM"]] if os.environ.get("CHROMIUM") else names
     return next(filter(None, map(shutil.which, names)), None)
 
 
@@ -31,3 +34,5 @@ if __name__ == "__main__":
         apt_install("chromium")
     if not find_chromium():
         sys.exit(_HOW)
+    if not os.environ.get("CHROMIUM") and not shutil.which(_SHELL):
+        apt_install(_SHELL)

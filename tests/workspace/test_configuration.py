@@ -59,7 +59,7 @@ async def test_a_key_reaches_its_provider_as_typed_and_nothing_else(start_pibus,
 async def test_new_credentials_retire_agents_on_every_runner_but_end_no_run(
     start_pibus, model, open_tab
 ):
-    pibus = start_pibus(env={"PIBUS_SPARE_AGENTS": 0})
+    pibus = start_pibus()
     gate = Gate(at=1)
     busy = await open_tab(pibus, cwd=pibus.project)
     await busy.data("prompt", message=model.script(Turn(say="not cut short", gate=gate)))

@@ -31,7 +31,6 @@ _COUNT_SHOWN = """() => {
   self.count = 0;
   registration.showNotification = (...given) => show(...given).then(() => self.count++);
 }"""
-_STILL = {"reduced_motion": "reduce"}
 
 
 def go(user, page):
@@ -40,7 +39,7 @@ def go(user, page):
 
 def test_the_changes_panel_follows_the_agent_and_leads_to_the_file(pibus, project, visit, model):
     repository(project, {"src/app.py": "x = 1\n", "<img src=x>.md": "<script>1</script>\n"})
-    user = visit(pibus, **_STILL).start(project)
+    user = visit(pibus).start(project)
     user.button("Changes").click()
     panel = user.page.get_by_role("complementary")
     expect(panel).to_contain_text("Nothing has changed")
@@ -63,7 +62,7 @@ def test_the_changes_panel_names_what_no_line_shows(pibus, project, visit):
     write(project, {"dos.txt": b"a\r\n"} | {f"x/{n}": "line\n" * 10 for n in range(150)})
     (project / "run.sh").chmod(0o755)
     git(project, "rm", "--cached", ".env")
-    user = visit(pibus, **_STILL).start(project)
+    user = visit(pibus).start(project)
     user.button("Changes").click()
     panel = user.page.get_by_role("complementary")
     for named in ("+1501", "still on disk", "from LF to CRLF", "from 100644 to 100755"):
@@ -102,7 +101,7 @@ def test_a_new_project_is_browsed_to_and_made(user, project):
 
 def test_a_newcomer_adds_an_endpoint_and_chats(start_pibus, visit, model):
     pibus = start_pibus(model=None)
-    user = visit(pibus, **PHONE, **_STILL, color_scheme="dark").start(pibus.new_project())
+    user = visit(pibus, **PHONE, color_scheme="dark").start(pibus.new_project())
     user.composer.fill("Hello")
     user.button("Send").click()
     expect(user.page.locator(".toast.failed")).to_be_visible()
@@ -125,7 +124,7 @@ def test_a_newcomer_adds_an_endpoint_and_chats(start_pibus, visit, model):
 
 
 def test_a_projects_extension_is_offered_only_after_the_user_trusts_it(pibus, project, visit):
-    user = visit(pibus, **_STILL).start(install_extension(pibus, project, trusted=False))
+    user = visit(pibus).start(install_extension(pibus, project, trusted=False))
     expect(user.page.get_by_text("pi is skipping the project's own .pi/extensions")).to_be_visible()
     user.composer.fill("/")
     expect(user.page.get_by_role("option", name="/trust")).to_be_visible()
@@ -176,7 +175,7 @@ def test_unread_shows_on_every_device_until_one_reads_it(pibus, project, visit, 
 
 
 def test_the_overview_lists_who_waits_first_and_stops_an_agent(pibus, project, visit, model):
-    user = visit(pibus, **_STILL).start(project)
+    user = visit(pibus).start(project)
     user.ask_before_commands()
     user.send(asking := model.script(Turn(tools=[("bash", {"command": "ls"})])))
     user.expect_status("waiting")
@@ -200,7 +199,7 @@ def test_the_usage_page_shows_what_the_sessions_used(pibus, project, visit):
     Saved(pibus, project).turn("One", "1").turn("Two", "2").write()
     usage = {"cwd": str(project)}
     until_sync(lambda: pibus.http.get("/api/usage", params=usage).json()["total"]["tokens"] == 20)
-    user = visit(pibus, **_STILL).start(project)
+    user = visit(pibus).start(project)
     user.sidebar.get_by_role("link", name="Usage").click()
     user.button("Tokens").click()
     row = user.page.get_by_role("main").get_by_role("listitem").filter(has_text=project.name)

@@ -59,7 +59,7 @@ async def test_an_interruption_ends_when_a_terminal_continues_the_session(
     def states():
         return {row["state"] for row in pibus.http.get("/api/sessions").json()["sessions"]}
 
-    pibus = start_pibus(env={"PIBUS_SPARE_AGENTS": 0})
+    pibus = start_pibus()
     tabs = [await open_tab(pibus, cwd=pibus.project) for _ in range(2)]
     for tab in tabs:
         await half_an_answer(tab, model)
@@ -78,7 +78,7 @@ async def test_marks_drafts_and_interruptions_outlive_a_restart(start_pibus, mod
         rows = pibus.http.get("/api/sessions").json()["sessions"]
         return {row["file"]: row["state"] for row in rows}
 
-    pibus = start_pibus(env={"PIBUS_SPARE_AGENTS": 0})
+    pibus = start_pibus()
     done, cut = [await open_tab(pibus, cwd=pibus.project) for _ in range(2)]
     gate = Gate(at=1)
     await cut.data("prompt", message=model.script(Turn(words=5, gate=gate)))

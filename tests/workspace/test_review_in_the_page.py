@@ -13,7 +13,7 @@ CODE = "".join(f"def f{n}(): return {n}\n" for n in range(1, 61))
 @pytest.mark.parametrize("device", [DESKTOP, PHONE | {"color_scheme": "dark"}], ids=["pc", "phone"])
 def test_a_turn_is_reviewed_commented_on_and_undone(pibus, project, visit, model, device):
     repository(project, {"a.py": CODE, "gone": "g\n"})
-    user = visit(pibus, **device, reduced_motion="reduce").start(project)
+    user = visit(pibus, **device).start(project)
     page, panel = user.page, user.page.get_by_role("complementary")
     user.composer.fill(
         bash(model, r"sed -i.old -E 's/return (2|40)$/return -\1/' a.py; rm gone *.old")
@@ -102,7 +102,7 @@ def test_paths_open_at_their_place_and_a_file_is_edited(user, project, model):
 
 
 def test_the_page_says_that_a_home_folder_has_no_undo(start_pibus, visit, model, tmp_path):
-    pibus = start_pibus(env={"HOME": tmp_path, "PIBUS_SPARE_AGENTS": 0})
+    pibus = start_pibus(env={"HOME": tmp_path})
     user = visit(pibus).start(tmp_path)
     user.send(
         model.script(Turn(tools=[("write", {"path": "a", "content": "text"})]), Turn(say="Ok"))
