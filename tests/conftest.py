@@ -62,7 +62,7 @@ def pibus(request, shared_pibus, model):
 
     Tests in a browser have the default settings. The others have no spare pi.
     """
-    instance = shared_pibus("browser" in request.fixturenames)
+    instance = shared_pibus("visit" in request.fixturenames)
     _show_log_on_failure(request, instance)
     instance.wait_ready()
     return instance

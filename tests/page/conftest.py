@@ -1,3 +1,5 @@
+from functools import cache
+
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -7,8 +9,9 @@ from tests.page.user import DESKTOP, User, launch
 # Playwright's event loop must be gone before another module's asynchronous tests start.
 @pytest.fixture(scope="module")
 def browser():
+    """`browser(light)` is started at its first use."""
     with sync_playwright() as playwright:
-        yield launch(playwright, "--ignore-certificate-errors", light=True)
+        yield cache(lambda light: launch(playwright, "--ignore-certificate-errors", light=light))
 
 
 @pytest.fixture
@@ -20,7 +23,8 @@ def visit(browser):
         # Keeping the page's files costs each test time, and hides requests from `page.route`.
         device.setdefault("service_workers", "allow" if "permissions" in device else "block")
         device.setdefault("reduced_motion", "reduce")  # a spinner takes a core to draw
-        context = beside.context if beside else browser.new_context(**DESKTOP | device)
+        light = "notifications" not in device.get("permissions", ())  # the shell shows none
+        context = beside.context if beside else browser(light).new_context(**DESKTOP | device)
         users.append(User(context, server, url))
         return users[-1].sign_in() if sign_in else users[-1]
 
