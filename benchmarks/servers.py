@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from pibus.supervise.ports import free_port
+from tests.support.ports import free_port
 from tests.support.programs import clean_environment, pi_command
 from tests.support.waiting import until_sync
 

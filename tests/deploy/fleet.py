@@ -8,7 +8,7 @@ from contextlib import suppress
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from pibus.supervise.ports import free_port
+from tests.support.ports import free_port
 from tests.support.programs import PROGRAMS
 from tests.support.waiting import SECONDS, until_sync
 

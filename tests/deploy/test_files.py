@@ -21,10 +21,10 @@ import pytest
 import yaml
 
 from pibus.install.installers import PI_PACKAGE, PI_VERSION
-from pibus.supervise.ports import free_port
 from pibus_runtime.service.settings import VARIABLES
 from tests.deploy.fleet import status_of
 from tests.support.newest_nats import newest_nats
+from tests.support.ports import free_port
 from tests.support.programs import pi_command
 from tests.support.tools import tool
 from tests.support.waiting import SECONDS, until

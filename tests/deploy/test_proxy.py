@@ -8,11 +8,11 @@ import httpx
 import pytest
 from playwright.sync_api import sync_playwright
 
-from pibus.supervise.ports import free_port
 from pibus_gateway.access.auth import MAX_FAILURES
 from tests.deploy.certificates import make_certificate
 from tests.deploy.fleet import status_of
 from tests.page.user import User, launch
+from tests.support.ports import free_port
 from tests.support.tools import tool
 from tests.support.waiting import until_sync
 

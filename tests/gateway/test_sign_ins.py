@@ -7,13 +7,13 @@ import httpx
 import pytest
 from websockets.asyncio.client import connect
 
-from pibus.supervise.ports import free_port
 from pibus_gateway.access.sign_ins import SignIns
 from pibus_proto.errors import Refusal
 from pibus_runtime.bus.client import Bus
 from pibus_runtime.service.settings import Settings
 from pibus_runtime.sign_ins import sign_in_bucket
 from tests.deploy.fleet import status_of
+from tests.support.ports import free_port
 from tests.support.waiting import until
 from tests.workspace.helpers import another
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import httpx
 import pytest
 
-from pibus.supervise.ports import free_port
 from tests.deploy.fleet import status_of
 from tests.support import micromamba
 from tests.support.model import text_of
+from tests.support.ports import free_port
 from tests.support.programs import PROGRAMS
 from tests.support.waiting import until_sync
 

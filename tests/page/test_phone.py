@@ -8,13 +8,13 @@ import ssl
 
 from playwright.sync_api import expect
 
-from pibus.supervise.ports import free_port
 from tests.deploy.certificates import make_certificate
 from tests.page.saved import Saved
 from tests.page.test_everywhere import serious_faults
 from tests.page.test_signing import ALL_STORED
 from tests.page.user import PHONE
 from tests.support.model import Gate, Turn
+from tests.support.ports import free_port
 from tests.support.waiting import until_sync
 from tests.workspace.helpers import Listener
 

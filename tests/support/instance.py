@@ -18,8 +18,8 @@ import psutil
 
 from pibus.home import Home
 from pibus.supervise.leftovers import alive
-from pibus.supervise.ports import free_port
 from pibus_runtime.service.settings import Settings
+from tests.support.ports import free_port
 from tests.support.programs import clean_environment
 from tests.support.waiting import SECONDS, until_sync
 

@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 from py_vapid.utils import b64urldecode
 
-from pibus.supervise.ports import free_port
 from tests.support.model import Gate, Turn
+from tests.support.ports import free_port
 from tests.support.runs import half_an_answer, in_a_terminal
 from tests.support.waiting import until
 from tests.workspace.helpers import Device, Listener, another, attention

@@ -8,7 +8,6 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from pibus.supervise.ports import free_port
 from pibus_gateway.access.sign_ins import SignIns
 from pibus_proto.api.devices_api import Attention, PushTarget, Subscription
 from pibus_proto.api.notify_api import PreferencesUpdate
@@ -23,6 +22,7 @@ from pibus_runtime.preferences import PreferenceStore
 from pibus_runtime.service.settings import Settings
 from pibus_runtime.site.attention import AttentionStore, after_seeing
 from pibus_runtime.tasks import cancel_all
+from tests.support.ports import free_port
 from tests.support.waiting import until
 from tests.workspace.helpers import Device, Listener
 

@@ -42,7 +42,7 @@ class PrivateServer:
                 shutil.rmtree(stream, ignore_errors=True)
 
         url_file = home / "nats.url"
-        token, preferred = secrets.token_hex(24), None
+        token, preferred = secrets.token_hex(24), 0
         with suppress(FileNotFoundError):
             if last := _URL.match(url_file.read_text(errors="replace")):
                 token, preferred = last[1], int(last[2])

@@ -19,9 +19,9 @@ def probe(host: str, port: int) -> None:
     socket.create_server(address, family=family).close()
 
 
-def free_port(host: str = "127.0.0.1", preferred: int | None = None) -> int:
-    candidates = [p for p in random.SystemRandom().sample(_QUIET_PORTS, 100) if p not in _given]
-    for port in [preferred, *candidates] if preferred else candidates:
+def free_port(host: str = "127.0.0.1", preferred: int = 0, among: range = _QUIET_PORTS) -> int:
+    candidates = [preferred, *random.SystemRandom().sample(among, 100)]
+    for port in (port for port in candidates if port and port not in _given):
         try:
             probe(host, port)
         except OSError as error:
@@ -48,4 +48,5 @@ def gateway_port(host: str, port: int) -> int:
             case _:
                 problem = f"HOST={host!r} is not an address of this machine: {error}."
         raise Failure(problem) from None
+    _given.add(port)
     return port
