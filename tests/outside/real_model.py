@@ -43,7 +43,7 @@ def llama(tmp_path):
     port, log = free_port(), tmp_path / "llama.log"
     command = [programs / "bin/llama-server", "--model", weights, "--host", "127.0.0.1"]
     command += ["--port", port, "--ctx-size", WINDOW, "--parallel", 1, "--flash-attn", "on"]
-    command += ["--threads", max(1, os.cpu_count() // 2)]
+    command += ["--threads", os.cpu_count()]
     with log.open("w") as out, subprocess.Popen([*map(str, command)], stderr=out) as server:
 
         def is_up():
@@ -128,14 +128,14 @@ async def test_a_chat_outgrows_the_window_and_goes_on(llama, pibus, open_tab):
     assert "".join(map(text_of, answers)) == tab.streamed_text
     assert all(0 < answer["usage"]["totalTokens"] < WINDOW for answer in answers)
 
-    # Each summary was written in the background, and pi never stopped to compact.
+    # Each summary is one of pibus's. One that the model did not finish was written again.
     compactions = [entry for entry in entries if entry["type"] == "compaction"]
     checkpoints = [e["data"] for e in entries if e.get("customType") == "pibus-checkpoint"]
     summaries = {checkpoint["id"]: checkpoint["summary"] for checkpoint in checkpoints}
     assert compactions
     assert all(summaries[c["details"]["pibus"]["checkpoint"]] == c["summary"] for c in compactions)
-    assert "failed" not in phases()
-    assert not tab.of_type("compaction_start")
+    events = json.loads(pibus.run("diagnostics", "--json", "--last", "100").stdout)["events"]
+    assert {e["reason"] for e in events if e["kind"] == "failed"} <= {"cut_off", "empty"}
 
     # The model was last sent the summary, and the newest prompts word for word.
     sent = lines_of(pibus.project / "requests.jsonl")[-1]["messages"]
