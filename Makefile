@@ -81,7 +81,7 @@ test-pi: dev
 		folder="$$PWD/.venv/pi-$$version"; \
 		$(NPM) install --prefix "$$folder" --ignore-scripts @earendil-works/pi-coding-agent@$$version; \
 		PI_BIN="$$folder/node_modules/.bin/pi" $(BIN)/pytest -n $(WORKERS) \
-			tests/runner tests/durability tests/compactor tests/indexer -k 'not 64_mb' $(ARGS); \
+			tests/runner tests/link tests/durability tests/compactor tests/indexer -k 'not 64_mb' $(ARGS); \
 	done
 
 bench: dev chromium

@@ -206,7 +206,7 @@ async def test_a_run_goes_on_when_the_store_is_lost_or_damaged(pibus, model, ope
     await tab.until(lambda: tab.screen.interruption)
     await kill(pibus, "runner", tab)
     late = await open_tab(pibus, file=tab.file)
-    assert late.screen == tab.screen
+    await tab.agrees_with(late)
     assert late.screen.partial_text == WHOLE
 
 

@@ -71,7 +71,7 @@ async def test_the_next_runner_goes_on_with_the_same_pi(start_pibus, model, open
     assert (tab.screen.inbox, tab.screen.shells, tab.of_type("pi_exit")) == ([], {}, [])
     assert (pibus.project / "allowed").exists()
     assert pibus.agent_of(tab.file) == pi
-    assert (await open_tab(pibus, file=tab.file)).screen == tab.screen
+    await tab.agrees_with(await open_tab(pibus, file=tab.file))
 
     assert await asyncio.to_thread(pibus.stop) == 0
     assert not alive(pi)

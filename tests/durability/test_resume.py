@@ -42,7 +42,7 @@ async def test_staying_away_until_the_end_gives_the_whole_run_folded(
     await stayed.until(lambda: not stayed.screen.running)
 
     await away.connect()
-    assert away.screen == stayed.screen
+    await stayed.agrees_with(away)
     assert away.of_type("backfill_start")[-1]["count"] < 15
     assert away.of_type("backfill_end")[-1]["state"] == "idle"
 
@@ -133,7 +133,7 @@ async def test_a_command_of_64_mb_and_an_event_of_5_mb_cross_the_bus(
     await away.drop()
     await tab.run(model.script(Turn(tools=[("blob", {"bytes": 5 * 2**20})])))
     await away.connect()
-    assert away.screen == tab.screen
+    await tab.agrees_with(away)
     assert len(away.screen.messages("toolResult")[0]["details"]["blob"].encode()) == 5 * 2**20
 
     # An extension's command takes the text without adding it to the session.
@@ -151,7 +151,7 @@ async def test_a_stalled_client_slows_nobody_and_holds_no_memory(pibus, project,
     stalled.socket.transport.resume_reading()
     await stalled.until(lambda: stalled.closed or stalled.screen == tab.screen)
     await stalled.connect()
-    assert stalled.screen == tab.screen
+    await tab.agrees_with(stalled)
     # What did not fit was not kept for it: each result came once, not in all of pi's five events.
     assert len(stalled.of_type("tool_execution_end")) < len(tab.of_type("tool_execution_end")) / 2
 

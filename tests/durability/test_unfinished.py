@@ -52,7 +52,7 @@ async def test_they_outlast_the_trimming_and_the_loss_of_the_log(start_pibus, mo
     await tab.until(lambda: tab.screen.interruption)
     await tab.drop()
     await (await open_tab(pibus, cwd=pibus.project)).run(model.script(Turn(words=10_000)))
-    assert (await open_tab(pibus, file=tab.file)).screen == tab.screen
+    await tab.agrees_with(await open_tab(pibus, file=tab.file))
 
     await asyncio.to_thread(pibus.stop)
     shutil.rmtree(pibus.home / "nats")

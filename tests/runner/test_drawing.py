@@ -112,4 +112,4 @@ async def test_frames_are_paced_and_bounded_and_a_broken_component_costs_only_it
     assert shown(tab, "footer").endswith("scripted-thinker")
     assert not shown(tab, "widget spinner")
     assert tab.screen.process["setWidget", "spinner"]["widgetLines"] == ["still"]
-    assert (await open_tab(pibus, file=tab.file)).screen == tab.screen
+    await tab.agrees_with(await open_tab(pibus, file=tab.file))

@@ -43,7 +43,7 @@ async def test_a_later_tab_has_status_lines_widgets_and_extensions_entries(pibus
     await tab.data("prompt", message="/note remember")
     late = await open_tab(pibus, file=tab.file)
 
-    assert late.screen == tab.screen
+    await tab.agrees_with(late)
     assert late.screen.process["setWidget", "demo"]["widgetLines"] == ["busy"]
     assert [entry["type"] for entry in late.screen.entries[-2:]] == ["custom", "custom_message"]
 

@@ -17,7 +17,7 @@ from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
 from tests.support.screen import Screen
-from tests.support.waiting import SECONDS
+from tests.support.waiting import SECONDS, until
 
 
 class Tab:
@@ -97,6 +97,12 @@ class Tab:
         response = await self.ask(kind, **fields)
         assert response["success"], response
         return response.get("data")
+
+    async def agrees_with(self, other):
+        """Not at once: a record that follows a run, such as its changes, reaches one tab first."""
+        with suppress(AssertionError):
+            await until(lambda: self.screen == other.screen)
+        assert self.screen == other.screen
 
     async def run(self, message, **fields):
         """Send a prompt and wait until its run has settled."""
