@@ -101,6 +101,7 @@ Cause = Literal[
     "too_many_terminals",
     "too_many_tokens",
     "uncommitted",
+    "uncommitted_in_base",
     "unresolved",
     "untrusted",
     "unrecorded",

@@ -209,8 +209,8 @@ async def test_a_merge_keeps_the_checkouts_own_work_and_leaves_no_conflict(shop)
     merged = await merging.merge(second / "web", [])
     assert (merged.ok, merged.base, merged.conflicts) == (False, "main", ["a.txt"])
     assert (ask(second, "status", "-s"), (shop / "a.txt").read_text()) == ("", "first\n")
-    merged = await merging.merge(third, [])
-    assert (merged.ok, "b.txt" in merged.output) == (False, True)
+    with pytest.raises(Refusal, match=f"{shop} has uncommitted changes to b.txt. "):
+        await merging.merge(third, [])
     assert (shop / "b.txt").read_text() == "by hand\n"
 
     assert not (await unattended(["git", "merge", "main"], second, {})).ok

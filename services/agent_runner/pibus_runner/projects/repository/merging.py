@@ -4,11 +4,13 @@ from pathlib import Path
 
 from pibus_proto.api.repository_api import Merged, Ran
 from pibus_proto.errors import Refusal
+from pibus_runner.projects.files import printable
 from pibus_runner.projects.git import NO_SUBMODULES
 from pibus_runner.projects.repository.checkout import HEADS, WorkTree, require_rest
 from pibus_runner.projects.repository.users_git import UsersGit
 
 _MERGE = ("merge", "--no-autostash", "--no-overwrite-ignore", "--no-edit", "--no-squash")
+_NAMED = 10
 
 
 async def merge(folder: Path, busy: list[str]) -> Merged:
@@ -36,7 +38,21 @@ async def merge(folder: Path, busy: list[str]) -> Merged:
     message = f"--message=Merge branch '{branch}'"
     git = UsersGit(there if there.is_dir() else holder)
     ran, conflicts = await _try(target, git, "--commit", message, HEADS + branch)
+    if not ran.ok and (names := await _in_the_way(target, branch)):
+        about = f"{holder}: {names}"
+        cause = f"{holder} has uncommitted changes to {names}. Commit or revert them there first."
+        raise Refusal("conflict", cause, "uncommitted_in_base", about)
     return Merged(ran.ok, ran.output, branch, base, conflicts)
+
+
+async def _in_the_way(target: WorkTree, branch: str) -> str:
+    """git calls these "your local changes", which in a worktree's page reads as the worktree's."""
+    start = await target.line("merge-base", "HEAD", HEADS + branch)
+    if not start:
+        return ""
+    brought = await target.names("diff-tree", "-r", "-z", "--name-only", start, HEADS + branch)
+    both = sorted((await target.changed("--no-renames", NO_SUBMODULES)).keys() & brought)
+    return ", ".join([*map(printable, both[:_NAMED]), *["…"] * (len(both) > _NAMED)])
 
 
 async def _try(tree: WorkTree, git: UsersGit, *arguments: str) -> tuple[Ran, list[str]]:

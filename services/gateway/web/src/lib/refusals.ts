@@ -73,6 +73,7 @@ const BY_CAUSE: Record<NonNullable<Response["cause"]>, string> = {
   too_many_terminals: "已打开 {about} 个终端，请先关闭一个。",
   too_many_tokens: "令牌输错次数过多，请一分钟后再试。",
   uncommitted: "请先提交工作树中的改动。",
+  uncommitted_in_base: "要合并到的文件夹中有未提交的改动，请先在那里提交或还原：{about}",
   unresolved: "{about} 处还有冲突标记。",
   untrusted: "此操作可能运行项目的钩子和命令，请先信任该项目。",
   unrecorded: "{about} 被忽略或过大，没有快照，还原后将无法撤销。",
