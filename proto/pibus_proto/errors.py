@@ -81,6 +81,7 @@ Cause = Literal[
     "not_in_trash",
     "not_interrupted",
     "not_waiting",
+    "only_staged",
     "origin_not_allowed",
     "outside_project",
     "outside_store",

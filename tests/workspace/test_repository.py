@@ -75,6 +75,18 @@ async def test_a_commit_takes_the_chosen_files_and_leaves_other_staged_work(shop
     assert await cause_of(commits.commit(shop, " \n", None)) == "empty"
 
 
+async def test_committing_what_was_staged_and_then_undone_only_unstages_it(shop):
+    write(shop, {"a.txt": "staged\n", "new": "new\n"})
+    git(shop, "add", "--all")
+    git(shop, "mv", "b.txt", "moved.txt")
+    write(shop, {"a.txt": "a\n", "b.txt": "b\n"})
+    for name in ("new", "moved.txt"):
+        (shop / name).unlink()
+    listed = ["a.txt", "b.txt", "moved.txt", "new"]
+    assert await cause_of(commits.commit(shop, "Nothing", listed)) == "only_staged"
+    assert (ask(shop, "status", "-s"), ask(shop, "log", "--format=%s")) == ("", "Start")
+
+
 async def test_a_first_commit_and_one_from_a_subfolder(shop):
     write(shop, {"new/x": "x", "web/d": "d", "a.txt": "outside\n"})
     git(shop / "new", "init")

@@ -15,6 +15,7 @@ from pibus_runner.projects.repository.checkout import WorkTree
 from pibus_runner.projects.repository.users_git import UsersGit
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
+_SAME_AS_HEAD = ("diff-index", "--cached", "--quiet", "--ignore-submodules=none", "HEAD", "--")
 _FROM_INPUT = ("--pathspec-from-file=-", "--pathspec-file-nul")
 
 
@@ -49,10 +50,17 @@ async def commit(folder: Path, message: str, paths: list[str] | None) -> Ran:
             (["--add", "--remove", "--replace"], present),
         ):
             await git.run("update-index", *how, "-z", "--stdin", given=_joined(names), index=index)
-        made = await git.attempt("commit", "--file=-", given=message.encode(), index=index)
-    if made.ok:
+        is_empty = not concludes and (await git.attempt(*_SAME_AS_HEAD, index=index)).ok
+        made = None
+        if not is_empty:
+            made = await git.attempt("commit", "--file=-", given=message.encode(), index=index)
+    # Undo leaves what a turn staged, which would stay listed and hold up a merge for good.
+    if made is None or made.ok:
         committed = _joined([*gone, *present] if paths else ["."])
         await git.run("--literal-pathspecs", "reset", "-q", *_FROM_INPUT, given=committed)
+    if made is None:
+        cause = "On disk these files are as in the last commit, so they were only unstaged."
+        raise Refusal("conflict", cause, "only_staged")
     return made
 
 

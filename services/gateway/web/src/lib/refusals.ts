@@ -53,6 +53,7 @@ const BY_CAUSE: Record<NonNullable<Response["cause"]>, string> = {
   not_in_trash: "回收站中已没有这一项。",
   not_interrupted: "会话没有被中断。",
   not_waiting: "这条消息已送达或已移除。",
+  only_staged: "这些文件在磁盘上与上次提交相同，因此只取消了它们的暂存。",
   origin_not_allowed: "此来源不在 ALLOWED_ORIGINS 中。",
   outside_project: "{about} 不在项目内。",
   outside_store: "该文件不在会话目录中。",

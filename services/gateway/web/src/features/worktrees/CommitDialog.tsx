@@ -29,7 +29,9 @@ const messages = stored<Record<string, string>>("commitMessages", {});
 export function CommitDialog({ session, onDone }: { session: Session; onDone(ran: Ran): void }) {
   const { project } = session;
   const place = `${project.site ?? ""}:${project.cwd}`;
-  const { value, error } = useProject<Changes>(session, "changes", {}, 0);
+  // A hook that fails can have written files.
+  const [attempts, setAttempts] = useState(0);
+  const { value, error } = useProject<Changes>(session, "changes", {}, attempts);
   const { files = [], total = 0 } = value ?? {};
   const [left, setLeft] = useState<ReadonlySet<string>>(new Set());
   const [failure, setFailure] = useState<Ran>();
@@ -53,8 +55,11 @@ export function CommitDialog({ session, onDone }: { session: Session; onDone(ran
   };
   const { submit, pending, refusal } = useSubmit(async () => {
     setFailure(undefined);
-    const ran = await post<Ran>("api/project/commit", { ...project, message, paths });
-    repositoryChanged();
+    const wanted = { ...project, message, paths };
+    const ran = await post<Ran>("api/project/commit", wanted).finally(() => {
+      repositoryChanged();
+      setAttempts(attempts + 1);
+    });
     onDone(ran);
     if (!ran.ok) return setFailure(ran);
     write("");
