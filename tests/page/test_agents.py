@@ -7,7 +7,6 @@ from playwright.sync_api import expect
 from tests.page.proxy import Proxy
 from tests.page.saved import IMAGE, PNG, Saved
 from tests.support.model import Gate, Turn
-from tests.support.waiting import until_sync
 
 
 def test_a_retry_is_shown_as_work_and_a_refusal_outlasts_a_reload(user, model):
@@ -59,12 +58,12 @@ def test_silence_is_timed_and_stop_hands_the_queue_back(user, model):
     assert len(model.requests) == 1
 
 
-def test_a_killed_pi_leaves_its_words_and_queue_and_one_click_continues(user, pibus, model):
+def test_a_killed_pi_leaves_its_words_and_queue_and_one_click_continues(user, pibus, model, visit):
     user.send(model.script(Turn(say="Half an answer and no more", gate=Gate(at=3))))
     user.sees("Half an answer")
     user.send("Still queued", "Alt+Enter")
     expect(user.queue).to_contain_text("Follow-up")
-    until_sync(lambda: "Still queued" in str(pibus.http.get("/api/agents").json()))
+    expect(visit(pibus).open(user.file).queue).to_contain_text("Still queued")
     agents = pibus.http.get("/api/agents").json()["agents"]
     os.kill(next(a["pid"] for a in agents if a["file"] == user.file), signal.SIGKILL)
     user.expect_status("interrupted")

@@ -31,6 +31,7 @@ async def test_the_agent_list_describes_a_run(pibus, project, model, open_tab):
     await tab.data("prompt", message=prompt)
     await until(lambda: gate.reached() and agents(pibus)[tab.file]["clientCount"] == 1)
 
+    await tab.data("follow_up", message="Later")
     agent = agents(pibus)[tab.file]
     assert agent["sessionKey"] == f"{project}:{tab.file}"
     assert (agent["state"], agent["busy"], agent["hasClients"]) == ("streaming", True, True)
@@ -39,6 +40,7 @@ async def test_the_agent_list_describes_a_run(pibus, project, model, open_tab):
     gate.release()
     await until(lambda: agents(pibus)[tab.file]["state"] == "idle")
     assert model.requests[-1].usage
+    assert agents(pibus)[tab.file]["lastUserPrompt"]["text"] == "Later"
 
 
 async def test_an_idle_agent_is_reclaimed_and_comes_back_unnoticed(start_pibus, model, open_tab):

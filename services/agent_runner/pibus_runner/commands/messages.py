@@ -1,7 +1,7 @@
 """The commands that put messages into a session's inbox, or take them out."""
 
 from pibus_proto import commands
-from pibus_proto.api.runner_api import LastPrompt, Outcome
+from pibus_proto.api.runner_api import Outcome
 from pibus_proto.errors import Refusal
 from pibus_proto.records import Behavior, PiExit, UserPrompt
 from pibus_proto.wire import now_ms
@@ -17,7 +17,6 @@ CONTINUE = "Continue from where you were interrupted."
 STOPPED = "The run was stopped."
 
 _BEHAVIORS: dict[str, Behavior] = {"steer": "steer", "follow_up": "followUp"}
-_PREVIEW_CHARACTERS = 500
 
 
 async def send(call: Call, session: Session) -> Outcome:
@@ -42,7 +41,8 @@ async def send(call: Call, session: Session) -> Outcome:
     if not is_command and (end := _interruption_ahead(session, prompt, fields.during_run)):
         session.inbox.move([item], "returned", end.error)
         return queued
-    agent.last_prompt = LastPrompt(text[:_PREVIEW_CHARACTERS], is_steer, prompt.at)
+    if is_command or behavior != "followUp":  # that is not what the agent works on until its turn
+        agent.note_prompt(text, is_steer)
     try:
         if is_command:
             return outcome(await agent.delivery.run_command(item))

@@ -43,6 +43,7 @@ _IN_PANEL = Notice("info", "terminal_panel", "An extension's panel is open in th
 _TIMED = frozenset(
     {"agent_start", "turn_start", "tool_execution_start", "compaction_start", "auto_retry_start"}
 )
+_PREVIEW_CHARACTERS = 500
 _RUN_ENDS: dict[str, RunEnd] = {"error": "failed", "aborted": "aborted"}
 _SHELL_SECONDS = 1.0
 _MAY_HOLD_SECRETS = ("baseUrl", "headers")
@@ -223,12 +224,16 @@ class Agent:
                 if self.stream.is_started:
                     self.delivery.take_in_typed()
 
+    def note_prompt(self, text: str, is_steer: bool) -> None:
+        self.last_prompt = LastPrompt(text[:_PREVIEW_CHARACTERS], is_steer, now_ms())
+
     def _entry(self, entry: Saved) -> None:
         self._writer.append(entry.record, entry.id)
         self._file_watch.ours.add(entry.id)
         match entry.head.role:
             case "user":
-                self._inbox.delivered(entry.text())
+                sent = self._inbox.delivered(text := entry.text())
+                self.note_prompt(sent.message if sent else text, bool(sent and sent.is_steer))
             case "assistant":
                 self._run_end = _RUN_ENDS.get(entry.head.stop_reason, "done")
             case "bashExecution":

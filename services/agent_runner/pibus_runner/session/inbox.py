@@ -97,7 +97,7 @@ class Inbox:
         if [item for item in items if self.items.pop(item.id, None)]:
             self._publish()
 
-    def delivered(self, text: str) -> None:
+    def delivered(self, text: str) -> UserPrompt | None:
         """pi has written a user message. One that an extension sent matches nothing here."""
         items = self.items.values()
         matches = (
@@ -106,7 +106,9 @@ class Inbox:
             # pi adds a note to the text when it has resized an image.
             or [i for i in items if i.prompt.images and text.startswith(i.queued_as or "\0")]
         )
-        self.remove(sorted(matches, key=lambda item: item.state == "returned")[:1])
+        found = sorted(matches, key=lambda item: item.state == "returned")[:1]
+        self.remove(found)
+        return found[0].prompt if found else None
 
     def run_settled(self, queue_is_empty: bool) -> None:
         unstarted = [item for item in self.items.values() if item.starts_run]
