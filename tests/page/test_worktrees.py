@@ -105,6 +105,8 @@ def test_two_tasks_go_from_prompt_to_merged(pibus, project, model, visit, device
     if device is DESKTOP:
         section = two.sidebar.locator("section").filter(has_text=project.name)
         expect(section.locator(".session-link .tag")).to_have_text(["two", "one"])
+        two.sidebar.get_by_role("link", name="Inbox").click()
+        expect(two.page.get_by_role("main")).to_contain_text(f"{project.name} · two · ")
 
 
 def test_a_fork_into_a_worktree_brings_the_conversation_and_the_changes(user, project, model):

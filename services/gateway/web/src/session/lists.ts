@@ -50,6 +50,13 @@ export function projectName({ cwd, site }: Pick<Project, "cwd" | "site">) {
   return plain(distinctName(projectOf({ cwd, site }), others ?? []));
 }
 
+/** The project can be a subfolder, which has one name in all worktrees. */
+export function worktreeName({ cwd, project }: Pick<SessionRow, "cwd" | "project">) {
+  const shared = project.split("/").reverse();
+  const parts = cwd.split("/").reverse();
+  return plain(parts.find((part, index) => part !== shared[index]) ?? "");
+}
+
 export function putRows(added: SessionRow[], gone: (row: SessionRow) => boolean = () => false) {
   const kept = [...rows.peek().values()].filter((row) => !gone(row));
   rows.value = new Map([...kept, ...added].map((row) => [row.key, row]));

@@ -10,7 +10,7 @@ import { post } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import { STORE_PREFIX } from "../../lib/stored.ts";
 import type { RunReport } from "../../protocol/generated.ts";
-import { projectName } from "../../session/lists.ts";
+import { projectName, projectOf, worktreeName } from "../../session/lists.ts";
 import { keep, outbox } from "../../session/outbox.ts";
 import { siteName, siteParam } from "../../session/server.ts";
 import { Session } from "../../session/session.ts";
@@ -117,6 +117,7 @@ export function Row({ item, title, now }: { item: Item; title: string; now: numb
   const { state, agent, attention } = item;
   const [replying, setReplying] = useState(() => !!sessionStorage.getItem(typedKey(item)));
   const where = [siteName(item.site), projectName(item)].filter(Boolean).join(": ");
+  const worktree = worktreeName({ cwd: item.cwd, project: projectOf(item) });
   const prompt = plain(agent?.lastUserPrompt?.text ?? "");
   const hasEnded = ["done", "failed", "interrupted"].includes(state);
   const step = state === "working" ? agent?.step : undefined;
@@ -138,7 +139,7 @@ export function Row({ item, title, now }: { item: Item; title: string; now: numb
           <div class="card-note clip">
             <span class={`agent-state ${state}`}>{statusName(state)}</span>
             {agent?.host === "terminal" && ` · ${t("terminal")}`}
-            {` · ${where} · ${age(item.at, now)}`}
+            {` · ${dotted(where, worktree, age(item.at, now))}`}
             {prompt && !prompt.startsWith(title.slice(0, 40)) && ` · ${prompt}`}
           </div>
         </div>

@@ -5,7 +5,7 @@ import { age, dateTime, plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
 import { route } from "../../lib/router.ts";
 import type { SessionRow } from "../../protocol/generated.ts";
-import { unread } from "../../session/lists.ts";
+import { unread, worktreeName } from "../../session/lists.ts";
 import { type Standing, standingOf } from "../../session/standing.ts";
 import { statusName } from "../../session/statusName.ts";
 import { closeDrawer } from "../../ui/appearance.ts";
@@ -23,13 +23,6 @@ export const titleOf = (row: Pick<SessionRow, "title">) => plain(row.title) || t
 /** A fork starts with its parent's title. */
 export const forkNote = (row: SessionRow) =>
   row.parent ? t("forked", { time: dateTime(Date.parse(row.timestamp)) }) : "";
-
-/** The project can be a subfolder, which has one name in all worktrees. */
-function worktreeName({ cwd, project }: SessionRow) {
-  const shared = project.split("/").reverse();
-  const parts = cwd.split("/").reverse();
-  return plain(parts.find((part, index) => part !== shared[index]) ?? "");
-}
 
 export const StandingDot = ({ standing }: { standing: Standing }) => (
   <span
