@@ -46,7 +46,7 @@ def test_terminal_phone_and_terminal_again_are_one_conversation(start_pibus, mod
     assert shlex.split(command)[-2:] == ["--session", file]
     phone.page.keyboard.press("Escape")
     terminal = open_terminal(command=["sh", "-c", command.replace("&& ", "&& exec ")])
-    expect(phone.page.get_by_text("In a terminal")).to_be_visible()
+    expect(phone.page.get_by_role("img", name="In a terminal")).to_be_visible()
     chat("from the phone, into the terminal")
     until_sync(lambda: "Echo: from the phone" in terminal.text)
 
@@ -65,7 +65,7 @@ def test_terminal_phone_and_terminal_again_are_one_conversation(start_pibus, mod
 
     pibus.run("link", "uninstall")
     terminal = open_terminal("pi", "--session", file, command=pibus.command)
-    expect(phone.page.get_by_text("In a terminal")).to_be_visible()
+    expect(phone.page.get_by_role("img", name="In a terminal")).to_be_visible()
     terminal.type("/new")
     phone.until(lambda: phone.file != file)
     chat("followed")

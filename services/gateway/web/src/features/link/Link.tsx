@@ -1,7 +1,9 @@
 /** A session and a terminal's pi: following it, offering the link, and the way there. */
 
 import { useComputed, useSignal } from "@preact/signals";
+import { SquareTerminal } from "lucide-preact";
 import { useEffect } from "preact/hooks";
+import { narrow } from "../../lib/browser.ts";
 import { serverNow } from "../../lib/clock.ts";
 import { address, post } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
@@ -37,7 +39,13 @@ const t = texts({
 
 export function TerminalTag({ session }: { session: Session }) {
   const shown = useComputed(() => inTerminal(session.state.value)).value;
-  return shown ? <span class="tag">{t("tag")}</span> : null;
+  if (!shown) return null;
+  // A phone's bar has no room for the words beside the branch and the status.
+  return narrow.value ? (
+    <SquareTerminal class="terminal-mark" role="img" aria-label={t("tag")} />
+  ) : (
+    <span class="tag">{t("tag")}</span>
+  );
 }
 
 export function LinkBanner({ session }: { session: Session }) {
