@@ -7,7 +7,7 @@ import { reasonOf } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import type { Restored } from "../../protocol/generated.ts";
 import type { Session } from "../../session/session.ts";
-import { Button } from "../../ui/Button.tsx";
+import { Button, Spinner } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
 import { closeDialog, Dialog, FormDialog } from "../../ui/Dialog.tsx";
 import { Checkbox, useSubmit } from "../../ui/form.tsx";
@@ -116,7 +116,7 @@ export function UndoDialog({ session, entryId, title, hasLater, ...asked }: Undo
       button={{ kind: force ? "danger" : "primary", disabled, children }}
     >
       {preview.error && <Callout tone="error">{preview.error}</Callout>}
-      {preview.value && <Preview {...preview.value} />}
+      {preview.value ? <Preview {...preview.value} /> : preview.pending && <Spinner />}
       {hasLater && (
         <Checkbox
           checked={extent === "since"}
