@@ -9,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.page.user import DESKTOP, PHONE, User, launch
 from tests.support.instance import Instance
 from tests.support.model import Gate, Model, Turn
+from tests.workspace.helpers import repository
 
 _SOURCE = """\
 from random import uniform
@@ -53,6 +54,38 @@ def _turns(gate):
     ]
 
 
+def _several_tasks(desk, model, project):
+    """Ends in the inbox, with a task that asks, one that is done and one at work."""
+
+    def begin(name, prompt, *turns, asks=False):
+        left = iter(turns)
+        model.unscripted = lambda _: next(left)
+        desk.start(project).button("In a new worktree…").click()
+        desk.page.get_by_label("Name", exact=True).fill(name)
+        desk.button("Create").click()
+        expect(desk.page.get_by_title(f"Branch {name},")).to_be_visible()
+        if asks:
+            desk.ask_before_commands()
+        desk.send(prompt)
+
+    desk.button("Close the panel").click()
+    desk.choose("Session menu", "End the agent")
+    repository(project, {})
+    install = Turn(tools=[("bash", {"command": "pip install --upgrade httpx"})])
+    begin("httpx", "Move from requests to httpx", install, asks=True)
+    desk.expect_status("waiting")
+    begin("progress", "Show progress while uploading", Turn(think="First the", gate=Gate(at=2)))
+    desk.sees("Thinking")
+    logged = _edit("        yield", '        print(f"Attempt {n + 1} of {tries}")\n        yield')
+    done = Turn(say="Each retry now prints its number, as in “Attempt 3 of 12”.", gate=Gate(at=1))
+    begin("logging", "Log each retry", Turn(tools=[logged]), done)
+    desk.sees("Each")
+    desk.sidebar.get_by_role("link", name="Inbox").click()
+    done.gate.release()
+    expect(desk.page.get_by_text("1 file changed, +1")).to_be_visible()
+    expect(desk.button("Yes")).to_be_visible()
+
+
 def take(folder):
     gate = Gate(at=99)
     with tempfile.TemporaryDirectory() as name, Model() as model, sync_playwright() as playwright:
@@ -88,6 +121,8 @@ def take(folder):
             desk.button("retry.py").first.click()
             expect(desk.page.locator(".diff-line.added")).to_be_visible()
             desk.page.screenshot(path=folder / "review.png", animations="disabled")
+            _several_tasks(desk, model, project)
+            desk.page.screenshot(path=folder / "tasks.png", animations="disabled")
 
 
 if __name__ == "__main__":
