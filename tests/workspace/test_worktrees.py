@@ -37,6 +37,8 @@ async def test_a_worktree_shares_its_projects_trust_lists_and_costs(
     assert not await has_the_extension()
     for trusted in (True, False):
         post(pibus, "trust", cwd=cwd, trusted=trusted)
+        merged = pibus.http.post("/api/project/worktrees/merge", json={"cwd": path}).json()
+        assert merged.get("cause") == (None if trusted else "untrusted")
         assert await has_the_extension() is trusted
         assert get(pibus, "project/trust", cwd=path)["decidedFor"] == cwd
 
@@ -45,6 +47,9 @@ async def test_a_worktree_shares_its_projects_trust_lists_and_costs(
     await until(gate.reached)
     refused = pibus.http.delete("/api/project/worktrees", params={"path": path, "force": True})
     assert (refused.status_code, refused.json()["cause"]) == (409, "agent_in_folder")
+    post(pibus, "trust", cwd=cwd, trusted=True)
+    refused = pibus.http.post("/api/project/worktrees/merge", json={"cwd": path})
+    assert refused.json()["cause"] == "agent_in_folder"
     second = await asyncio.to_thread(pibus.run, "run", "--cwd", path, "Me too")
     assert "--worktree" in second.stderr
     assert "Another agent" not in ran.stderr

@@ -80,7 +80,9 @@ async def remove_worktree(
 async def merge(gateway: TheGateway, data: JSONBody[api.InFolder]) -> api.Merged:
     """Merge a worktree's branch into its base, or name the files that conflict."""
     target = await gateway.sites.of_folder(data.cwd, data.site)
-    busy = [agent.cwd for agent in await _agents_of(gateway, target) if agent.busy]
+    # Not `busy`, which also holds for an idle agent that starts, ends or answers a page.
+    agents = await _agents_of(gateway, target)
+    busy = [agent.cwd for agent in agents if agent.activity in ("working", "waiting", "compacting")]
     return await gateway.bus.call(api.MERGE, target, api.Merge(data.cwd, busy), _SECONDS)
 
 
