@@ -133,7 +133,7 @@ class OwnedPi:
     def _cause(self) -> str:
         code, said = self.code or 0, self.warnings.last_words
         if not self.is_new:
-            return "pi has ended unexpectedly."
+            return "pi has exited, and its exit code is not known."
         if code < 0:
             return f"pi was killed by signal {-code} ({signal.strsignal(-code)})."
         return f"pi exited with code {code}" + (f": {said}" if said and code else ".")
