@@ -102,6 +102,16 @@ def test_a_session_whose_folder_was_renamed_goes_on_in_another(pibus, project, v
     user.sees("Echo: After the move")
     assert model.requests[-1].user_texts == ["Before the move", "After the move"]
 
+    (brief := moved / "brief").mkdir()
+    user.start(brief)
+    brief.rmdir()
+    user.send("Never begun")
+    user.button("Choose another folder").click()
+    user.page.get_by_role("combobox").fill(str(moved))
+    user.page.get_by_role("option", name=moved.name).first.click()
+    expect(user.page.get_by_text("The project's folder is gone")).to_have_count(0)
+    expect(user.composer).to_have_value("Never begun")
+
 
 def test_an_unused_chat_keeps_its_address_and_a_missing_one_says_so(user, pibus):
     file = user.file

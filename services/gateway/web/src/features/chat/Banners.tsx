@@ -20,6 +20,7 @@ import { useGet, useLoad } from "../../ui/loading.tsx";
 import { continueFrom, moveTo } from "../branching/branching.ts";
 import { draftOf } from "../composer/drafts.ts";
 import { NoModel } from "../composer/ModelPicker.tsx";
+import { moveNewChat } from "../composer/moveNewChat.ts";
 import { stop } from "../composer/submit.ts";
 import { LinkBanner } from "../link/Link.tsx";
 import { TrustBanner } from "../project/Trust.tsx";
@@ -38,6 +39,8 @@ const t = texts({
     "{cwd} was moved or deleted. You can continue in a copy of this session, in another folder.",
     "{cwd} 已被移动或删除。你可以在另一个文件夹中，用此会话的副本继续。",
   ],
+  folderOther: ["Choose another folder", "选择其他文件夹"],
+  folderGone: ["{cwd} was moved or deleted.", "{cwd} 已被移动或删除。"],
   folderFork: ["Fork into another folder", "分叉到另一个文件夹"],
   branch: ["You are reading another branch of this session.", "你正在查看此会话的另一个分支。"],
   switch: ["Switch to it", "切换到此分支"],
@@ -171,7 +174,11 @@ export function Banners({ session }: { session: Session }) {
   const homeless =
     session.folderMissing.value ||
     unsent(session).some(({ refusal }) => refusal?.code === "folder_missing");
-  const pickFolder = () => pickProject((folder) => forkToFolder(session, folder.cwd));
+  const isNew = session.loaded.value && detailsOf(session).empty.value;
+  const pickFolder = () =>
+    pickProject((folder) =>
+      isNew ? moveNewChat(session, folder) : forkToFolder(session, folder.cwd),
+    );
   return (
     <>
       <Problem session={session} />
@@ -187,11 +194,11 @@ export function Banners({ session }: { session: Session }) {
           title={t("folder")}
           actions={
             <Button kind="primary" onClick={pickFolder}>
-              {t("folderFork")}
+              {t(isNew ? "folderOther" : "folderFork")}
             </Button>
           }
         >
-          {t("folderHelp", { cwd: shortPath(cwd) })}
+          {t(isNew ? "folderGone" : "folderHelp", { cwd: shortPath(cwd) })}
         </Callout>
       )}
       {away && !away.active && (
@@ -236,9 +243,7 @@ export function Banners({ session }: { session: Session }) {
       {detailsOf(session).models.value?.length === 0 && <NoModel />}
       <TrustBanner session={session} />
       <SecondAgent session={session} />
-      {session.loaded.value && detailsOf(session).empty.value && !busy.value && (
-        <WorktreeChoice session={session} />
-      )}
+      {isNew && !busy.value && !homeless && <WorktreeChoice session={session} />}
     </>
   );
 }
