@@ -138,16 +138,18 @@ def test_a_link_that_dies_silently_is_blamed_and_not_the_model(pibus, project, v
 
 
 def test_continue_keeps_the_output_and_the_thinking_that_were_cut_off(user, pibus, model):
-    def kill_and_continue():
+    def kill_and_continue(changed=None):
         agents = pibus.http.get("/api/agents").json()["agents"]
         os.kill(next(a["pid"] for a in agents if a["file"] == user.file), signal.SIGKILL)
+        if changed:
+            expect(user.button(changed)).to_be_visible()
         user.button("Continue").click()
         user.expect_status("ready")
 
-    long = ("bash", {"command": "echo step $((6 * 7)); sleep 600"})
+    long = ("bash", {"command": "touch half; echo step $((6 * 7)); sleep 600"})
     user.send(model.script(Turn(tools=[long]), Turn(say="Went on")))
     user.sees("step 42")
-    kill_and_continue()
+    kill_and_continue("half")
     user.send(model.script(Turn(think="A first idea", say="Never", gate=Gate()), Turn(say="Done")))
     user.sees("A first idea")
     kill_and_continue()

@@ -5,7 +5,7 @@ import { Play, X } from "lucide-preact";
 import { useNow } from "../../lib/clock.ts";
 import { duration, plain } from "../../lib/format.ts";
 import { texts } from "../../lib/i18n.ts";
-import { isCompacting, openInterruption, stillHolds } from "../../session/facts.ts";
+import { isCompacting, isPrompt, openInterruption, stillHolds } from "../../session/facts.ts";
 import type { Session } from "../../session/session.ts";
 import type { State } from "../../session/state.ts";
 import { statusName } from "../../session/statusName.ts";
@@ -15,6 +15,7 @@ import { Button, IconButton } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
 import { EndedWork } from "./EndedWork.tsx";
 import { ShellCard } from "./ToolCard.tsx";
+import { TurnFiles, useSteps } from "./TurnFiles.tsx";
 
 const t = texts({
   stalled: [
@@ -79,6 +80,16 @@ function Activity({ session, state }: { session: Session; state: State }) {
   );
 }
 
+/** An interrupted turn has no totals yet, and its half-made changes are the ones to look at. */
+function FilesSoFar({ turn }: { turn?: string }) {
+  if (!useSteps(turn).length) return null;
+  return (
+    <div class="totals">
+      <TurnFiles turn={turn} files={[]} hasTools />
+    </div>
+  );
+}
+
 function Live({ session }: { session: Session }) {
   const state = session.state.value;
   const dismissed = useSignal<object[]>([]);
@@ -122,6 +133,7 @@ function Live({ session }: { session: Session }) {
         </Callout>
       )}
       <EndedWork ended={state.named.get("ended_work")} />
+      {interruption && !pending && <FilesSoFar turn={state.entries.findLast(isPrompt)?.id} />}
       {interruption && !pending && (
         <Callout
           tone="warning"
