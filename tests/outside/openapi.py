@@ -48,7 +48,8 @@ def fuzz(operation, pibus, file):
         real = {"file": file, "cwd": str(pibus.project)} if aim and case.method != "DELETE" else {}
         if case.method != "GET":  # what writes stays in the throwaway folder and on this machine
             real |= {"cwd": str(pibus.project), "parent": str(pibus.project)}
-            real |= {"endpoint": _NOWHERE, "baseUrl": _NOWHERE}
+            real |= dict.fromkeys(("endpoint", "baseUrl", "target"), _NOWHERE)
+            real |= {"source": str(pibus.folder / "no-package")}
         for fields in (case.query, case.body):
             if isinstance(fields, dict):
                 fields.update({name: value for name, value in real.items() if name in fields})
