@@ -74,14 +74,15 @@ test-packages: dev chromium
 	$(BIN)/pytest tests/outside/packages.py $(ARGS)
 
 # The tests that depend on pi, on the oldest pi that pibus accepts and on the newest there is.
-# pi 0.87 needs minutes to read a command of 64 MB.
+# pi 0.87 needs minutes to read a command of 64 MB, and does not warn of a model that is gone.
 PI_VERSIONS ?= 0.87.1 latest
 test-pi: dev
 	@set -e; for version in $(PI_VERSIONS); do \
 		folder="$$PWD/.venv/pi-$$version"; \
 		$(NPM) install --prefix "$$folder" --ignore-scripts @earendil-works/pi-coding-agent@$$version; \
 		PI_BIN="$$folder/node_modules/.bin/pi" $(BIN)/pytest -n $(WORKERS) \
-			tests/runner tests/link tests/durability tests/compactor tests/indexer -k 'not 64_mb' $(ARGS); \
+			tests/runner tests/link tests/durability tests/compactor tests/indexer \
+			-k 'not 64_mb and not wrong_at_the_start' $(ARGS); \
 	done
 
 bench: dev chromium

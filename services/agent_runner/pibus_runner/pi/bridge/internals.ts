@@ -12,6 +12,7 @@ import {
   getPackageDir,
   InteractiveMode,
   type KeybindingsManager,
+  type SessionEntry,
   type SessionManager,
   type ToolRenderers,
 } from "@earendil-works/pi-coding-agent";
@@ -29,6 +30,13 @@ interface Terminal {
   extensionDialogs?: { component: unknown }[];
   removeExtensionDialog?(dialog: unknown): void;
   handleBashCommand?(command: string, excludeFromContext: boolean): Promise<void>;
+}
+
+interface Entries {
+  _appendEntry(entry: SessionEntry): void;
+  fileEntries: unknown[];
+  byId: Map<string, unknown>;
+  leafId: string | null;
 }
 
 // pi loads the bridge anew for each session and at each reload, and this has to outlast that.
@@ -158,6 +166,20 @@ export function guardWrites(
     } catch (error) {
       failure = error as NodeJS.ErrnoException;
       tell(getSystemErrorMap().get(failure.errno ?? 0)?.[1] ?? failure.message);
+      throw error;
+    }
+  });
+  // An older pi keeps an entry that it could not write, and lists it as saved.
+  const memory = manager as unknown as Entries;
+  if (!memory._appendEntry) return;
+  around(memory, "_appendEntry", (append) => (entry) => {
+    try {
+      append(entry);
+    } catch (error) {
+      if (memory.byId.delete(entry.id)) {
+        memory.fileEntries.pop();
+        memory.leafId = entry.parentId;
+      }
       throw error;
     }
   });

@@ -37,7 +37,8 @@ export function interruption(pi: ExtensionAPI, channel: Channel): void {
       (entry) =>
         isInterruption(entry) || !["bashExecution", undefined].includes(messageOf(entry)?.role),
     );
-    if (hasMovedOn || (cut < 0 && leaf) || !last || isInterruption(last)) return;
+    // pi 0.87 has not even saved the prompt of a first answer.
+    if (hasMovedOn || (cut < 0 && leaf) || !(last || live.text) || isInterruption(last)) return;
 
     const message = messageOf(last);
     const saved = message?.role === "assistant" && message.stopReason === "aborted" && message;
