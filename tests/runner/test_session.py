@@ -6,8 +6,9 @@ import pytest
 
 from pibus_proto.errors import Refusal
 from pibus_runner.commands import handlers
-from pibus_runner.session.life_cycle import Signal
-from tests.runner.in_memory import Bench, running
+from pibus_runner.pi.connection import PiGone
+from pibus_runner.session.life_cycle import Hold, Signal
+from tests.runner.in_memory import Bench, MemoryPi, running
 from tests.support.waiting import until
 
 
@@ -97,6 +98,20 @@ async def test_everyone_who_waits_for_a_start_is_told_when_it_is_stopped(bench):
             await task
     assert (bench.pis, bench.screen.inbox) == ([], [])
     assert news(bench)[-1] == ("stopped", None)
+
+
+async def test_a_terminal_that_closes_as_it_joins_leaves_the_command_to_a_new_pi(bench):
+    async def closing():
+        await until(lambda: Hold.REQUEST in bench.session.life.now.holds)
+        raise PiGone("The terminal was closed.")
+
+    terminal = MemoryPi(bench.file)
+    terminal.host = "terminal"
+    joining = asyncio.create_task(bench.session.adopt(terminal, closing))
+    await until(lambda: bench.session.life.now.in_terminal)
+    assert (await bench.ask("prompt", message="hello"))["success"]
+    assert (len(bench.pis), bench.screen.texts("user")) == (1, ["hello"])
+    assert isinstance(joining.exception(), PiGone)
 
 
 async def test_a_stop_during_a_retry_is_no_failure(bench):

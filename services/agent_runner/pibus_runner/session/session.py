@@ -139,6 +139,9 @@ class Session:
                 await self._supply.admit(self)
                 if self._begin(partial(self._obtain, saving)):
                     saving = False
+            elif now.agent is AgentIs.STARTING and now.in_terminal:
+                with suppress(PiGone):  # it has closed, and a pi of our own takes its place
+                    await self._started()
             elif now.agent is AgentIs.STARTING:
                 await self._started()
             elif agent is None or not now.serving or agent.exit_code is not None:
