@@ -68,7 +68,7 @@ async def remove_worktree(
     """Remove a worktree and end its agents. Without `force`, only if no work goes with it."""
     target = await gateway.sites.of_folder(cwd or path, site)
     agents = await _agents_of(gateway, target)
-    request = api.Removal(path, cwd, force, [agent.cwd for agent in agents if agent.busy])
+    request = api.Removal(path, cwd, force, _worked_in(agents))
     removed = await gateway.bus.call(api.REMOVE_WORKTREE, target, request, _SECONDS)
     for agent in agents:
         if PurePath(agent.cwd).is_relative_to(removed.path):
@@ -80,10 +80,13 @@ async def remove_worktree(
 async def merge(gateway: TheGateway, data: JSONBody[api.InFolder]) -> api.Merged:
     """Merge a worktree's branch into its base, or name the files that conflict."""
     target = await gateway.sites.of_folder(data.cwd, data.site)
-    # Not `busy`, which also holds for an idle agent that starts, ends or answers a page.
-    agents = await _agents_of(gateway, target)
-    busy = [agent.cwd for agent in agents if agent.activity in ("working", "waiting", "compacting")]
+    busy = _worked_in(await _agents_of(gateway, target))
     return await gateway.bus.call(api.MERGE, target, api.Merge(data.cwd, busy), _SECONDS)
+
+
+def _worked_in(agents: list[AgentInfo]) -> list[str]:
+    """`busy` would also count an idle agent that starts, ends or answers a page."""
+    return [agent.cwd for agent in agents if agent.activity in ("working", "waiting", "compacting")]
 
 
 async def _agents_of(gateway: Gateway, site: str) -> list[AgentInfo]:
