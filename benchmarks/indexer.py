@@ -5,6 +5,7 @@ the name says otherwise. `listing` and `whole_session` use only what pi-web-chat
 """
 
 import json
+import os
 import secrets
 import shutil
 import signal
@@ -152,7 +153,7 @@ def live_append(url, token, store):
         page = client.json("session", file=store.large, limit=1)
     query = urlencode({"session": store.large, "after": page["cursor"]})
     address = f"ws{url.removeprefix('http')}/ws?{query}"
-    parent, delays = page["leafId"], []
+    parent, delays, size = page["leafId"], [], store.large.stat().st_size
     with connect(address, additional_headers=client.authorization, proxy=None) as socket:
         while "backfill_end" not in socket.recv(_SECONDS):
             pass
@@ -168,6 +169,7 @@ def live_append(url, token, store):
             while name not in socket.recv(_SECONDS):
                 pass
             delays.append(_since(started))
+    os.truncate(store.large, size)  # other groups read its last answer
     return {"append_to_tab": statistics.median(delays), "append_to_tab_worst": max(delays)}
 
 
