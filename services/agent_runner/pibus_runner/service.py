@@ -54,7 +54,7 @@ from pibus_runtime.site.store import SessionStore
 
 _TEND_SECONDS = 0.2
 _KEEP_SECONDS = 0.5
-_FIRST_SPARE_SECONDS = 1.0  # after the other services have started
+_FIRST_SPARE_SECONDS = 4.0  # after the other services' start, and a first scan of usual size
 _STOP_SECONDS = 8.0
 _STORE_SECONDS = 1.0
 
