@@ -12,6 +12,7 @@ from pibus_runner.session.log_writer import Fenced, LogWriter
 from pibus_runtime.log.store import Log
 from pibus_runtime.tasks import Tasks
 from tests.runner.in_memory import MemoryStream
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -99,3 +100,19 @@ async def test_a_copy_of_the_fold_makes_up_for_what_the_log_has_lost(log, own, k
     folded, _ = await log.load("key", copy)
     assert [folded.value(name) for name in "123"] == [1, 2, 3 if kept.stop == 3 else None]
     assert not folded.floor
+
+
+@pytest.mark.parametrize(("words", "is_held"), [(2, False), (3, True)])
+async def test_a_flood_of_words_is_stored_less_often_but_never_keeps_a_waiter(
+    log, own, monkeypatch, words, is_held
+):
+    monkeypatch.setattr(log_writer, "_FLOOD_PACE_SECONDS", 3600)
+    monkeypatch.setattr(log_writer, "_PACE_SECONDS", 0)
+    monkeypatch.setattr(log_writer, "_PACE_SECONDS_PER_WRITER", 0)
+    writer = await own()
+    for _ in range(words):
+        writer.append(b'{"type":"message_update"}')
+    await until(lambda: not writer.unstored)
+    assert LogWriter._streaming == is_held
+    await write(writer, 1)
+    assert len(log.stream.records) == words + 1

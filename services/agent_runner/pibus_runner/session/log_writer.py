@@ -27,11 +27,14 @@ BUFFER_BYTES = 32 * 2**20
 
 _PACE_SECONDS = 0.008
 """The least time between appends. An append costs nearly the same whatever it holds."""
+_FLOOD_WORDS, _FLOOD_PACE_SECONDS = 3, 0.02
+"""With so many words waiting they come faster than a screen is drawn, and may as well share."""
 _PACE_SECONDS_PER_WRITER = 0.0003
 """With many sessions streaming, each waits longer, which bounds the process's appends a second."""
 _SLOWEST_PACE_SECONDS = 0.06
 _TICK_SECONDS = 0.01
 """In a crowd, appends are due on common ticks, so that many share each write and each wake-up."""
+_WORD = b'{"type":"message_update"'
 _RETRY_SECONDS = 0.05
 _SNAPSHOT_AFTER_BYTES = 128 * 2**10
 _PUBLISHING = Histogram("pibus_publish_seconds", "From sending a batch of events to its storing.")
@@ -152,7 +155,9 @@ class LogWriter:
     async def _store_at_pace(self) -> None:
         loop = asyncio.get_running_loop()
         crowded = min(self._streaming * _PACE_SECONDS_PER_WRITER, _SLOWEST_PACE_SECONDS)
-        due = loop.time() + max(_PACE_SECONDS, crowded)
+        newest = self._lines[-_FLOOD_WORDS:]
+        is_flood = sum(line.startswith(_WORD) for line in newest) == _FLOOD_WORDS
+        due = loop.time() + max(_FLOOD_PACE_SECONDS if is_flood else _PACE_SECONDS, crowded)
         if crowded > 2 * _TICK_SECONDS:
             due = round(due / _TICK_SECONDS) * _TICK_SECONDS
         await self._store_queued()

@@ -20,8 +20,8 @@ from pibus_runtime.log.store import Batch, Log
 from pibus_runtime.service.web import frames
 from pibus_runtime.tasks import Tasks, wait_for
 
-_PACE_SECONDS_PER_TAB = 0.0004
-"""A write costs about 20 µs, so at this pace one session takes a twentieth of a core."""
+_PACE_SECONDS_PER_TAB = 0.0005
+"""A write costs about 25 µs, so at this pace one session takes a twentieth of a core."""
 _SLOWEST_PACE_SECONDS = 0.05
 _FASTEST_PACE_SECONDS = 0.008
 """Runners keep this pace themselves."""
