@@ -193,6 +193,13 @@ def test_the_manifests_fit_the_kubernetes_schemas_and_outlast_the_drain():
     assert pods["site"]["terminationGracePeriodSeconds"] >= drain_seconds + 10
 
 
+@pytest.mark.parametrize("read", [compose_containers, kubernetes_containers])
+def test_nats_acknowledges_only_what_is_on_disk(read):
+    configs = [each.config for each in read() if each.config]
+    assert configs
+    assert all("sync_interval: always" in config for config in configs)
+
+
 def test_the_ingress_names_the_controller_that_its_annotations_are_for():
     (ingress,) = [manifest for manifest in manifests() if manifest["kind"] == "Ingress"]
     controllers = {name.partition(".")[0] for name in ingress["metadata"]["annotations"]}
