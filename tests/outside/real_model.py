@@ -60,8 +60,8 @@ def llama(tmp_path):
 @pytest.fixture
 def pibus(start_pibus, llama):
     pibus = start_pibus(model=None, start=False)
-    # A model this small rambles. It is stopped after a sentence, in a summary too.
-    sampling = {"temperature": 0, "stop": ["."]}
+    # A model this small rambles. It is stopped after a sentence or a line, in a summary too.
+    sampling = {"temperature": 0, "stop": [".", "\n"]}
     model = {"id": NAME, "contextWindow": WINDOW, "maxTokens": 256, "samplingParams": sampling}
     provider = {"baseUrl": f"{llama}/v1", "api": "openai-completions", "apiKey": "none"}
     files = {
@@ -105,7 +105,7 @@ async def test_a_chat_outgrows_the_window_and_goes_on(llama, pibus, open_tab):
 
     async def say(prompt):
         prompts.append(prompt)
-        await tab.data("prompt", message=prompt)
+        await tab.send("prompt", message=prompt)  # pi answers only after any compaction
         await tab.until(lambda: len(tab.of_type("agent_settled")) == len(prompts), SLOW_SECONDS)
         await tab.until(lambda: phases()[-1] != "summarizing", SLOW_SECONDS)
         return tab.screen.texts("assistant")[-1]
