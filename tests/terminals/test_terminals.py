@@ -95,6 +95,8 @@ async def test_a_terminal_is_guarded_and_a_device_that_signs_out_loses_it(pibus,
         await unknown.closed
     assert (unknown.controls[0]["code"], unknown.socket.close_code) == ("not_found", 1008)
     assert pibus.http.post("/api/terminals", json={"cwd": "/no/such"}).status_code == 404
+    for site in ("", "unknown"):
+        assert pibus.http.delete(f"/api/terminals?id=a&site={site}").status_code == 404
     async with httpx.AsyncClient(base_url=pibus.url, trust_env=False) as device:
         await device.get("/", params={"token": pibus.token})
         cookie = {"Cookie": "; ".join(map("=".join, device.cookies.items()))}

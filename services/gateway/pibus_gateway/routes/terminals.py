@@ -54,6 +54,7 @@ async def terminal_socket(socket: WebSocket[Any, Any, Any], gateway: TheGateway)
 
 async def _known(gateway: Gateway, id_: str, site: str | None) -> str:
     """Only an id that a runner has made goes into a subject."""
+    site = await gateway.sites.pick(site) if site else None
     if not any(terminal.id == id_ for terminal in await _listed(gateway, site, None)):
         raise Refusal("not_found", "There is no such terminal.", "no_terminal")
     return id_
