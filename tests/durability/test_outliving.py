@@ -7,12 +7,13 @@ from pathlib import Path
 
 import nats
 import psutil
+import pytest
 
 from pibus.supervise.leftovers import alive
 from tests.support.extension import install_extension
 from tests.support.model import Gate, Turn
 from tests.support.runs import HALF, WHOLE, half_an_answer
-from tests.support.waiting import until
+from tests.support.waiting import SECONDS, until
 
 
 async def test_the_next_runner_goes_on_with_the_same_pi(start_pibus, model, open_tab):
@@ -91,3 +92,18 @@ async def test_a_pi_whose_session_has_gone_to_another_ends_itself_and_writes_no_
     await until(lambda: not psutil.pid_exists(runner) and not alive(pi))
     assert Path(tab.file).read_bytes() == saved
     await tab.until(lambda: tab.screen.interruption)
+
+
+@pytest.mark.parametrize("moment", ["pibus_rpc.site.*.probe", "$KV.pibus_leases_v1.>"])
+async def test_a_runner_that_is_stopped_as_it_takes_over_ends_the_agents(
+    start_pibus, model, open_tab, moment
+):
+    """It probes the site as it starts, and takes a session's lease as it opens that."""
+    pibus = start_pibus()
+    tabs = [await open_tab(pibus, cwd=pibus.project) for _ in range(2)]
+    await asyncio.gather(*(half_an_answer(tab, model) for tab in tabs))
+    await asyncio.to_thread(pibus.kill, "runner")
+    async with await nats.connect(pibus.nats_url) as bus:
+        await (await bus.subscribe(moment)).next_msg(SECONDS)
+        pibus.process.kill()
+    await until(lambda: not pibus.processes())

@@ -17,7 +17,8 @@ import psutil
 from pibus.home import Home, SupervisorState
 from pibus_runtime.service.settings import SUPERVISED, Settings
 
-_GRACE_SECONDS = 4.0
+_GRACE_SECONDS = 6.0
+"""Longer than a runner takes to kill a pi that will not end."""
 
 
 def sweep(run: SupervisorState) -> None:

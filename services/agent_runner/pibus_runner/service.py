@@ -51,10 +51,12 @@ from pibus_runtime.service.process import Service
 from pibus_runtime.service.process_log import log
 from pibus_runtime.site.service import Site, refuse_another_disk
 from pibus_runtime.site.store import SessionStore
+from pibus_runtime.tasks import wait_for
 
 _TEND_SECONDS = 0.2
 _KEEP_SECONDS = 0.5
 _FIRST_SPARE_SECONDS = 4.0  # after the other services' start, and a first scan of usual size
+_SWEEP_SECONDS = 3.0
 _STOP_SECONDS = 8.0
 _STORE_SECONDS = 1.0
 
@@ -93,6 +95,7 @@ class Runner:
         self.notifier = Notifier(self.bus, self.store.site)
         measure(self.pool)
         self._new_work = SiteRequests(self.bus, self.store.site)
+        self._swept = asyncio.Event()
 
     async def start(self) -> None:
         bus, site, runner = self.bus, self.store.site, self.service.id
@@ -136,7 +139,9 @@ class Runner:
         self.service.ready(site)
 
     async def drain(self) -> None:
+        await wait_for(self._swept, _SWEEP_SECONDS)  # a dead runner's agents are ours to end
         pool = self.pool
+        pool.draining = True
         sessions = [s for s in pool.sessions.values() if not s.life.now.in_terminal]
         self.link.close()
         await self.bus.unsubscribe(*self._new_work.subscriptions)
@@ -289,6 +294,7 @@ class Runner:
                 files = []
             except BUS_ERRORS as error:
                 log.debug("sessions are not recovered yet", error=repr(error))
+            self._swept.set()
             await asyncio.sleep(self.service.settings.pibus_lease_ms / 3000)
 
     async def _keep_unfinished(self) -> None:

@@ -53,6 +53,8 @@ class Pool:
         self.registry = Registry(service.bus, site.store, service.id)
         self.returning = Returning()
         self.tabs = Tabs(service.settings.pibus_lease_ms / 1000)
+        self.draining = False
+        """No session is opened and no agent is started any more."""
         self._service = service
         self._site = site
         self._spares = spares
@@ -63,10 +65,6 @@ class Pool:
         self._subscriptions: dict[str, list[Subscription]] = {}
         self._room = asyncio.Lock()
         self._idle_since: dict[str, float] = {}
-
-    @property
-    def draining(self) -> bool:
-        return self._service.stopping.is_set()
 
     @asynccontextmanager
     async def use(self, ref: SessionRef) -> AsyncIterator[Session]:
@@ -138,15 +136,18 @@ class Pool:
     async def shut_down(self, leaving_agents: bool) -> None:
         """A terminal's run goes on in any case."""
 
-        async def end(session: Session) -> None:
+        async def end(key: str) -> None:
+            while key in self._changing:  # one that is being opened may come with a pi
+                await asyncio.wait([self._changing[key]])
+            if (session := self.sessions.get(key)) is None:
+                return
             now = session.life.now
             if now.serving and (leaving_agents or (now.in_terminal and not now.at_rest)):
                 await self._change(session.ref, self._leave(session))
             else:
                 await self.close(session, "shutdown")
 
-        open_ = [session for key, session in self.sessions.items() if key not in self._changing]
-        await asyncio.gather(self._spares.close(), *map(end, open_), *self._changing.values())
+        await asyncio.gather(self._spares.close(), *map(end, {*self.sessions, *self._changing}))
 
     async def _leave(self, session: Session) -> None:
         """The lock goes with this process, and its file tells the next runner where pi is."""
