@@ -12,6 +12,7 @@ STEP_SECONDS = 600
 """How long one run of the user's git, with its hooks, or a set-up command may take."""
 
 Paths = Annotated[list[PathText], Meta(min_length=1, max_length=2000)]
+CHANGE_SECONDS = 2 * STEP_SECONDS + 60.0
 
 
 class InFolder(Message, kw_only=True):

@@ -12,7 +12,7 @@ from litestar.routes import HTTPRoute
 
 from pibus_gateway.context import Gateway
 from pibus_gateway.errors import OperationWithErrors, as_json
-from pibus_gateway.routes import ROUTERS
+from pibus_gateway.routes import handlers
 
 MAX_BODY_BYTES = 2**20
 
@@ -20,7 +20,7 @@ MAX_BODY_BYTES = 2**20
 def create_app(gateway: Gateway) -> Litestar:
     origins = [origin.rstrip("/") for origin in gateway.settings.allowed_origins]
     app = Litestar(
-        ROUTERS,
+        handlers(),
         dependencies={"gateway": Provide(lambda: gateway, sync_to_thread=False)},
         exception_handlers={Exception: as_json},
         cors_config=CORSConfig(allow_origins=origins, allow_credentials=True) if origins else None,

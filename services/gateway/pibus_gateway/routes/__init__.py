@@ -1,47 +1,14 @@
-"""Every route of the gateway. A module with routes exports one router."""
+"""Every route of the gateway: the handlers in this folder's modules, and the forwarded ones."""
 
-from litestar.types import ControllerRouterHandler
+from importlib import import_module
+from pkgutil import iter_modules
 
-from pibus_gateway.routes import (
-    agents,
-    curation,
-    devices,
-    health,
-    history,
-    link,
-    metrics,
-    notify,
-    packages,
-    page,
-    pairing,
-    project,
-    providers,
-    repository,
-    sessions,
-    sign_in,
-    site,
-    sockets,
-    terminals,
-)
+from litestar.handlers import BaseRouteHandler
 
-ROUTERS: list[ControllerRouterHandler] = [
-    agents.router,
-    curation.router,
-    devices.router,
-    health.router,
-    history.router,
-    link.router,
-    metrics.router,
-    notify.router,
-    packages.router,
-    page.router,
-    pairing.router,
-    project.router,
-    providers.router,
-    repository.router,
-    sessions.router,
-    sign_in.router,
-    site.router,
-    sockets.router,
-    terminals.router,
-]
+from pibus_gateway.routes import forwarded
+
+
+def handlers() -> list[BaseRouteHandler]:
+    modules = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
+    values = [value for module in modules for value in vars(module).values()]
+    return [*forwarded.HANDLERS, *(each for each in values if isinstance(each, BaseRouteHandler))]

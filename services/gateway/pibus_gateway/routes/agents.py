@@ -3,7 +3,7 @@
 from pathlib import PurePath
 from urllib.parse import quote
 
-from litestar import Response, Router, get, post
+from litestar import Response, get, post
 from litestar.params import FromQuery, JSONBody
 
 from pibus_gateway.context import Gateway, TheGateway
@@ -24,7 +24,7 @@ class SessionName(Message):
     site: str | None = None
 
 
-@get("/agents")
+@get("/api/agents")
 async def agents(gateway: TheGateway) -> AgentList:
     """The agents of every runner that answers."""
     return await all_agents(gateway)
@@ -40,7 +40,7 @@ async def all_agents(gateway: Gateway) -> AgentList:
     return AgentList(len(found), lists[0].idle_timeout_ms, lists[0].max_lifetime_ms, found)
 
 
-@post("/agents/stop", status_code=200)
+@post("/api/agents/stop", status_code=200)
 async def stop_agent(gateway: TheGateway, data: JSONBody[SessionName]) -> Done:
     """End a session's pi process. A run under way is left as interrupted."""
     session = await gateway.sites.locate(data.file, data.site)
@@ -52,7 +52,7 @@ async def end_agent(gateway: Gateway, site: str, file: str) -> None:
     await gateway.bus.call(runner_api.STOP, site, StopRequest(file), _PI_SECONDS)
 
 
-@get("/export", media_type="text/html")
+@get("/api/export", media_type="text/html")
 async def export(
     gateway: TheGateway, file: FromQuery[str], site: FromQuery[str | None] = None
 ) -> Response[bytes]:
@@ -61,6 +61,3 @@ async def export(
     download = await gateway.bus.call(runner_api.EXPORT, target, FileQuery(file), _PI_SECONDS)
     disposition = f"attachment; filename*=UTF-8''{quote(PurePath(file).stem, safe='')}.html"
     return Response(download.data, headers={"content-disposition": disposition})
-
-
-router = Router("/api", route_handlers=[agents, stop_agent, export])

@@ -1,7 +1,7 @@
 """Renaming, pinning, archiving, deleting and restoring sessions."""
 
 import msgspec
-from litestar import Response, Router, delete, get, post
+from litestar import Response, delete, get, post
 from litestar.params import JSONBody
 
 from pibus_gateway.context import Gateway, TheGateway
@@ -19,7 +19,7 @@ from pibus_runtime.site.indexers import ask
 _STOP_SECONDS = 60.0
 
 
-@post("/session/rename", status_code=200)
+@post("/api/session/rename", status_code=200)
 async def rename(gateway: TheGateway, data: JSONBody[api.Rename]) -> Response[index_api.SessionRow]:
     """Have pi give a saved session a name."""
     if not data.name.strip():
@@ -35,7 +35,7 @@ async def rename(gateway: TheGateway, data: JSONBody[api.Rename]) -> Response[in
     return passed_on(await ask(gateway.bus, index_api.ROW, session.site, query))
 
 
-@post("/session/mark", status_code=200)
+@post("/api/session/mark", status_code=200)
 async def mark(
     gateway: TheGateway, data: JSONBody[api.MarkRequest]
 ) -> Response[index_api.SessionRow]:
@@ -44,8 +44,7 @@ async def mark(
     return passed_on(await ask(gateway.bus, api.MARK, site, data))
 
 
-# In the router of `history`: Litestar wants all methods of a path in one.
-@delete("/", status_code=200)
+@delete("/api/session", status_code=200)
 async def discard(
     gateway: TheGateway, file: Text, site: MaybeText = None
 ) -> Response[api.TrashItem]:
@@ -61,13 +60,13 @@ async def discard(
     return passed_on(await ask(gateway.bus, api.DISCARD, session.site, query, repeatable=False))
 
 
-@get("/trash")
+@get("/api/trash")
 async def trash(gateway: TheGateway, site: MaybeText = None) -> Response[api.TrashList]:
     """The deleted sessions, last deleted first."""
     return passed_on(await (await indexers(gateway, site)).trash())
 
 
-@post("/trash/restore", status_code=200)
+@post("/api/trash/restore", status_code=200)
 async def restore(
     gateway: TheGateway, data: JSONBody[api.TrashRequest]
 ) -> Response[index_api.SessionRow]:
@@ -76,7 +75,7 @@ async def restore(
     return passed_on(await ask(gateway.bus, api.RESTORE, site, data, repeatable=False))
 
 
-@delete("/trash")
+@delete("/api/trash")
 async def erase(gateway: TheGateway, id: Text, site: MaybeText = None) -> None:  # noqa: A002
     """Remove a deleted session for good."""
     request = api.TrashRequest(id, site)
@@ -92,6 +91,3 @@ async def _holder(gateway: Gateway, request: api.TrashRequest) -> str:
             if item.id == request.id:
                 return item.session.site
     return await gateway.sites.pick(request.site)
-
-
-router = Router("/api", route_handlers=[rename, mark, trash, restore, erase])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from litestar import Request, Response, Router, delete, get, post, put
+from litestar import Request, Response, delete, get, post, put
 from litestar.params import JSONBody
 from msgspec.structs import asdict
 
@@ -23,7 +23,7 @@ async def _site_and_path(
     return await gateway.sites.of_folder(cwd, site), cwd
 
 
-@get("/draft")
+@get("/api/draft")
 async def draft(
     gateway: TheGateway,
     file: MaybeText = None,
@@ -34,34 +34,28 @@ async def draft(
     return await gateway.drafts.get(*await _site_and_path(gateway, file, cwd, site))
 
 
-@put("/draft")
+@put("/api/draft")
 async def save_draft(gateway: TheGateway, data: JSONBody[api.DraftUpdate]) -> api.SharedDraft:
     """Store a draft, unless another device has written since `base`. Gives what is stored."""
     site, path = await _site_and_path(gateway, data.file, data.cwd, data.site)
     return await gateway.drafts.save(site, path, data)
 
 
-@get("/attention")
+@get("/api/attention")
 async def attention(gateway: TheGateway, site: MaybeText = None) -> api.AttentionList:
     """The sessions that are unread, waiting or interrupted, newest first."""
     found = await gateway.attention.of_site(site or None)
     return api.AttentionList(sorted(found, key=lambda each: -each.at))
 
 
-@post("/attention/seen", status_code=200)
+@post("/api/attention/seen", status_code=200)
 async def seen(gateway: TheGateway, data: JSONBody[api.Seen]) -> Empty:
     """Mark a session as read on every device."""
     await gateway.attention.update(data.key, lambda old: after_seeing(old, data.at))
     return Empty()
 
 
-@get("/push")
-async def push_key(gateway: TheGateway, site: MaybeText = None) -> Response[api.PushKey]:
-    """The key that a browser subscribes with."""
-    return await ask_runner(gateway, api.PUSH_KEY, Empty(), site)
-
-
-@put("/push")
+@put("/api/push")
 async def subscribe(
     request: Request[Any, SignIn | None, Any],
     gateway: TheGateway,
@@ -73,14 +67,9 @@ async def subscribe(
     return await ask_runner(gateway, api.SUBSCRIBE, subscription, data.site)
 
 
-@delete("/push", status_code=200)
+@delete("/api/push", status_code=200)
 async def unsubscribe(
     gateway: TheGateway, endpoint: Text, site: MaybeText = None
 ) -> Response[Empty]:
     """Stop pushing to a browser."""
     return await ask_runner(gateway, api.UNSUBSCRIBE, api.PushEndpoint(endpoint), site)
-
-
-router = Router(
-    "/api", route_handlers=[draft, save_draft, attention, seen, push_key, subscribe, unsubscribe]
-)

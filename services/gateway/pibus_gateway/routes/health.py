@@ -2,7 +2,7 @@
 
 import asyncio
 
-from litestar import Router, get
+from litestar import get
 
 from pibus_gateway.context import Gateway, TheGateway
 from pibus_gateway.routes.replies import Done
@@ -13,13 +13,13 @@ from pibus_runtime.service.members import Role
 _SECONDS = 1.0
 
 
-@get("/healthz")
+@get("/healthz", security=[{}])
 async def healthz() -> Done:
     """The gateway is alive."""
     return Done()
 
 
-@get("/readyz")
+@get("/readyz", security=[{}])
 async def readyz(gateway: TheGateway) -> Done:
     """A prompt and a listing would be served."""
     await asyncio.gather(_require(gateway, "runner"), _require(gateway, "indexer"))
@@ -29,6 +29,3 @@ async def readyz(gateway: TheGateway) -> Done:
 async def _require(gateway: Gateway, role: Role) -> None:
     if not await gateway.bus.call_each(READY, gateway.sites.ids(role), Empty(), _SECONDS):
         raise Refusal("unavailable", f"No {role} is ready.")
-
-
-router = Router("/", route_handlers=[healthz, readyz], security=[{}])

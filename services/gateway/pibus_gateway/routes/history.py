@@ -9,12 +9,11 @@ from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
 import msgspec
-from litestar import MediaType, Request, Response, Router, get
+from litestar import MediaType, Request, Response, get
 from litestar.params import FromQuery, QueryParameter
 from litestar.response import Stream
 
 from pibus_gateway.context import Gateway, TheGateway
-from pibus_gateway.routes.curation import discard
 from pibus_gateway.routes.parameters import Limit, MaybeText, Text
 from pibus_gateway.routes.replies import passed_on
 from pibus_proto.api import history_api as api
@@ -30,7 +29,7 @@ _PIECES_AHEAD = 3
 """So that the indexer, NATS and the gateway each have one to work on."""
 
 
-@get("/")
+@get("/api/session")
 async def history(
     request: Request[Any, Any, Any],
     gateway: TheGateway,
@@ -56,7 +55,7 @@ async def history(
     return response
 
 
-@get("/export", media_type=_BYTES)
+@get("/api/session/export", media_type=_BYTES)
 async def download(
     gateway: TheGateway,
     file: Text,
@@ -73,7 +72,7 @@ async def download(
     return response
 
 
-@get("/entry")
+@get("/api/session/entry")
 async def whole_entry(
     gateway: TheGateway,
     file: Text,
@@ -87,7 +86,7 @@ async def whole_entry(
     return passed_on(body, _FOR_EVER if digest else None)
 
 
-@get("/image", media_type="*/*")
+@get("/api/session/image", media_type="*/*")
 async def image(
     gateway: TheGateway,
     file: Text,
@@ -104,7 +103,7 @@ async def image(
     return Response(picture.data, media_type=kind, headers=_FOR_EVER if digest else None)
 
 
-@get("/tree")
+@get("/api/session/tree")
 async def tree(
     gateway: TheGateway,
     file: Text,
@@ -117,7 +116,7 @@ async def tree(
     return passed_on(await ask(gateway.bus, api.TREE, site, api.TreeQuery(file, brief, internal)))
 
 
-@get("/outline")
+@get("/api/session/outline")
 async def outline(
     gateway: TheGateway, file: Text, leaf: MaybeText = None, site: MaybeText = None
 ) -> Response[api.BranchOutline]:
@@ -150,8 +149,3 @@ async def _stream(
         for task in asked:
             task.cancel()
         await asyncio.gather(*asked, return_exceptions=True)
-
-
-router = Router(
-    "/api/session", route_handlers=[history, download, whole_entry, image, tree, outline, discard]
-)

@@ -1,6 +1,6 @@
 """The metrics of every service on the bus, also of those that have no port."""
 
-from litestar import Response, Router, get
+from litestar import Response, get
 
 from pibus_gateway.context import TheGateway
 from pibus_proto.api.methods import Empty
@@ -21,6 +21,3 @@ async def all_metrics(gateway: TheGateway) -> Response[bytes]:
         for id_, readings in answers.items()
     ]
     return Response(metrics.render(found), headers={"content-type": metrics.CONTENT_TYPE})
-
-
-router = Router("/", route_handlers=[all_metrics])

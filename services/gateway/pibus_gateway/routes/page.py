@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from litestar import Request, Response, Router, get
+from litestar import Request, Response, get
 from litestar.params import FromPath
 
 from pibus_gateway.context import TheGateway
@@ -39,7 +39,7 @@ def static_file(path: str) -> Path | None:
     return file if os.path.isfile(file) else None  # noqa: PTH113 (no error for a name too long)
 
 
-@get("/")
+@get("/", include_in_schema=False)
 async def index(request: Request[Any, Any, Any], gateway: TheGateway) -> Response[bytes]:
     if (token := request.query_params.get("token")) is None:
         return await _file(request, "index.html")
@@ -54,7 +54,7 @@ async def index(request: Request[Any, Any, Any], gateway: TheGateway) -> Respons
     return Response(b"", status_code=303, headers={"location": location}, cookies=cookies)
 
 
-@get(["/{name:str}", "/assets/{name:str}"])
+@get(["/{name:str}", "/assets/{name:str}"], include_in_schema=False)
 async def asset(request: Request[Any, Any, Any], name: FromPath[str]) -> Response[bytes]:
     return await _file(request, request.scope["path"])
 
@@ -84,6 +84,3 @@ def _policy_for(page: bytes) -> str:
     digests = (sha256(script).digest() for script in _INLINE_SCRIPT.findall(page))
     allowed = "".join(f" 'sha256-{b64encode(digest).decode()}'" for digest in digests)
     return f"{POLICY}; script-src 'self'{allowed}"
-
-
-router = Router("/", route_handlers=[index, asset], include_in_schema=False)

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 import segno
-from litestar import Request, Router, delete, get, post, put
+from litestar import Request, delete, get, post, put
 from litestar.params import JSONBody
 from msgspec import Meta
 from msgspec.structs import asdict
@@ -27,7 +27,7 @@ class PairingLink(api.Pairing):
     """The link's QR code, as a `data:` address."""
 
 
-@post("/pair", status_code=200)
+@post("/api/devices/pair", status_code=200)
 async def pair(
     request: Request[Any, SignIn | None, Any],
     gateway: TheGateway,
@@ -40,24 +40,21 @@ async def pair(
     return PairingLink(**asdict(pairing), link=link, qr=qr)
 
 
-@get("/")
+@get("/api/devices")
 async def devices(request: Request[Any, SignIn | None, Any], gateway: TheGateway) -> api.DeviceList:
     """The browsers that are signed in, last used first."""
     return await gateway.sign_ins.devices(request.auth.id if request.auth else None)
 
 
-@put("/")
+@put("/api/devices")
 async def rename_device(gateway: TheGateway, data: JSONBody[api.DeviceName]) -> Done:
     """Give a device another name."""
     await gateway.sign_ins.rename(data.id, data.name.strip())
     return Done()
 
 
-@delete("/", status_code=200)
+@delete("/api/devices", status_code=200)
 async def revoke(gateway: TheGateway, id: Text) -> Done:  # noqa: A002
     """End a device's sign-in. Its browser erases what it holds of pibus when it next connects."""
     await gateway.sign_ins.revoke(id)
     return Done()
-
-
-router = Router("/api/devices", route_handlers=[pair, devices, rename_device, revoke])

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from litestar import Request, Response, Router, get, post, put
+from litestar import Request, Response, get, post, put
 from litestar.di import NamedDependency, Provide
 from litestar.params import JSONBody, QueryParameter
 
@@ -24,9 +24,10 @@ async def _compared(
 
 
 Compared = NamedDependency[api.ChangesQuery]
+_COMPARING = {"compared": Provide(_compared)}
 
 
-@get("/project/changes")
+@get("/api/project/changes", dependencies=_COMPARING)
 async def changes(
     gateway: TheGateway, compared: Compared, site: MaybeText = None
 ) -> Response[api.Changes]:
@@ -34,7 +35,7 @@ async def changes(
     return await ask_runner(gateway, api.CHANGES, compared, site, compared.cwd)
 
 
-@get("/project/diff")
+@get("/api/project/diff", dependencies=_COMPARING)
 async def diff(
     gateway: TheGateway, compared: Compared, site: MaybeText = None
 ) -> Response[api.Patch]:
@@ -42,7 +43,7 @@ async def diff(
     return await ask_runner(gateway, api.PATCH, compared, site, compared.cwd)
 
 
-@get("/project/steps")
+@get("/api/project/steps")
 async def steps(
     gateway: TheGateway, file: Text, cwd: Text = "", site: MaybeText = None
 ) -> Response[api.FileSteps]:
@@ -50,7 +51,7 @@ async def steps(
     return await ask_runner(gateway, api.FILE_STEPS, api.ChangesQuery(cwd, file=file), site, cwd)
 
 
-@get("/project/folder")
+@get("/api/project/folder")
 async def folder(
     gateway: TheGateway, path: Text = "", cwd: Text = "", site: MaybeText = None
 ) -> Response[api.FolderListing]:
@@ -58,7 +59,7 @@ async def folder(
     return await ask_runner(gateway, api.LIST_FOLDER, api.ProjectPath(cwd, path), site, cwd)
 
 
-@get("/project/file")
+@get("/api/project/file", dependencies=_COMPARING)
 async def file(
     gateway: TheGateway, compared: Compared, site: MaybeText = None
 ) -> Response[api.FileContent]:
@@ -66,7 +67,7 @@ async def file(
     return await ask_runner(gateway, api.READ_FILE, compared, site, compared.cwd)
 
 
-@put("/project/file", request_max_body_size=8 * 2**20)
+@put("/api/project/file", request_max_body_size=8 * 2**20)
 async def save_file(
     gateway: TheGateway, data: JSONBody[api.SavedText]
 ) -> Response[api.FileContent]:
@@ -74,7 +75,7 @@ async def save_file(
     return await ask_runner(gateway, api.SAVE_FILE, data, data.site, data.cwd)
 
 
-@get("/project/find")
+@get("/api/project/find")
 async def find(
     gateway: TheGateway,
     q: Text = "",
@@ -86,21 +87,13 @@ async def find(
     return await ask_runner(gateway, api.FIND_FILES, api.FileSearch(cwd, q, limit), site, cwd)
 
 
-@get("/project/trust")
+@get("/api/project/trust")
 async def trust(gateway: TheGateway, cwd: Text = "", site: MaybeText = None) -> Response[api.Trust]:
     """What pi loads only from a trusted project, and whether this one is."""
     return await ask_runner(gateway, api.TRUST, FolderQuery(cwd), site, cwd)
 
 
-@post("/project/trust", status_code=200)
-async def decide_trust(
-    gateway: TheGateway, data: JSONBody[api.TrustDecision]
-) -> Response[api.Trust]:
-    """Save the decision in pi's trust.json, and restart the project's agents once they are idle."""
-    return await ask_runner(gateway, api.DECIDE_TRUST, data, data.site, data.cwd)
-
-
-@get("/folders")
+@get("/api/folders")
 async def folders(
     gateway: TheGateway, path: Text = "~", site: MaybeText = None
 ) -> Response[api.FolderListing]:
@@ -108,7 +101,7 @@ async def folders(
     return await ask_runner(gateway, api.SUBFOLDERS, FolderQuery(path), site, path)
 
 
-@post("/folders", status_code=200)
+@post("/api/folders", status_code=200)
 async def make_folder(
     gateway: TheGateway, data: JSONBody[api.NewFolder]
 ) -> Response[api.SavedPath]:
@@ -116,7 +109,7 @@ async def make_folder(
     return await ask_runner(gateway, api.MAKE_FOLDER, data, data.site, data.parent)
 
 
-@post("/uploads", status_code=200, request_max_body_size=api.UPLOAD_BYTES)
+@post("/api/uploads", status_code=200, request_max_body_size=api.UPLOAD_BYTES)
 async def upload(
     request: Request[Any, Any, Any],
     gateway: TheGateway,
@@ -126,13 +119,3 @@ async def upload(
 ) -> Response[api.SavedPath]:
     """Save the request's body as a file that the agents of the project's site can read."""
     return await ask_runner(gateway, api.UPLOAD, api.Upload(name, await request.body()), site, cwd)
-
-
-router = Router(
-    "/api",
-    dependencies={"compared": Provide(_compared)},
-    route_handlers=[
-        *(changes, diff, steps, folder, file, save_file, find, trust, decide_trust),
-        *(folders, make_folder, upload),
-    ],
-)

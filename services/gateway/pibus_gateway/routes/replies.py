@@ -9,7 +9,7 @@ from pibus_proto.api.methods import Method, Reply, Request
 from pibus_proto.wire import Message
 from pibus_runtime.site.indexers import Indexers
 
-_RUNNER_SECONDS = 60.0
+RUNNER_SECONDS = 60.0
 
 
 class Done(Message):
@@ -35,7 +35,7 @@ async def ask_runner(
     query: Request,
     site: str | None,
     cwd: str = "",
-    seconds: float = _RUNNER_SECONDS,
+    seconds: float = RUNNER_SECONDS,
 ) -> Response[Reply]:
     """Ask a runner of the site that was named, or that has the folder."""
     target = await gateway.sites.of_folder(cwd, site)

@@ -2,7 +2,7 @@
 
 from pathlib import PurePath
 
-from litestar import Response, Router, delete, get, post
+from litestar import Response, delete, get, post
 from litestar.params import FromQuery, JSONBody
 
 from pibus_gateway.context import Gateway, TheGateway
@@ -12,52 +12,14 @@ from pibus_gateway.routes.replies import ask_runner
 from pibus_proto.api import repository_api as api
 from pibus_proto.api.runner_api import AgentInfo
 
-_SECONDS = 2 * api.STEP_SECONDS + 60.0
 
-
-@get("/checkout")
-async def checkout(
-    gateway: TheGateway, cwd: Text = "", site: MaybeText = None
-) -> Response[api.Checkout]:
-    """The folder's branch, and how much of its work is not committed, merged or pushed."""
-    return await ask_runner(gateway, api.CHECKOUT, api.InFolder(cwd=cwd), site, cwd)
-
-
-@post("/commit", status_code=200)
-async def commit(gateway: TheGateway, data: JSONBody[api.NewCommit]) -> Response[api.Ran]:
-    """Commit files as they are on disk. Whatever else is staged stays so."""
-    return await ask_runner(gateway, api.COMMIT, data, data.site, data.cwd, _SECONDS)
-
-
-@post("/push", status_code=200)
-async def push(gateway: TheGateway, data: JSONBody[api.InFolder]) -> Response[api.Ran]:
-    """Push the folder's branch."""
-    return await ask_runner(gateway, api.PUSH, data, data.site, data.cwd, _SECONDS)
-
-
-@get("/worktrees")
-async def worktrees(
-    gateway: TheGateway, cwd: Text = "", site: MaybeText = None
-) -> Response[api.Worktrees]:
-    """The repository's checkout and its worktrees."""
-    return await ask_runner(gateway, api.WORKTREES, api.InFolder(cwd=cwd), site, cwd)
-
-
-@post("/worktrees", status_code=200)
-async def add_worktree(
-    gateway: TheGateway, data: JSONBody[api.NewWorktree]
-) -> Response[api.MadeWorktree]:
-    """Make a worktree on a new branch, and set it up."""
-    return await ask_runner(gateway, api.ADD_WORKTREE, data, data.site, data.cwd, _SECONDS)
-
-
-@get("/worktrees/losses")
+@get("/api/project/worktrees/losses")
 async def losses(gateway: TheGateway, cwd: Text, site: MaybeText = None) -> Response[api.Losses]:
     """The work that only this worktree has."""
     return await ask_runner(gateway, api.LOSSES, api.InFolder(cwd=cwd), site, cwd)
 
 
-@delete("/worktrees", status_code=200)
+@delete("/api/project/worktrees", status_code=200)
 async def remove_worktree(
     gateway: TheGateway,
     path: Text,
@@ -69,19 +31,19 @@ async def remove_worktree(
     target = await gateway.sites.of_folder(cwd or path, site)
     agents = await _agents_of(gateway, target)
     request = api.Removal(path, cwd, force, _worked_in(agents))
-    removed = await gateway.bus.call(api.REMOVE_WORKTREE, target, request, _SECONDS)
+    removed = await gateway.bus.call(api.REMOVE_WORKTREE, target, request, api.CHANGE_SECONDS)
     for agent in agents:
         if PurePath(agent.cwd).is_relative_to(removed.path):
             await end_agent(gateway, target, agent.file)
     return removed
 
 
-@post("/worktrees/merge", status_code=200)
+@post("/api/project/worktrees/merge", status_code=200)
 async def merge(gateway: TheGateway, data: JSONBody[api.InFolder]) -> api.Merged:
     """Merge a worktree's branch into its base, or name the files that conflict."""
     target = await gateway.sites.of_folder(data.cwd, data.site)
     busy = _worked_in(await _agents_of(gateway, target))
-    return await gateway.bus.call(api.MERGE, target, api.Merge(data.cwd, busy), _SECONDS)
+    return await gateway.bus.call(api.MERGE, target, api.Merge(data.cwd, busy), api.CHANGE_SECONDS)
 
 
 def _worked_in(agents: list[AgentInfo]) -> list[str]:
@@ -91,18 +53,3 @@ def _worked_in(agents: list[AgentInfo]) -> list[str]:
 
 async def _agents_of(gateway: Gateway, site: str) -> list[AgentInfo]:
     return [agent for agent in (await all_agents(gateway)).agents if agent.site == site]
-
-
-router = Router(
-    "/api/project",
-    route_handlers=[
-        checkout,
-        commit,
-        push,
-        worktrees,
-        add_worktree,
-        losses,
-        remove_worktree,
-        merge,
-    ],
-)

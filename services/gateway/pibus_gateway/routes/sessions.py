@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Annotated
 
-from litestar import Response, Router, get
+from litestar import Response, get
 from litestar.params import FromQuery, QueryParameter
 
 from pibus_gateway.context import TheGateway
@@ -12,7 +12,7 @@ from pibus_gateway.routes.replies import indexers, passed_on
 from pibus_proto.api import index_api as api
 
 
-@get("/projects")
+@get("/api/projects")
 async def projects(gateway: TheGateway, site: MaybeText = None) -> Response[api.ProjectList]:
     """The folders that have sessions, last updated first."""
     if not site:
@@ -20,7 +20,7 @@ async def projects(gateway: TheGateway, site: MaybeText = None) -> Response[api.
     return passed_on(await (await indexers(gateway, site)).projects())
 
 
-@get("/sessions")
+@get("/api/sessions")
 async def sessions(
     gateway: TheGateway,
     cwd: Text = "",
@@ -41,7 +41,7 @@ async def sessions(
     return passed_on(await (await indexers(gateway, site)).sessions(query))
 
 
-@get("/search")
+@get("/api/search")
 async def search(
     gateway: TheGateway,
     q: Annotated[str, QueryParameter(max_length=api.QUERY_CHARACTERS)],
@@ -58,7 +58,7 @@ async def search(
     return passed_on(await (await indexers(gateway, site, file)).search(query))
 
 
-@get("/usage")
+@get("/api/usage")
 async def usage(
     gateway: TheGateway,
     cwd: MaybeText = None,
@@ -72,6 +72,3 @@ async def usage(
     days = (day.isoformat() if day else None for day in (since, until))
     query = api.UsageQuery(cwd or None, file or None, next(days), next(days), tz)
     return passed_on(await (await indexers(gateway, site, file)).usage(query))
-
-
-router = Router("/api", route_handlers=[projects, sessions, search, usage])

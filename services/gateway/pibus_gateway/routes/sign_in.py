@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from litestar import Request, Response, Router, post
+from litestar import Request, Response, post
 from litestar.datastructures import Cookie
 from litestar.params import JSONBody
 
@@ -42,7 +42,7 @@ async def signed_in(
     return _cookie(request, gateway, gateway.auth.cookie(sign_in.id), seconds)
 
 
-@post("/sign-in", status_code=200, request_max_body_size=_MAX_BODY_BYTES)
+@post("/api/sign-in", status_code=200, request_max_body_size=_MAX_BODY_BYTES, security=[{}])
 async def sign_in(
     request: Request[Any, Any, Any], gateway: TheGateway, data: JSONBody[Credentials]
 ) -> Response[Done]:
@@ -51,7 +51,7 @@ async def sign_in(
     return Response(Done(), cookies=[cookie])
 
 
-@post("/sign-out", status_code=200)
+@post("/api/sign-out", status_code=200, security=[{}])
 async def sign_out(request: Request[Any, Any, Any], gateway: TheGateway) -> Response[Done]:
     """End the cookie's sign-in, with its sockets and push subscriptions."""
     if current := await _current(request, gateway):
@@ -73,6 +73,3 @@ def _cookie(request: Request[Any, Any, Any], gateway: Gateway, value: str, secon
         samesite="strict",
         secure=request.scope["scheme"] == "https",
     )
-
-
-router = Router("/api", route_handlers=[sign_in, sign_out], security=[{}])

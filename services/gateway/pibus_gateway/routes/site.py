@@ -1,15 +1,16 @@
-"""The sites on the bus, and their folders."""
+"""The sites on the bus, their folders and their providers."""
 
 from typing import Any
 
-from litestar import Router, get, post
+from litestar import Response, delete, get, post
 from litestar.params import FromQuery, JSONBody
 from msgspec.structs import asdict
 
 from pibus_gateway.context import TheGateway
-from pibus_gateway.routes.replies import Done
+from pibus_gateway.routes.parameters import MaybeText, Short
+from pibus_gateway.routes.replies import Done, ask_runner
 from pibus_gateway.routing.sites import SiteInfo
-from pibus_proto.api import site_api
+from pibus_proto.api import site_api, workspace_api
 from pibus_proto.api.methods import Empty
 from pibus_proto.api.site_api import FolderQuery, SiteConfig
 from pibus_proto.errors import Cause, Code, Refusal
@@ -40,13 +41,13 @@ class BrowserError(Message):
     lineno: Any = None
 
 
-@get("/sites")
+@get("/api/sites")
 async def sites(gateway: TheGateway) -> SiteList:
     """The sites that are online or were lately."""
     return SiteList(await gateway.sites.known())
 
 
-@get("/config")
+@get("/api/config")
 async def config(gateway: TheGateway, site: FromQuery[str | None] = None) -> SiteConfig:
     """A site's home folder and default project."""
     return await gateway.bus.call(
@@ -54,7 +55,7 @@ async def config(gateway: TheGateway, site: FromQuery[str | None] = None) -> Sit
     )
 
 
-@get("/validate-dir")
+@get("/api/validate-dir")
 async def validate_dir(
     gateway: TheGateway, path: FromQuery[str] = "", site: FromQuery[str | None] = None
 ) -> FolderCheck:
@@ -71,7 +72,7 @@ async def validate_dir(
     return FolderCheck(True, folder.path, target)
 
 
-@post("/log-error", status_code=200)
+@post("/api/log-error", status_code=200)
 async def log_error(data: JSONBody[BrowserError]) -> Done:
     """Write a browser's error to the gateway's log."""
     # As `repr`, so that line breaks and terminal escapes stay text.
@@ -79,4 +80,11 @@ async def log_error(data: JSONBody[BrowserError]) -> Done:
     return Done()
 
 
-router = Router("/api", route_handlers=[sites, config, validate_dir, log_error])
+@delete("/api/providers", status_code=200)
+async def remove_provider(
+    gateway: TheGateway, provider: Short, site: MaybeText = None
+) -> Response[Empty]:
+    """Take a provider's credential and endpoint out of pi's files."""
+    return await ask_runner(
+        gateway, workspace_api.REMOVE_PROVIDER, workspace_api.ProviderName(provider), site
+    )

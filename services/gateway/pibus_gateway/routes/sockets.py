@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from litestar import Router, WebSocket, websocket
+from litestar import WebSocket, websocket
 from nats.aio.msg import Msg
 
 from pibus_gateway.context import Gateway, TheGateway
@@ -73,6 +73,3 @@ async def accepted(socket: WebSocket[Any, Any, Any], lines: bool) -> AsyncIterat
         client.tell(Error.of(refusal))
         if client.wire.is_open:
             await socket.close(_CLOSE_CODES.get(refusal.code, _POLICY_VIOLATION), refusal.code)
-
-
-router = Router("/", route_handlers=[session_socket, notice_socket])

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from litestar import Response, Router, WebSocket, delete, get, post, websocket
-from litestar.params import JSONBody
+from litestar import WebSocket, delete, get, websocket
 
 from pibus_gateway.context import Gateway, TheGateway
 from pibus_gateway.live.terminal_socket import TerminalSocket
 from pibus_gateway.routes.parameters import MaybeText, Short, Text
-from pibus_gateway.routes.replies import Done, ask_runner
+from pibus_gateway.routes.replies import Done
 from pibus_gateway.routes.sockets import accepted
 from pibus_proto.api import terminals_api as api
 from pibus_proto.api.methods import Empty
@@ -17,14 +16,6 @@ from pibus_runtime.bus.client import RESTART_SECONDS
 from pibus_runtime.retry import retry
 
 _RUNNER_SECONDS = 2.0
-
-
-@post("/api/terminals", status_code=200)
-async def open_terminal(
-    gateway: TheGateway, data: JSONBody[api.NewTerminal]
-) -> Response[api.Terminal]:
-    """Start the user's shell in a folder."""
-    return await ask_runner(gateway, api.OPEN, data, data.site, data.cwd)
 
 
 @get("/api/terminals")
@@ -71,6 +62,3 @@ async def _listed(gateway: Gateway, site: str | None, cwd: str | None) -> list[a
         return sorted(found.values(), key=lambda terminal: terminal.started_at)
 
     return await retry(ask, Refusal, seconds=RESTART_SECONDS, pause=0.1)
-
-
-router = Router("/", route_handlers=[open_terminal, terminals, end_terminal, terminal_socket])
