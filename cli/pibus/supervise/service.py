@@ -3,6 +3,7 @@
 Everything imported here is paid for four times, in start-up time and in memory.
 """
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -19,7 +20,10 @@ from pibus_runtime.service.settings import SettingError, Settings, load
 
 def run(role: Role, settings: Settings, pi: list[str], reports: int | None = None) -> None:
     """Serve until stopped. Once the bus lists the service, write a line to `reports`."""
+    gc.disable()  # collecting while importing finds nothing, and takes a tenth of the time
     serve = import_module(f"pibus_{role}.service").serve
+    gc.freeze()
+    gc.enable()
 
     async def serve_and_report(service: runtime.Service) -> None:
         def listed(member: Member) -> None:
