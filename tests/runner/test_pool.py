@@ -121,6 +121,16 @@ async def test_a_spare_serves_the_first_prompt_unless_settings_have_changed(
     await until(lambda: len(pi_processes(pibus)) == 3)  # two agents and one spare
 
 
+async def test_with_no_spares_queries_and_the_prompt_share_a_pi(start_pibus, open_tab):
+    pibus = start_pibus(env={"PIBUS_SPARE_AGENTS": 0})
+    tab = await open_tab(pibus, cwd=pibus.project)
+    await tab.data("get_available_models")
+    (asked,) = pi_processes(pibus)
+    await tab.data("get_commands")
+    await tab.run("hello")
+    assert pi_processes(pibus) == [asked] == [pibus.agent_of(tab.file)]
+
+
 async def test_a_spare_that_ended_without_an_error_is_replaced(start_pibus, open_tab):
     pibus = start_pibus(env={"PIBUS_SPARE_AGENTS": 1}, start=False)
     (pibus.agent / "extensions").mkdir()

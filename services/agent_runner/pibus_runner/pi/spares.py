@@ -25,6 +25,8 @@ from pibus_runtime.tasks import Tasks
 T = TypeVar("T")
 
 _UNUSED_SECONDS = 300.0
+_AFTER_QUERY_SECONDS = 10.0
+"""Where no spares are wanted, a pi that answered a query stays for the next, or for a prompt."""
 _REPLACE_AFTER_SECONDS = 0.3  # starting the next one must not slow this one's first word
 
 
@@ -49,7 +51,8 @@ class Spares:
     def __init__(self, launcher: Launcher, limit: int, idle_seconds: float) -> None:
         self._launcher = launcher
         self._limit = limit
-        self._unused_seconds = min(idle_seconds or _UNUSED_SECONDS, _UNUSED_SECONDS)
+        longest = _UNUSED_SECONDS if limit else _AFTER_QUERY_SECONDS
+        self._unused_seconds = min(idle_seconds or longest, longest)
         self._spares: dict[Path, _Spare] = {}
         self._tasks = Tasks()
         self._stopping: set[asyncio.Task[None]] = set()
@@ -98,9 +101,8 @@ class Spares:
         return pi
 
     def trim(self) -> None:
-        by_use = sorted(self._spares.items(), key=lambda pair: -pair[1].used)
-        for rank, (cwd, spare) in enumerate(by_use):
-            if rank >= self._limit or time.monotonic() > spare.used + self._unused_seconds:
+        for cwd, spare in list(self._spares.items()):
+            if time.monotonic() > spare.used + self._unused_seconds:
                 self._discard(cwd)
 
     def discard_all(self) -> None:
