@@ -1,9 +1,12 @@
 """Fixtures made of the real parts: pibus, pi and nats-server, with the scripted model."""
 
+import os
+import shlex
 import sys
 from contextlib import ExitStack
-from functools import cache
+from pathlib import Path
 
+import playwright
 import pytest
 
 from tests.support.instance import Instance
@@ -31,6 +34,19 @@ def pytest_collection_modifyitems(config, items):
         sys.addaudithook(skip_on_process)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def quick_node(tmp_path_factory):
+    """Starting pi is the suite's largest cost. It takes a fifth less with a large young heap on
+    Node's own build, which comes with Playwright. `make test-installs` uses the one pibus fetches.
+    """
+    real = shlex.quote(str(Path(playwright.__file__).with_name("driver") / "node"))
+    node = tmp_path_factory.mktemp("bin") / "node"
+    heap = "--min-semi-space-size=64 --max-semi-space-size=64"
+    node.write_text(f'#!/bin/sh\nexec {real} {heap} "$@"\n')
+    node.chmod(0o755)
+    os.environ["PATH"] = f"{node.parent}{os.pathsep}{os.environ['PATH']}"
+
+
 @pytest.fixture(scope="session")
 def shared_model():
     with Model() as model:
@@ -47,25 +63,16 @@ def model(shared_model):
 
 @pytest.fixture(scope="session")
 def shared_pibus(tmp_path_factory, shared_model):
-    @cache
-    def shared(has_spares):
-        folder, env = tmp_path_factory.mktemp("pibus"), {} if has_spares else _NO_SPARES
-        return stack.enter_context(Instance(folder, shared_model, env=env))
-
-    with ExitStack() as stack:
-        yield shared
+    with Instance(tmp_path_factory.mktemp("pibus"), shared_model, env=_NO_SPARES) as instance:
+        yield instance
 
 
 @pytest.fixture
 def pibus(request, shared_pibus, model):
-    """Shared by a worker's tests, so work in `project`, and kill nothing.
-
-    Tests in a browser have the default settings. The others have no spare pi.
-    """
-    instance = shared_pibus("visit" in request.fixturenames)
-    _show_log_on_failure(request, instance)
-    instance.wait_ready()
-    return instance
+    """Shared by a worker's tests, so work in `project`, and kill nothing. It has no spare pi."""
+    _show_log_on_failure(request, shared_pibus)
+    shared_pibus.wait_ready()
+    return shared_pibus
 
 
 @pytest.fixture

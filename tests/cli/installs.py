@@ -19,6 +19,11 @@ ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.timeout(900)
 
 
+@pytest.fixture(scope="session")
+def quick_node():
+    """Not here: these run on the Node that a user gets."""
+
+
 def run(*command):
     subprocess.run(command, check=True)
 

@@ -182,7 +182,7 @@ def stored_recording():
 
 @pytest.fixture(scope="module")
 def recording(shared_pibus, shared_model):
-    recording = asyncio.run(eventful_session(shared_pibus(False), shared_model))
+    recording = asyncio.run(eventful_session(shared_pibus, shared_model))
     for entry in recording.entries:  # pi's system prompt, which no rule looks at
         if entry.get("message", {}).get("role") == "system":
             entry["message"] = {"role": "system", "content": ""}

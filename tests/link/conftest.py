@@ -16,7 +16,7 @@ def linked_pibus(tmp_path_factory, shared_model):
 @pytest.fixture
 def shared_pibus(linked_pibus):
     """Here `pibus` has the link installed, and may have its runner killed."""
-    return lambda _: linked_pibus
+    return linked_pibus
 
 
 @pytest.fixture

@@ -70,7 +70,7 @@ def _handler(address: str, method: Method[Any, Any], description: str) -> HTTPRo
     ask: Callable[..., Awaitable[Any]]
     ask = of_site if method.request is Empty else of_folder if verb == "GET" else with_body
     # Litestar checks a request, and describes the route, by these.
-    with_body.__annotations__["data"] = JSONBody[method.request]  # type: ignore[name-defined]
+    with_body.__annotations__["data"] = JSONBody[method.request]  # type: ignore[misc,name-defined]
     ask.__annotations__["return"] = Response[method.reply]  # type: ignore[name-defined]
     ask.__name__, ask.__doc__ = method.name, description
     return route(f"/api/{path}", http_method=verb, status_code=200)(ask)  # type: ignore[arg-type]
