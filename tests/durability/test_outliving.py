@@ -94,6 +94,18 @@ async def test_a_pi_whose_session_has_gone_to_another_ends_itself_and_writes_no_
     await tab.until(lambda: tab.screen.interruption)
 
 
+async def test_the_end_of_a_pi_that_was_taken_over_has_no_exit_code(start_pibus, model, open_tab):
+    pibus = start_pibus()
+    tab = await open_tab(pibus, cwd=pibus.project)
+    await half_an_answer(tab, model)
+    await asyncio.to_thread(pibus.kill, "runner")
+    await asyncio.to_thread(pibus.wait_ready)
+    await tab.data("get_state")
+    pibus.agent_of(tab.file).kill()
+    interruption = await tab.until(lambda: tab.screen.interruption)
+    assert interruption["error"] == "pi has exited, and its exit code is not known."
+
+
 @pytest.mark.parametrize("moment", ["pibus_rpc.site.*.probe", "$KV.pibus_leases_v1.>"])
 async def test_a_runner_that_is_stopped_as_it_takes_over_ends_the_agents(
     start_pibus, model, open_tab, moment

@@ -8,6 +8,14 @@ from tests.workspace.helpers import repository, write
 from tests.workspace.test_undo import bash, read
 
 CODE = "".join(f"def f{n}(): return {n}\n" for n in range(1, 61))
+HOLD_COMMANDS = """() => {
+  const { send } = WebSocket.prototype, held = [];
+  WebSocket.prototype.send = function (data) { held.push([this, data]); };
+  return () => {
+    WebSocket.prototype.send = send;
+    for (const [socket, data] of held) socket.send(data);
+  };
+}"""
 
 
 @pytest.mark.parametrize("device", [DESKTOP, PHONE | {"color_scheme": "dark"}], ids=["pc", "phone"])
@@ -42,7 +50,10 @@ def test_a_turn_is_reviewed_commented_on_and_undone(pibus, project, visit, model
 
     write(project, {"gone": "mine\n"})
     edited = read(project)
+    sending = page.evaluate_handle(HOLD_COMMANDS)
     user.conversation.get_by_role("button", name="Undo").first.click()
+    expect(page.get_by_role("dialog").locator(".spin")).to_be_visible()
+    sending.evaluate("(goOn) => goOn()")
     page.get_by_label("Also take back everything after it").check()
     expect(page.get_by_role("dialog")).to_contain_text("1 file has been changed since")
     assert (serious_faults(user), read(project)) == ([], edited)
