@@ -98,10 +98,11 @@ async def test_the_end_of_a_pi_that_was_taken_over_has_no_exit_code(start_pibus,
     pibus = start_pibus()
     tab = await open_tab(pibus, cwd=pibus.project)
     await half_an_answer(tab, model)
+    pi = pibus.agent_of(tab.file)
     await asyncio.to_thread(pibus.kill, "runner")
     await asyncio.to_thread(pibus.wait_ready)
-    await tab.data("get_state")
-    pibus.agent_of(tab.file).kill()
+    await tab.data("get_session_stats")  # which only pi can answer
+    pi.kill()
     interruption = await tab.until(lambda: tab.screen.interruption)
     assert interruption["error"] == "pi has exited, and its exit code is not known."
 

@@ -61,7 +61,7 @@ async def open_index(settings: Settings) -> AsyncIterator[QueryHandlers]:
         session_files.listeners.append(listing.update)
         watcher = StoreWatcher(store, session_files, listing, progress)
         stack.push_async_callback(watcher.tasks.close)
-        jobs = [watcher.work_off(catalog), _keep_saving(catalog, watcher)]
+        jobs = [watcher.find_titles(), watcher.work_off(catalog), _keep_saving(catalog, watcher)]
         async with running(*jobs, search_updater.work_off()):
             yield QueryHandlers(
                 store, session_files, listing, watcher, search_updater, texts, progress

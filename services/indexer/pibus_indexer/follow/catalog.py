@@ -7,9 +7,7 @@ columns, a block to a row: a row each would make a first scan several times slow
 import asyncio
 import sqlite3
 import zlib
-from array import array
 from collections.abc import AsyncIterator
-from itertools import groupby
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,6 +15,7 @@ import msgspec
 
 from pibus_indexer.database import Database, is_damage
 from pibus_indexer.follow.disk import Stamp
+from pibus_indexer.format.payments import sums
 from pibus_indexer.format.reader import Reader, Summary
 from pibus_indexer.format.tree import Columns, Links, Tree
 from pibus_proto.errors import Refusal
@@ -27,7 +26,7 @@ T = TypeVar("T")
 _VERSION = 3
 _BLOCK_ENTRIES = 2048
 _FILES_AT_ONCE = 100
-_QUARTERS_AT_ONCE = 96
+_QUARTERS_AT_ONCE = 200
 _LINKS = -1  # the block before the first
 _SCHEMA = """
 CREATE TABLE files (file TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
@@ -36,16 +35,26 @@ CREATE TABLE blocks (
     PRIMARY KEY (generation, first)
 );
 CREATE TABLE payments (
-    generation TEXT NOT NULL, quarter INTEGER NOT NULL, model TEXT NOT NULL, data BLOB NOT NULL,
+    generation TEXT NOT NULL, quarter INTEGER NOT NULL, model TEXT NOT NULL,
+    calls, input, output, cache_read, cache_write, cost, data BLOB NOT NULL,
     PRIMARY KEY (generation, quarter, model)
 );
 CREATE INDEX payments_by_time ON payments (quarter, model)
 """
-_ADD_PAYMENTS = """INSERT INTO payments VALUES (?, ?, ?, ?) ON CONFLICT (generation, quarter, model)
-DO UPDATE SET data = CAST(data || excluded.data AS BLOB)"""
-_NEXT_PAYMENTS = """SELECT quarter, model, generation, data FROM payments WHERE quarter IN (
+_ADD_PAYMENTS = """INSERT INTO payments VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+ON CONFLICT (generation, quarter, model) DO UPDATE SET calls = calls + ?4, input = input + ?5,
+    output = output + ?6, cache_read = cache_read + ?7, cache_write = cache_write + ?8,
+    cost = cost + ?9, data = CAST(data || ?10 AS BLOB)"""
+_NEXT_PAYMENTS = """SELECT quarter, model, generation, CASE WHEN (
+    SELECT count(*) FROM payments WHERE quarter = own.quarter AND model = own.model
+) > 1 THEN data END, calls, input, output, cache_read, cache_write, cost
+FROM payments AS own WHERE quarter IN (
     SELECT DISTINCT quarter FROM payments WHERE quarter > :after ORDER BY 1 LIMIT :most
 ) ORDER BY 1, 2"""
+
+PaymentRow = tuple[int, str, str, bytes | None, *tuple[float, ...]]
+"""A quarter of an hour, a model, a generation, its payments, and their `sums`. The payments are
+left out if no other file has any with that quarter and model, so that none can be a copy."""
 
 
 class IndexedFile(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -80,7 +89,7 @@ class Catalog:
         self._lock = asyncio.Lock()
         self._unsaved_files: dict[str, bytes | None] = {}
         self._blocks: dict[tuple[str, int], bytes] = {}
-        self._payments: list[tuple[str, int, str, bytes]] = []
+        self._payments: list[tuple[object, ...]] = []
         self._dropped: set[str] = set()
 
     async def open(self) -> dict[str, IndexedFile]:
@@ -116,7 +125,8 @@ class Catalog:
             columns = tree.columns(first, first + _BLOCK_ENTRIES)
             self._blocks[indexed.generation, first] = _pack(columns)
         for (quarter, model), payments in reader.payments.groups.items():
-            self._payments.append((indexed.generation, quarter, model, payments.tobytes()))
+            row = indexed.generation, quarter, model, *sums(payments), payments.tobytes()
+            self._payments.append(row)
         self.unsaved.set()
 
     def forget(self, file: str, indexed: IndexedFile) -> None:
@@ -144,14 +154,14 @@ class Catalog:
                 return None
         return tree if len(tree) == indexed.count else None
 
-    async def payments(self) -> AsyncIterator[tuple[int, str, dict[str, "array[float]"]]]:
-        """For each quarter of an hour and model, the payments of each generation."""
+    async def payments(self) -> AsyncIterator[list[PaymentRow]]:
+        """By quarter and model, a few whole quarters at a time."""
         await self.flush()
         select, after = self._database.select, -1
         try:
             while rows := select(_NEXT_PAYMENTS, after=after, most=_QUARTERS_AT_ONCE):
-                for (after, model), group in groupby(rows, lambda row: row[:2]):
-                    yield after, model, {name: array("d", data) for *_, name, data in group}
+                yield rows
+                after = rows[-1][0]
         except sqlite3.DatabaseError as error:
             async with self._lock:
                 await self._failed(error)

@@ -9,8 +9,8 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Collection
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Collection, Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
 
 import watchfiles
 
@@ -122,6 +122,16 @@ class StoreWatcher:
                 await asyncio.sleep(_REWATCH_SECONDS)
                 self._scan_now.set()
 
+    async def find_titles(self) -> None:
+        pace = Pace()
+        while await self._titles.filled.wait():
+            if (path := self._titles.newest()) and path not in self._listing.rows:
+                with self._alone_if_it_fails(path), suppress(NoSession):  # gone since the scan
+                    summary, stamp = self._files.glimpse(path)
+                    self._listing.put(path, summary, stamp.modified_ns, counted=False)
+            self._titles.discard(path)
+            await pace.step()
+
     async def work_off(self, catalog: Catalog) -> None:
         while await self._counts.filled.wait():
             count = min(self._counts.bytes // _BYTES_PER_PROCESS, _MOST_PROCESSES)
@@ -138,19 +148,16 @@ class StoreWatcher:
         self, catalog: Catalog, taken: set[str], process: ReadingProcess | None
     ) -> None:
         pace = Pace()
-        while path := (backlog := self._titles or self._counts).newest(but=taken):
+        while path := self._counts.newest(but=taken):
             taken.add(path)
             read = False
-            try:
-                if backlog is self._titles:
-                    self._put_title(path)
-                else:
-                    await self._files.refresh(path, False, path in self._anew, process)
-                    self._anew.discard(path)
-                    read = path in self._files.indexed_files
-            except Exception:  # One file must not keep the others from being read.
-                log.exception("a session cannot be read", key=self._files.key(path))
-            backlog.discard(path)
+            if not process:
+                await self._titles.emptied.wait()
+            with self._alone_if_it_fails(path):
+                await self._files.refresh(path, False, path in self._anew, process)
+                self._anew.discard(path)
+                read = path in self._files.indexed_files
+            self._counts.discard(path)
             taken.remove(path)
             if read:  # Its events were ignored while it was in the backlog.
                 self._take({path: disk.stamp_of(path)}, ())
@@ -179,13 +186,12 @@ class StoreWatcher:
         finally:
             stop.set()
 
-    def _put_title(self, path: str) -> None:
-        if path not in self._listing.rows:
-            try:
-                summary, stamp = self._files.glimpse(path)
-            except NoSession:
-                return  # gone since the scan
-            self._listing.put(path, summary, stamp.modified_ns, counted=False)
+    @contextmanager
+    def _alone_if_it_fails(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception:  # One file must not keep the others from being read.
+            log.exception("a session cannot be read", key=self._files.key(path))
 
     def _changed(self, paths: set[str]) -> None:
         stamps: dict[str, Stamp | None] = {}

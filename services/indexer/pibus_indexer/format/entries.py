@@ -17,6 +17,7 @@ Tokens = Annotated[float, msgspec.Meta(ge=0, le=1e11)]
 Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e4)]
 
 NULL = msgspec.Raw(b"null")
+_EPOCH = datetime.fromtimestamp(0, UTC)
 _LAST_MS = 2**33 * 1000 - 1  # the year 2242
 
 
@@ -169,12 +170,14 @@ def model_of(entry: Entry) -> tuple[str, str] | None:
     return None
 
 
-def time_span(timestamps: list[str]) -> list[int]:
-    """Some of them in `milliseconds`: at least the earliest and the latest."""
-    with suppress(ValueError, TypeError):
-        moments = list(map(datetime.fromisoformat, timestamps))
-        timestamps = [timestamps[moments.index(end(moments))] for end in (min, max)]
-    return list(map(milliseconds, timestamps))
+def all_milliseconds(timestamps: list[str]) -> list[int]:
+    """`milliseconds` of each, in a third of the time."""
+    with suppress(ValueError, TypeError):  # one is no time, or has no zone
+        moments = map(datetime.fromisoformat, timestamps)
+        times = [round((moment - _EPOCH).total_seconds() * 1000) for moment in moments]
+        if min(times) >= 0 and max(times) <= _LAST_MS:
+            return times
+    return [*map(milliseconds, timestamps)]
 
 
 def milliseconds(timestamp: str) -> int:

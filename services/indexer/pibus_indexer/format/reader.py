@@ -10,6 +10,7 @@ import msgspec
 from pibus_indexer.format.entries import (
     Entry,
     EntryMessage,
+    all_milliseconds,
     charge_of,
     clean,
     fields,
@@ -19,7 +20,6 @@ from pibus_indexer.format.entries import (
     preview,
     strict,
     text_of,
-    time_span,
 )
 from pibus_indexer.format.payments import Payments
 from pibus_indexer.format.prompts import take_apart
@@ -38,6 +38,7 @@ _NO_ID = 2
 _OLD_FIELDS = 4
 
 _NOTHING = Entry()
+_ASSISTANT, _MESSAGE, _OTHER = Kind.ASSISTANT, Kind.MESSAGE, Kind.OTHER  # an enum is slow to ask
 _ROLES = {"user": Kind.USER, "assistant": Kind.ASSISTANT, "system": Kind.SYSTEM}
 _TYPES = {
     "custom_message": Kind.MESSAGE,
@@ -195,10 +196,12 @@ class Reader:
             self._bridge(parents[0])
         summary.after_gap = False
         kinds = bytes(
-            _ROLES.get(e.message.role, Kind.MESSAGE)
-            if e.type == "message" and e.message
-            else _TYPES.get(e.type, Kind.OTHER)
-            for e in entries
+            [
+                _ROLES.get(e.message.role, _MESSAGE)
+                if e.type == "message" and e.message
+                else _TYPES.get(e.type, _OTHER)
+                for e in entries
+            ]
         )
         tree.extend(names, parents, summary.position, list(map(len, lines)), kinds, flaws)
         self._sum_up(entries, lines, kinds, first)
@@ -220,16 +223,20 @@ class Reader:
                 break
             if entry.message and entry.message.role == "user":
                 self._take_title(entry.message, entry.timestamp)
-        times = [at or summary.born for at in time_span([entry.timestamp for entry in entries])]
-        summary.earliest = min(summary.earliest, *times)
-        summary.latest = max(summary.latest, *times)
-        for entry, line in zip(entries, lines, strict=True):
-            if (charge := charge_of(entry)) is None:
-                continue
-            if not repeats_subagents(entry, line):
-                self.payments.add(entry, charge, milliseconds(entry.timestamp) or summary.born)
-            summary.tokens += charge.input + charge.output + charge.cache_read + charge.cache_write
-            summary.cost += charge.cost.total if charge.cost else 0
+        times = all_milliseconds([entry.timestamp for entry in entries])
+        if 0 in times:
+            times = [at or summary.born for at in times]
+        summary.earliest = min(summary.earliest, min(times))
+        summary.latest = max(summary.latest, max(times))
+        paid, tokens, cost = [], summary.tokens, summary.cost
+        for entry, line, kind, at in zip(entries, lines, kinds, times, strict=True):
+            if charge := charge_of(entry):
+                if kind == _ASSISTANT or not repeats_subagents(entry, line):
+                    paid.append((entry, charge, at))
+                tokens += charge.input + charge.output + charge.cache_read + charge.cache_write
+                cost += charge.cost.total if charge.cost else 0
+        summary.tokens, summary.cost = tokens, cost
+        self.payments.add(paid)
 
     def _take_title(self, prompt: EntryMessage, timestamp: str) -> None:
         summary, header = self.summary, self.summary.header

@@ -11,6 +11,7 @@ from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator
 from enum import IntEnum
 from itertools import accumulate, count
+from operator import add
 
 import msgspec
 
@@ -255,9 +256,9 @@ class Tree:
     def _name(self, numbers: dict[str, int]) -> None:
         if self._table is not None:
             self._table.update(numbers)
-        names = [name.encode() + _SEPARATOR for name in numbers]
-        self._id_ends.extend(list(accumulate(map(len, names), initial=len(self._ids) - 1))[1:])
-        self._ids += b"".join(names)
+        names = [*map(str.encode, numbers)]
+        self._id_ends.extend(map(add, accumulate(map(len, names)), count(len(self._ids))))
+        self._ids += _SEPARATOR.join(names) + _SEPARATOR
 
     def _link(self, number: int, name: str, parent: str | None) -> None:
         twin = self.find(name)

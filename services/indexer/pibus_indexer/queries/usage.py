@@ -10,11 +10,10 @@ from collections.abc import Collection
 from datetime import datetime
 from functools import cache
 from itertools import chain
-from operator import add
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pibus_indexer.follow.catalog import Catalog, IndexedFile
-from pibus_indexer.format.payments import QUARTER_MS, WIDTH
+from pibus_indexer.format.payments import QUARTER_MS, WIDTH, sums
 from pibus_indexer.pace import Pace
 from pibus_proto.api.index_api import SessionRow, UsageQuery, UsageRow
 from pibus_proto.errors import Refusal
@@ -38,22 +37,26 @@ async def rows(
 
     sessions = sorted(sessions, key=lambda each: (each[1].summary.born, each[0].file))
     owners = {indexed.generation: (rank, row) for rank, (row, indexed) in enumerate(sessions)}
-    sums: dict[tuple[str, str, str, str, str], list[float]] = defaultdict(lambda: [0.0] * WIDTH)
-    pace = Pace()
-    async for quarter, model, groups in catalog.payments():
+    groups: dict[tuple[str, str, str, str, str], list[list[float]]] = defaultdict(list)
+    pace, since, until = Pace(), query.since or "", query.until or "9"
+    async for payments in catalog.payments():
         await pace.step()
-        if not (query.since or "") <= (day := day_of(quarter)) <= (query.until or "9"):
-            continue
-        counted = array("d")
-        for generation in sorted(groups.keys() & owners.keys(), key=lambda name: owners[name][0]):
-            row, own = owners[generation][1], _without(groups[generation], counted)
-            counted += own
-            if own and (folders is None or row.cwd in folders):
-                total = sums[day, row.cwd, model, row.project, row.site]
-                amounts = (sum(own[column::WIDTH]) for column in range(1, WIDTH))
-                total[:] = map(add, total, (len(own) // WIDTH, *amounts))
+        counted: dict[tuple[int, str], array[float]] = {}
+        known = [each for each in payments if each[2] in owners]
+        for quarter, model, generation, data, *amounts in sorted(
+            known, key=lambda p: owners[p[2]][0]
+        ):
+            if data:
+                own, earlier = array("d", data), counted.setdefault((quarter, model), array("d"))
+                if (new := _without(own, earlier)) is not own:
+                    amounts = sums(new)
+                earlier += new
+            row, day = owners[generation][1], day_of(quarter)
+            if amounts[0] and since <= day <= until and (folders is None or row.cwd in folders):
+                groups[day, row.cwd, model, row.project, row.site].append(amounts)
     found = []
-    for (day, cwd, model, project, site), (*counts, cost) in sorted(sums.items()):
+    for (day, cwd, model, project, site), group in sorted(groups.items()):
+        *counts, cost = map(sum, zip(*group, strict=True))
         n, i, o, r, w = map(int, counts)
         spend = n, i, o, r, w, i + o + r + w, round(cost, 9)
         found.append(UsageRow(*spend, site=site, day=day, cwd=cwd, project=project, model=model))

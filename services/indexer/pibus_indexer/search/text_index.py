@@ -4,6 +4,7 @@ import asyncio
 import sqlite3
 from pathlib import Path
 
+import stringzilla
 from msgspec.structs import astuple
 
 from pibus_indexer.database import Database
@@ -94,7 +95,7 @@ class TextIndex:
         except (sqlite3.DatabaseError, Refusal):
             self.damaged.set()
             return everything
-        if not all(term in text for term in clues.terms):
+        if not all(stringzilla.contains(text, term) for term in clues.terms):
             return []
         lines = zip(everything[0], text.split(b"\n"), strict=False)
         longest = max(clues.terms, key=len)

@@ -5,12 +5,16 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from itertools import accumulate
 
+import stringzilla
+
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _REWORDED = re.compile(r'[\x00-\x20"\\/:\ufffd]')
 """What a file may have in another way: by an escape, as bad bytes, or in a skill's markup."""
 _ESCAPED = re.compile(rb"\\u(?!00[01])")
-_ASCII = bytes(range(128))
+_ASCII, _NOT_ASCII_BYTES = bytes(range(128)), bytes(range(128, 256))
+_LOWER_CASE = bytes(range(256)).lower()
+_WINDOW_BYTES = 512
 _MOST_PIECES = 4
 
 _BEFORE, _AFTER = 60, 140  # characters of a snippet
@@ -50,11 +54,12 @@ class SearchText:
 
     def may_be_in(self, data: bytes) -> bool:
         """Rule out most JSON without parsing it."""
-        if all(map(data.lower().__contains__, self._pieces)) or _ESCAPED.search(data):
+        lower = stringzilla.translate(data, _LOWER_CASE)
+        if all(stringzilla.contains(lower, piece) for piece in self._pieces):
             return True
-        if data.isascii():
-            return False
-        others = data.translate(None, _ASCII).decode(errors="replace")
+        if (at := stringzilla.find(data, rb"\u")) >= 0 and _ESCAPED.search(data, at):
+            return True
+        others = _beyond_ascii(data)
         return not unicodedata.is_normalized("NFC", others) or any(map(self._hides, set(others)))
 
     def _hides(self, character: str) -> bool:
@@ -83,6 +88,14 @@ class SearchText:
         parts[0] = "…" * (start > 0) + parts[0]
         parts[-1] += "…" * (stop < len(text))
         return parts
+
+
+def _beyond_ascii(data: bytes) -> str:
+    """The characters that are not ASCII. Most of a session has none, and is leapt over."""
+    windows, at = [], 0
+    while at < len(data) and (at := stringzilla.find_first_of(data, _NOT_ASCII_BYTES, at)) >= 0:
+        windows.append(data[at : (at := at + _WINDOW_BYTES)])
+    return b"".join(windows).translate(None, _ASCII).decode(errors="replace")
 
 
 def _unfolded(text: str, at: int) -> int:
