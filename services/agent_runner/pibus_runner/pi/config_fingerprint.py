@@ -51,6 +51,10 @@ def resources(cwd: Path) -> Fingerprint:
     return _stamps(paths) | listed
 
 
+def has_packages(cwd: Path) -> bool:
+    return "packages" in _lists_in_settings(cwd / ".pi")
+
+
 def _sources_in(root: Path) -> list[str]:
     return [path for path in (str(root), *_walk(root, _DEPTH)) if path.endswith(_SOURCES)]
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pibus_proto.errors import Refusal
-from pibus_runner.pi.config_fingerprint import Fingerprint
+from pibus_runner.pi.config_fingerprint import Fingerprint, has_packages
 from pibus_runner.pi.connection import Connection
 from pibus_runner.pi.launcher import Launcher, loaded
 from pibus_runner.pi.process import Pi
@@ -54,8 +54,6 @@ class Spares:
         longest = _UNUSED_SECONDS if limit else _AFTER_QUERY_SECONDS
         self._unused_seconds = min(idle_seconds or longest, longest)
         self._spares: dict[Path, _Spare] = {}
-        self._last_started: tuple[Path, Fingerprint] | None = None
-        """With these files pi starts, and has nothing to install, so two may start at once."""
         self._tasks = Tasks()
         self._stopping: set[asyncio.Task[None]] = set()
 
@@ -92,8 +90,8 @@ class Spares:
     async def take(self, cwd: Path, file: Path, warn: Callable[[str], object]) -> Pi:
         """Return a pi that serves the file. `warn` is told pi's warnings, from the first on."""
         spare, pi = self._fresh(cwd), None
-        if self._last_started == (cwd, spare and spare.seen):
-            self._tasks.spawn(self._replace(cwd))  # also while this one is still starting
+        if not has_packages(cwd):  # which two pi processes might install at once
+            self._tasks.spawn(self._replace(cwd))
         if spare is not None:
             del self._spares[cwd]
             spare.warnings.listen(warn)
@@ -101,7 +99,6 @@ class Spares:
         if pi is None:
             (warnings := Warnings()).listen(warn)
             pi = await self._launcher.start(cwd, file, warnings=warnings)
-        self._last_started = (cwd, spare.seen) if spare else None
         self._tasks.spawn(self._replace(cwd))
         return pi
 
