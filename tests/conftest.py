@@ -41,7 +41,7 @@ def quick_node(tmp_path_factory):
     """
     real = shlex.quote(str(Path(playwright.__file__).with_name("driver") / "node"))
     node = tmp_path_factory.mktemp("bin") / "node"
-    heap = "--min-semi-space-size=64 --max-semi-space-size=64"
+    heap = "--min-semi-space-size=64 --max-semi-space-size=64 --no-memory-reducer"
     node.write_text(f'#!/bin/sh\nexec {real} {heap} "$@"\n')
     node.chmod(0o755)
     os.environ["PATH"] = f"{node.parent}{os.pathsep}{os.environ['PATH']}"
@@ -72,6 +72,9 @@ def pibus(request, shared_pibus, model):
     """Shared by a worker's tests, so work in `project`, and kill nothing. It has no spare pi."""
     _show_log_on_failure(request, shared_pibus)
     shared_pibus.wait_ready()
+    for agent in shared_pibus.http.get("/api/agents").json()["agents"]:
+        if agent["activity"] == "idle":  # those of earlier tests would add up to a slow machine
+            shared_pibus.http.post("/api/agents/stop", json={"file": agent["file"]})
     return shared_pibus
 
 
