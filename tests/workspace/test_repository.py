@@ -63,6 +63,7 @@ async def test_a_commit_takes_the_chosen_files_and_leaves_other_staged_work(shop
     git(shop, "add", "a.txt")
     git(shop, "mv", "b.txt", "moved.txt")
     git(shop, "rm", "--cached", "web/c.txt")
+    write(shop, {"web/c.txt": "private from now on\n"})
     write(shop, {"a.txt": "later\n", "*": "star\n", "-n ü": "odd\n", "left.txt": "left\n"})
     made = await commits.commit(shop, "#1 -m 你好\n\nBody", ["moved.txt", "*", "-n ü", "web/c.txt"])
     assert made.ok, made.output
@@ -85,6 +86,17 @@ async def test_committing_what_was_staged_and_then_undone_only_unstages_it(shop)
     listed = ["a.txt", "b.txt", "moved.txt", "new"]
     assert await cause_of(commits.commit(shop, "Nothing", listed)) == "only_staged"
     assert (ask(shop, "status", "-s"), ask(shop, "log", "--format=%s")) == ("", "Start")
+
+
+@pytest.mark.parametrize("paths", [["a.txt", "b.txt", "web/c.txt"], None])
+async def test_a_removal_that_was_undone_is_not_committed(shop, paths):
+    committed = (shop / "b.txt").read_text()
+    git(shop, "rm", "b.txt")
+    git(shop, "rm", "--cached", "web/c.txt")
+    write(shop, {"b.txt": committed, "a.txt": "edited\n", ".git/info/exclude": "c.txt\n"})
+    assert (await commits.commit(shop, "Edit", paths)).ok
+    assert ask(shop, "show", "--name-status", "--format=") == "M\ta.txt\nD\tweb/c.txt"
+    assert ask(shop, "status", "-s") == ""
 
 
 async def test_a_first_commit_and_one_from_a_subfolder(shop):
@@ -198,8 +210,9 @@ async def test_files_are_copied_and_the_set_up_runs_only_if_trusted(shop):
     set_up(shop, setup="echo broken; exit 3")
     made = await make(shop)
     assert (made.setup, made.output) == ("failed", "broken")
-    set_up(shop, copy=".env")
-    assert await cause_of(make(shop, "never")) == "invalid_file"
+    for mistake in ({"copy": ".env"}, {"copy": ["\0"]}, {"setup": "echo \0"}):
+        set_up(shop, **mistake)
+        assert await cause_of(make(shop, "never")) == "invalid_file"
     assert ask(shop, "branch", "--list", "never") == ""
 
 

@@ -16,6 +16,8 @@ from pibus_runner.projects.repository.users_git import UsersGit
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 _SAME_AS_HEAD = ("diff-index", "--cached", "--quiet", "--ignore-submodules=none", "HEAD", "--")
+_SAME_AS_INDEX = ("--literal-pathspecs", "diff", "--quiet", "--")
+_NOT_IGNORED = ("ls-files", "-z", "--others", "--exclude-standard", "--")
 _FROM_INPUT = ("--pathspec-from-file=-", "--pathspec-file-nul")
 
 
@@ -31,10 +33,6 @@ async def commit(folder: Path, message: str, paths: list[str] | None) -> Ran:
         cause = "A merge is under way, and its commit has to take every changed file."
         raise Refusal("conflict", cause, "partial_merge")
     await _require_resolved(tree, chosen)
-    gone = [
-        c.renamed_from or c.path for c in chosen if c.renamed_from or c.kind == "removed_from_git"
-    ]
-    present = [c.path.removesuffix("/") for c in chosen if c.kind != "removed_from_git"]
     real = await tree.own_file("index")
     with tempfile.TemporaryDirectory() as scratch:
         index = Path(scratch) / "index"
@@ -43,6 +41,9 @@ async def commit(folder: Path, message: str, paths: list[str] | None) -> Ran:
         if not concludes:
             tip = await tree.commit("HEAD")
             await git.run("read-tree", *(["--reset", tip] if tip else ["--empty"]), index=index)
+        dropped = await _no_longer_wanted(tree, git, index, chosen)
+        gone = [*dropped, *(c.renamed_from for c in chosen if c.renamed_from)]
+        present = [c.path.removesuffix("/") for c in chosen if c.path not in dropped]
         if paths is None:
             await git.run("add", "--all", "--", ".", index=index)
         for how, names in (
@@ -80,6 +81,19 @@ def choose(listed: list[Change], paths: list[str] | None) -> list[Change]:
     if missing := next((path for path in paths or () if path not in by_path), None):
         raise Refusal("conflict", f"git knows of no change to {missing}.", "no_change", missing)
     return listed if paths is None else [by_path[path] for path in paths]
+
+
+async def _no_longer_wanted(
+    tree: WorkTree, git: UsersGit, index: Path, chosen: list[Change]
+) -> set[str]:
+    """Of the files that were removed from git and are on disk, all but those that Undo may have
+    brought back: as in `index`, and not ignored.
+    """
+    removed = {change.path for change in chosen if change.kind == "removed_from_git"}
+    for path in await tree.names(*_NOT_IGNORED, *removed) if removed else ():
+        if (await git.attempt(*_SAME_AS_INDEX, path, index=index)).ok:
+            removed.discard(path)
+    return removed
 
 
 async def _require_resolved(tree: WorkTree, chosen: list[Change]) -> None:

@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from itertools import count
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
@@ -26,11 +27,12 @@ READY = "pibus-ready.v1"
 _NAME_CHARACTERS = 40
 _COPIED_FILES = 20_000
 _COPIED_BYTES = 2**30
+_Argument = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*$")]
 
 
 class _SetUp(msgspec.Struct, forbid_unknown_fields=True):
-    copy: list[str] = []
-    setup: str = ""
+    copy: list[_Argument] = []
+    setup: _Argument = ""
 
 
 def free_name(text: str, taken: Collection[str]) -> str:

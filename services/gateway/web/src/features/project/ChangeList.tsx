@@ -48,7 +48,10 @@ const t = texts({
   renamed: ["renamed", "重命名"],
   conflicted: ["conflict", "冲突"],
   removed_from_git: ["no longer tracked", "不再跟踪"],
-  onDisk: ["Removed from git. The file is still on disk.", "已从 git 中移除，文件仍在磁盘上。"],
+  onDisk: [
+    "Removed from git. The file is still on disk, and Commit keeps it if it is unchanged and not ignored.",
+    "已从 git 中移除，文件仍在磁盘上。若内容未变且未被忽略，提交时会保留它。",
+  ],
   mode: ["Mode changed from {from} to {to}.", "模式由 {from} 改为 {to}。"],
   crlf: ["Line ends changed from LF to CRLF.", "行尾由 LF 改为 CRLF。"],
   lf: ["Line ends changed from CRLF to LF.", "行尾由 CRLF 改为 LF。"],
@@ -133,7 +136,8 @@ export function ChangeList({ session, query, files, total, split, refresh }: Pro
       (index < OPEN_FILES && added !== null && added + (removed ?? 0) <= OPEN_LINES));
   const open = files.filter(isOpen).map(({ path }) => path);
   const { diffs, expand } = useDiffs(query, open, files);
-  const laidOut = useMemo(() => new WeakMap<Diff, Body[]>(), [split, t("same")]);
+  const kinds = files.map(({ kind }) => kind).join();
+  const laidOut = useMemo(() => new WeakMap<Diff, Body[]>(), [split, t("same"), kinds]);
   const rows = useMemo(
     () =>
       files.flatMap((change, index): Row[] => {
