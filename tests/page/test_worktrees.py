@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.page.test_terminal import Panel
 from tests.page.user import DESKTOP, PHONE
 from tests.support.model import Gate, Turn
+from tests.support.shell import terminals_in
 from tests.workspace.helpers import git, repository
 
 
@@ -60,6 +62,8 @@ def test_two_tasks_go_from_prompt_to_merged(pibus, project, model, visit, device
         user.expect_status("ready")
     assert (project / "a.txt").read_text() == "start\n"
 
+    beside = visit(pibus).open(one.file) if device is DESKTOP else one
+    expect(beside.page.get_by_title("Branch one, 1 changed")).to_be_visible()
     open_changes(one, "one", 1)
     one.button("Commit…").click()
     one.button("Trust and go on").click()
@@ -67,14 +71,17 @@ def test_two_tasks_go_from_prompt_to_merged(pibus, project, model, visit, device
     expect(one.page.get_by_label("Commit message")).not_to_have_value("")
     assert "-start\n+one" in model.requests[-1].user_texts[0]
     commit(one, "Say one")
+    expect(beside.page.get_by_title("Branch one, 0 changed")).to_be_visible()
     one.button("Merge into main").click()
     expect(one.page.get_by_text("Merged into main")).to_be_visible()
     one.button("Remove the worktree…").click()
     expect(one.page.get_by_text("All of its work is merged")).to_be_visible()
     one.button("Remove").click()
     one.until(lambda: not (trees / "one").exists())
+    expect(beside.page.get_by_text("The project's folder is gone")).to_be_visible()
     one.page.reload()
     one.sees("All done")
+    expect(one.page.get_by_text("The project's folder is gone")).to_be_visible()
 
     open_changes(two, "two", 2)
     two.button("Commit…").click()
@@ -122,3 +129,19 @@ def test_a_fork_into_a_worktree_brings_the_conversation_and_the_changes(user, pr
     user.chat("Instead")
     assert model.requests[-1].user_texts == ["First", "Instead"]
     assert Path(f"{project}.worktrees/fork/a.txt").read_text() == "edited\n"
+
+
+def test_removing_a_worktree_names_what_runs_in_its_terminals(visit, pibus, project):
+    repository(project, {"a.txt": "start\n"})
+    git(project, "worktree", "add", tree := f"{project}.worktrees/own")
+    user = visit(pibus).start(tree)
+    user.choose("Session menu", "Terminal")
+    Panel(user).run("echo ready$((1+1)); cat", "ready2")
+    user.until(lambda: terminals_in(pibus, tree)[0]["program"] == "cat")
+    open_changes(user, "own", 0)
+    user.button("Remove the worktree…").click()
+    dialog = user.page.get_by_role("dialog")
+    expect(dialog.get_by_role("listitem")).to_have_text(["cat"])
+    expect(dialog).not_to_contain_text("All of its work")
+    expect(dialog.get_by_label("Remove it all the same")).to_be_visible()
+    pibus.http.delete("/api/terminals", params={"id": terminals_in(pibus, tree)[0]["id"]})

@@ -284,6 +284,12 @@ class ConfigChanged(Announcement, tag="config_changed"):
     site: str
 
 
+class ProjectChanged(Announcement, tag="project_changed"):
+    """A user saved a file, committed, pushed, merged, or made or removed a worktree."""
+
+    site: str
+
+
 CHANGES = Method("site", "changes", ChangesQuery, Changes, "runner")
 PATCH = Method("site", "patch", ChangesQuery, Patch, "runner")
 FILE_STEPS = Method("site", "file_steps", ChangesQuery, FileSteps, "runner")

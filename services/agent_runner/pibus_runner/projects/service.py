@@ -19,7 +19,7 @@ async def serve_projects(requests: SiteRequests, store: SessionStore, snapshots:
     await serve(api.PATCH, scopes.patch)
     await serve(api.FILE_STEPS, lambda r: snapshots.steps(snapshots.ref(r.file, r.cwd)))
     await serve(api.ERASE_SNAPSHOTS, snapshots.erase)
-    await serve(api.SAVE_FILE, lambda r: thread(files.save, project(r.cwd), r))
+    await requests.serve_change(api.SAVE_FILE, lambda r: thread(files.save, project(r.cwd), r))
     await serve(api.LIST_FOLDER, lambda r: thread(files.listing, project(r.cwd), r.path))
     await serve(api.READ_FILE, scopes.read)
     await serve(api.FIND_FILES, lambda r: finder.find(project(r.cwd), r.q, r.limit))

@@ -16,13 +16,13 @@ T = TypeVar("T")
 
 
 async def serve_repositories(requests: SiteRequests, store: SessionStore) -> None:
-    project, serve = store.existing_project, requests.serve
+    project, serve, change = store.existing_project, requests.serve, requests.serve_change
     locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
-    async def in_turn(cwd: str, change: Callable[[Path], Awaitable[T]]) -> T:
+    async def in_turn(cwd: str, work: Callable[[Path], Awaitable[T]]) -> T:
         folder = project(cwd)
         async with locks.setdefault(in_checkout(folder), asyncio.Lock()):
-            return await change(folder)
+            return await work(folder)
 
     async def listed(request: api.InFolder) -> api.Worktrees:
         tree = await checkout.WorkTree.find(project(request.cwd))
@@ -43,10 +43,10 @@ async def serve_repositories(requests: SiteRequests, store: SessionStore) -> Non
         )
 
     await serve(api.CHECKOUT, lambda r: checkout.describe(project(r.cwd)))
-    await serve(api.COMMIT, commit)
-    await serve(api.PUSH, lambda r: commits.push(project(r.cwd)))
+    await change(api.COMMIT, commit)
+    await change(api.PUSH, lambda r: commits.push(project(r.cwd)))
     await serve(api.WORKTREES, listed)
-    await serve(api.ADD_WORKTREE, add)
+    await change(api.ADD_WORKTREE, add)
     await serve(api.LOSSES, lambda r: removal.losses(project(r.cwd)))
-    await serve(api.REMOVE_WORKTREE, remove)
-    await serve(api.MERGE, lambda r: in_turn(r.cwd, lambda at: merging.merge(at, r.busy)))
+    await change(api.REMOVE_WORKTREE, remove)
+    await change(api.MERGE, lambda r: in_turn(r.cwd, lambda at: merging.merge(at, r.busy)))

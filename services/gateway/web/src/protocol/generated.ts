@@ -701,6 +701,11 @@ export interface Project {
   worktrees: Array<string>;
 }
 
+export interface ProjectChanged {
+  type: "project_changed";
+  site: string;
+}
+
 export interface ProjectList {
   scan: Scan;
   projects: Array<Project>;
@@ -1227,6 +1232,7 @@ export type BusNotice =
   | MarksChanged
   | TrashChanged
   | ConfigChanged
+  | ProjectChanged
   | TerminalsChanged
   | AttentionChanged
   | DraftChanged

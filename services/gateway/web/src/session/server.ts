@@ -20,7 +20,7 @@ const RETRY_MS = 1500;
 export const config = signal<SiteConfig | null>(null);
 export const sites = signal<Site[]>([]);
 export const onlineSites = () => sites.value.filter(({ online }) => online);
-/** Grows whenever notices may have been missed. Whoever shows a list reads it again then. */
+/** Grows when notices may have been missed, or a project changed. Lists are read again then. */
 export const refreshes = signal(0);
 /** Whether notices arrive. */
 export const connected = signal(false);
@@ -84,6 +84,7 @@ export function watchServer() {
       refreshes.value++;
     },
     onRecord(notice) {
+      if (notice.type === "project_changed") refreshes.value++;
       for (const listener of listeners) listener(notice);
     },
     onClose() {

@@ -2,12 +2,13 @@ import "./worktrees.css";
 import { GitBranch } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
 import { plain } from "../../lib/format.ts";
+import { get, isRefusal } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import type { Checkout } from "../../protocol/generated.ts";
 import { configuration } from "../../session/configuration.ts";
 import { refreshes } from "../../session/server.ts";
 import type { Session } from "../../session/session.ts";
-import { useGet } from "../../ui/loading.tsx";
+import { useLoad } from "../../ui/loading.tsx";
 import { openPanel } from "../../ui/panel.ts";
 import { useRevision } from "../project/reading.ts";
 import { checkoutOf } from "./checkout.ts";
@@ -30,7 +31,19 @@ export function BranchChip({ session }: { session: Session }) {
     return () => clearTimeout(timer);
   }, [openPanel.value]);
   const news = [revision, refreshes.value, configuration.value];
-  const { value } = useGet<Checkout>(!!project.cwd && "api/project/checkout", project, news);
+  async function read(signal: AbortSignal) {
+    try {
+      const checkout = await get<Checkout>("api/project/checkout", project, signal);
+      session.folderMissing.value = false;
+      return checkout;
+    } catch (error) {
+      if (isRefusal(error, "not_found") && error.cause === "no_folder")
+        session.folderMissing.value = true;
+      throw error;
+    }
+  }
+  const inputs = [project.cwd, project.site, ...news];
+  const { value } = useLoad((signal) => (project.cwd ? read(signal) : undefined), inputs);
   useEffect(() => {
     checkoutOf(session).value = value;
   }, [value]);

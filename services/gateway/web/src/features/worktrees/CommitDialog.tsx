@@ -11,7 +11,6 @@ import { Callout } from "../../ui/Callout.tsx";
 import { closeDialog, Dialog } from "../../ui/Dialog.tsx";
 import { Checkbox, useSubmit } from "../../ui/form.tsx";
 import { useProject } from "../project/reading.ts";
-import { repositoryChanged } from "./checkout.ts";
 import { Printed } from "./Printed.tsx";
 
 const t = texts({
@@ -57,7 +56,6 @@ export function CommitDialog({ session, onDone }: { session: Session; onDone(ran
     setFailure(undefined);
     const wanted = { ...project, message, paths };
     const ran = await post<Ran>("api/project/commit", wanted).finally(() => {
-      repositoryChanged();
       setAttempts(attempts + 1);
     });
     onDone(ran);

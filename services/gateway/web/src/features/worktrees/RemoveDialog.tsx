@@ -1,15 +1,15 @@
 import { plain } from "../../lib/format.ts";
 import { address, send } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
-import type { Losses, Removed } from "../../protocol/generated.ts";
+import type { Losses, Removed, Terminals } from "../../protocol/generated.ts";
 import type { Session } from "../../session/session.ts";
 import { Callout } from "../../ui/Callout.tsx";
 import { closeDialog, FormDialog } from "../../ui/Dialog.tsx";
 import { Checkbox, useSubmit } from "../../ui/form.tsx";
+import { useGet } from "../../ui/loading.tsx";
 import { openPanel } from "../../ui/panel.ts";
 import { toast } from "../../ui/toast.tsx";
 import { useProject } from "../project/reading.ts";
-import { repositoryChanged } from "./checkout.ts";
 
 const t = texts({
   title: ["Remove the worktree", "移除工作树"],
@@ -21,6 +21,7 @@ const t = texts({
     "These commits are not merged, so a branch keeps them",
     "以下提交尚未合并，将保留在分支中",
   ],
+  programs: ["These programs are running in its terminals", "以下程序正在其终端中运行"],
   force: ["Remove it all the same", "仍要移除"],
   remove: ["Remove", "移除"],
   removed: ["The worktree is removed.", "工作树已移除。"],
@@ -30,10 +31,13 @@ const t = texts({
   ],
 });
 
-const KINDS = ["uncommitted", "ignored", "commits"] as const;
+const KINDS = ["uncommitted", "ignored", "commits", "programs"] as const;
 
 export function RemoveDialog({ session }: { session: Session }) {
-  const { value: losses, error } = useProject<Losses>(session, "worktrees/losses", {}, 0);
+  const { value, error } = useProject<Losses>(session, "worktrees/losses", {}, 0);
+  const open = useGet<Terminals>("api/terminals", session.project);
+  const programs = open.value?.terminals.filter(({ busy }) => busy).map(({ program }) => program);
+  const losses = value && !open.pending ? { ...value, programs: programs ?? [] } : undefined;
   const atStake = KINDS.filter((kind) => losses?.[kind].length);
   const form = useSubmit(async ({ force }) => {
     const { cwd: path, site } = session.project;
@@ -42,7 +46,6 @@ export function RemoveDialog({ session }: { session: Session }) {
     toast({ text: keptBranch ? t("kept", { branch: plain(keptBranch) }) : t("removed") });
     closeDialog();
     openPanel.value = null;
-    repositoryChanged();
   });
   const button = { kind: "danger", disabled: !losses, children: t("remove") } as const;
   return (

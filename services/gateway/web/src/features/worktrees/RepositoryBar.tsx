@@ -14,7 +14,7 @@ import { openDialog } from "../../ui/Dialog.tsx";
 import { uncoverConversation } from "../../ui/panel.ts";
 import { sendMessage } from "../composer/submit.ts";
 import { CommitDialog } from "./CommitDialog.tsx";
-import { checkoutOf, onceTrusted, repositoryChanged } from "./checkout.ts";
+import { checkoutOf, onceTrusted } from "./checkout.ts";
 import { Printed } from "./Printed.tsx";
 import { RemoveDialog } from "./RemoveDialog.tsx";
 
@@ -100,7 +100,6 @@ export function RepositoryBar({ session }: { session: Session }) {
     onceTrusted(session, async () => {
       outcomeOf(session).value = null;
       onDone(await post<Ran>(`api/project/${route}`, session.project));
-      repositoryChanged();
     });
   const commit = () =>
     onceTrusted(session, () =>

@@ -5,7 +5,6 @@ import { texts } from "../../lib/i18n.ts";
 import type { Checkout } from "../../protocol/generated.ts";
 import { decideTrust } from "../../session/configuration.ts";
 import { perSession } from "../../session/perSession.ts";
-import { refreshes } from "../../session/server.ts";
 import type { Session } from "../../session/session.ts";
 import { askFirst } from "../../ui/Dialog.tsx";
 
@@ -19,11 +18,6 @@ const t = texts({
 });
 
 export const checkoutOf = perSession(() => signal<Checkout | undefined>(undefined));
-
-/** Have everything that shows the repository read it again. */
-export function repositoryChanged() {
-  refreshes.value++;
-}
 
 export function onceTrusted(session: Session, act: () => unknown) {
   if (checkoutOf(session).value?.trusted) return act();
