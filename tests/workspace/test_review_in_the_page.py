@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from tests.page.test_everywhere import serious_faults
 from tests.page.user import DESKTOP, PHONE
 from tests.support.model import Turn
-from tests.workspace.helpers import repository, write
+from tests.workspace.helpers import git, repository, write
 from tests.workspace.test_undo import bash, read
 
 CODE = "".join(f"def f{n}(): return {n}\n" for n in range(1, 61))
@@ -64,6 +64,7 @@ def test_a_turn_is_reviewed_commented_on_and_undone(pibus, project, visit, model
     user.button("Redo").click()
     user.button("Restore the files").click()
     user.until(lambda: read(project) == edited)
+    expect(page.locator(".restore-note button")).to_have_text(["Undo", "Redo", "Undo"])
 
 
 def test_editing_a_prompt_and_forking_offer_to_bring_the_files(user, project, model):
@@ -139,3 +140,16 @@ def test_a_restore_that_stops_halfway_is_finished(user, project, model):
     user.button("Restore the files").click()
     expect(user.button("Finish it")).to_have_count(0)
     user.until(lambda: read(project / "d") == {"b": "old"})
+
+
+def test_a_file_that_leaves_the_disk_is_no_longer_said_to_be_there(user, project):
+    repository(project, {"a.txt": "a\n"})
+    git(project, "rm", "--cached", "a.txt")
+    user.send("/changes ")
+    user.button("Uncommitted").click()
+    panel = user.page.get_by_role("complementary")
+    expect(panel).to_contain_text("still on disk")
+    (project / "a.txt").unlink()
+    user.page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(panel).to_contain_text("deleted")
+    expect(panel).not_to_contain_text("still on disk")

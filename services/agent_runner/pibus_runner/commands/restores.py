@@ -31,10 +31,11 @@ from pibus_runner.session.session import Session
 _NAMED = 50
 _TOLD = {
     "undo": "The user has put these files back as they were earlier in this conversation:",
+    "redo": "The user has brought back the changes to these files that were undone:",
     "move": "These files were put back as they were at this point of the conversation:",
     "revert": "The user has reverted changes in these files:",
 }
-Reason = Literal["undo", "move", "revert"]
+Reason = Literal["undo", "redo", "move", "revert"]
 
 
 class _Route(Message):
@@ -42,6 +43,8 @@ class _Route(Message):
 
     exists: bool = True
     own: str = ""
+    reason: str = ""
+    """If the entry is a restore's."""
     back: tuple[str, ...] = ()
     forth: tuple[str, ...] = ()
 
@@ -115,7 +118,9 @@ class Restores:
 
     async def restore_files(self, call: Call, session: Session) -> Outcome:
         fields = call.fields(commands.RestoreFiles)
-        back, forth = await self._steps(session, fields)
+        route = await self._route(session, fields.entry_id)
+        back, forth = await self._steps(session, route, fields.extent)
+        is_redo = route.reason == "undo" and fields.extent == "only"
         if not back and not forth:
             self._refuse_under_a_turn(session, fields.preview)
             return call.done(Restored([], 0, [], [], False))
@@ -123,7 +128,7 @@ class Restores:
             restore.walk(back, forth)
             if not fields.preview:
                 restore.refuse_conflicts(fields.force)
-                await restore.carry_out("undo")
+                await restore.carry_out("redo" if is_redo else "undo")
                 for step in restore.steps:
                     if step.summary.doubt == "cut_off":
                         restore.history.note_finished(session.ref.key, step.summary.entry)
@@ -134,8 +139,8 @@ class Restores:
     async def navigate_tree(self, call: Call, session: Session) -> Outcome:
         """Conflicts are refused before pi moves, and the files follow only if it has."""
         fields = call.fields(commands.NavigateTree)
-        asked = commands.RestoreFiles(fields.entry_id)
-        back, forth = await self._steps(session, asked) if fields.files else ([], [])
+        route = await self._route(session, fields.entry_id) if fields.files else None
+        back, forth = await self._steps(session, route, "since") if route else ([], [])
         if not back and not forth:
             return await handlers.navigate_tree(call, session)
         async with self._looking(session) as restore:
@@ -169,21 +174,24 @@ class Restores:
             await restore.carry_out("revert")
             return call.done(restore.outline)
 
-    async def _steps(
-        self, session: Session, fields: commands.RestoreFiles
-    ) -> tuple[list[Step], list[Step]]:
-        """Those to take back, and those to make."""
+    async def _route(self, session: Session, entry_id: str) -> _Route:
         connection = (await session.ensure_agent()).connection
-        entry = await handlers.pis_id(connection, fields.entry_id)
+        entry = await handlers.pis_id(connection, entry_id)
         if not (route := await connection.call("files_route", _Route, entry)).exists:
             raise Refusal("not_found", f"The session has no entry {entry}.", "no_entry")
+        return route
+
+    async def _steps(
+        self, session: Session, route: _Route, extent: str
+    ) -> tuple[list[Step], list[Step]]:
+        """Those to take back, and those to make."""
         history = await self._snapshots.of(session.ref)
         if history.open_entry(session.ref.key) and not session.life.now.engaged:
             await self._snapshots.close_late(history, session.ref.key)
         steps = await asyncio.to_thread(history.steps, session.ref.key)
-        if fields.extent != "since":
+        if extent != "since":
             own = [step for step in steps if step.summary.entry == route.own]
-            return (own, []) if fields.extent == "only" else ([], own)
+            return (own, []) if extent == "only" else ([], own)
         # A move made the files what the steps of its branch make them, so it is not one of those.
         steps = [step for step in steps if step.summary.kind != "move"]
         back, forth = set(route.back), set(route.forth)

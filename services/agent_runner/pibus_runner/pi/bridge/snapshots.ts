@@ -110,7 +110,8 @@ export function snapshots(pi: ExtensionAPI, channel: Channel): void {
     if (own) there.pop();
     const [isHere, isThere] = [new Set(here), new Set(there)];
     const back = here.filter((step) => !isThere.has(step));
-    return { own, back, forth: there.filter((step) => !isHere.has(step)) };
+    const reason = own && (target as { details?: { reason: string } }).details?.reason;
+    return { own, reason, back, forth: there.filter((step) => !isHere.has(step)) };
   });
 
   channel.serve("files_restored", ({ text, details }: { text: string; details: object }) => {
