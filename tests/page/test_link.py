@@ -7,6 +7,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.page.user import PHONE
+from tests.support.examples import QUESTIONS, install_examples
 from tests.support.model import Gate, Turn
 from tests.support.runs import HALF
 from tests.support.terminal import PiTerminal
@@ -64,6 +65,15 @@ def test_terminal_phone_and_terminal_again_are_one_conversation(start_pibus, mod
     assert [entry["parentId"] for entry in entries[1:]] == [entry["id"] for entry in entries[:-1]]
 
     pibus.run("link", "uninstall")
+    install_examples(pibus, pibus.project, "questionnaire.ts")
+    terminal = open_terminal("pi", "--session", file, command=pibus.command)
+    expect(phone.page.get_by_role("img", name="In a terminal")).to_be_visible()
+    terminal.type(model.script(Turn(tools=[("questionnaire", QUESTIONS)])))
+    phone.expect_status("waiting")
+    expect(panel := phone.page.get_by_text("panel is open in the terminal")).to_have_count(1)
+    terminal.hang_up()
+    phone.expect_status("interrupted")
+    expect(panel).to_have_count(0)
     terminal = open_terminal("pi", "--session", file, command=pibus.command)
     expect(phone.page.get_by_role("img", name="In a terminal")).to_be_visible()
     terminal.type("/new")

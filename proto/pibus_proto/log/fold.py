@@ -36,6 +36,8 @@ ANSWER_START: Key = ("block", "", "start")
 
 HOST = "host"
 """The `state_update` that says whether the session is in a terminal."""
+TERMINAL_PANEL = "terminal_panel"
+"""The `state_update` that says whether an extension's panel is open there."""
 CUT_OFF_SHELLS = "cut_off_shells"
 """The `state_update` with the shell commands that the next pi is to save."""
 BACKGROUND = "background"

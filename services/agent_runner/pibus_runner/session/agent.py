@@ -11,8 +11,9 @@ import msgspec
 
 from pibus_proto.api.runner_api import LastPrompt
 from pibus_proto.log.events import Event, peek
+from pibus_proto.log.fold import TERMINAL_PANEL
 from pibus_proto.log.saved import Saved
-from pibus_proto.records import Notice, SessionState, ShellStart, StateUpdate
+from pibus_proto.records import SessionState, ShellStart, StateUpdate
 from pibus_proto.wire import Message, encode, now_ms, with_field
 from pibus_runner.pi import responses
 from pibus_runner.pi.bridging import PiLocation, report_in
@@ -39,7 +40,6 @@ from pibus_runner.session.tool_output import ToolProgress
 
 T = TypeVar("T")
 
-_IN_PANEL = Notice("info", "terminal_panel", "An extension's panel is open in the terminal.")
 _TIMED = frozenset(
     {"agent_start", "turn_start", "tool_execution_start", "compaction_start", "auto_retry_start"}
 )
@@ -258,6 +258,5 @@ class Agent:
         self.connection.expect(shell.id, partial(self.shells.end, shell.id))
 
     def _panel_changed(self, data: msgspec.Raw) -> None:
-        if is_open := _read(data, bool):
-            self.emit(_IN_PANEL)
+        self.emit(StateUpdate(TERMINAL_PANEL, is_open := _read(data, bool)))
         self._life.apply(Take(Hold.QUESTION) if is_open else Release(Hold.QUESTION))

@@ -1,6 +1,6 @@
 """What the log is told when a session's pi has ended."""
 
-from pibus_proto.log.fold import CUT_OFF_SHELLS, HOST
+from pibus_proto.log.fold import CUT_OFF_SHELLS, HOST, TERMINAL_PANEL
 from pibus_proto.log.saved import STREAMED_ROLES
 from pibus_proto.records import ExitReason, Notice, PiExit, StateUpdate
 from pibus_proto.wire import encode, now_ms
@@ -58,6 +58,8 @@ async def record_end(
         inbox.pi_ended(cause, None if entries is None else said)
     if lost:
         writer.emit(StateUpdate(CUT_OFF_SHELLS, lost))
+    if folded.value(TERMINAL_PANEL):
+        writer.emit(StateUpdate(TERMINAL_PANEL, False))
     if in_terminal:
         writer.emit(StateUpdate(HOST, "pibus"))
     if folded.compacting and not interrupted:

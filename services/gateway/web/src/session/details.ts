@@ -97,7 +97,7 @@ function detail(session: Session) {
       if (connection.value !== "live") return connection.value;
       if (session.stalled.value) return "stalled";
       if (now.outage) return "outage";
-      if (now.dialogs.size) return "waiting";
+      if (now.dialogs.size || now.named.get("terminal_panel") === true) return "waiting";
       if (now.named.get("starting") === true) return "starting";
       if (isCompacting(now)) return "compacting";
       if (isBusy(now)) return "working";

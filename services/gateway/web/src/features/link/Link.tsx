@@ -29,6 +29,7 @@ const t = texts({
     "With the link, you can follow and steer a terminal's pi from any device.",
     "安装连接扩展后，你可以在任何设备上查看并引导终端中的 pi。",
   ],
+  panel: ["An extension's panel is open in the terminal.", "终端中打开了扩展面板。"],
   install: ["Install the link", "安装连接扩展"],
   installed: [
     "The link is installed. Each pi that you start from now on is linked.",
@@ -51,6 +52,7 @@ export function TerminalTag({ session }: { session: Session }) {
 export function LinkBanner({ session }: { session: Session }) {
   const { site } = session.target.value;
   const midRun = useComputed(() => seemsMidRun(session.state.value, serverNow())).value;
+  const inPanel = useComputed(() => session.state.value.named.get("terminal_panel")).value;
   const written = useSignal(false);
   const [offered, decline] = useOpen("link", true);
   const seen = (midRun || written.value) && offered;
@@ -78,6 +80,7 @@ export function LinkBanner({ session }: { session: Session }) {
     toast({ text: t("installed") });
   }
 
+  if (inPanel) return <Callout>{t("panel")}</Callout>;
   const offers = seen && status.value?.installed === false;
   const actions = offers && (
     <>
