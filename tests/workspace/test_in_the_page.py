@@ -116,7 +116,13 @@ def test_a_newcomer_adds_an_endpoint_and_chats(start_pibus, visit, model):
     expect(user.page.get_by_label("API key")).to_have_value("")
     assert "top-secret" not in user.page.content() + json.dumps(user.context.storage_state())
     assert serious_faults(user) == []
-    user.page.get_by_role("link", name="Start a chat").click()
+    start = user.page.get_by_role("link", name="Start a chat").get_attribute("href")
+    for label, text in {"Name": "mine", "Base URL": model.url, "Model IDs": "m2"}.items():
+        user.page.get_by_label(label, exact=True).fill(text)
+    user.button("Save").click()
+    expect(user.page.get_by_role("alert")).to_contain_text("already")
+    expect(user.page.get_by_text("mine is saved")).to_have_count(0)
+    user.page.goto(user.url + start)
     expect(user.composer).to_have_value("Hello")
     expect(user.button("Model: m1")).to_be_visible()
     user.button("Send").click()
@@ -190,6 +196,9 @@ def test_the_overview_lists_who_waits_first_and_stops_an_agent(pibus, project, v
     for prompt in (working, asking):
         user.button(f"Stop {prompt}").click()
         expect(user.page.get_by_role("main")).not_to_contain_text(prompt)
+        expect(
+            user.page.get_by_text("Any queued messages wait in the session").last
+        ).to_be_visible()
     until_sync(lambda: attention(pibus).get(file) == ("interrupted", False))
     link = user.sidebar.get_by_role("link", name=working)
     expect(link.get_by_role("img", name="Interrupted")).to_be_visible()

@@ -8,6 +8,7 @@ import { serverNow } from "../../lib/clock.ts";
 import { age, cost, dotted, duration, plain } from "../../lib/format.ts";
 import { post } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
+import { navigate } from "../../lib/router.ts";
 import { STORE_PREFIX } from "../../lib/stored.ts";
 import type { RunReport } from "../../protocol/generated.ts";
 import { projectName, projectOf, worktreeName } from "../../session/lists.ts";
@@ -17,14 +18,22 @@ import { Session } from "../../session/session.ts";
 import { statusName } from "../../session/statusName.ts";
 import { Button, IconButton } from "../../ui/Button.tsx";
 import { useSubmit } from "../../ui/form.tsx";
+import { toast } from "../../ui/toast.tsx";
 import { markSeen } from "../attention/attention.tsx";
 import { Question } from "../chat/Question.tsx";
+import { firstQuestion } from "../extensions/Frames.tsx";
 import { rowHref } from "../sidebar/rowActions.ts";
 import type { Item } from "./overview.ts";
 
 const t = texts({
   stop: ["Stop", "停止"],
   stopOne: ["Stop {title}", "停止 {title}"],
+  stopped: [
+    "Stopped. Any queued messages wait in the session, undelivered.",
+    "已停止。排队的消息（如有）未送达，保留在会话中。",
+  ],
+  open: ["Open", "打开"],
+  answer: ["Answer in the session", "在会话中回答"],
   read: ["Mark {title} as read", "将 {title} 标为已读"],
   reply: ["Reply", "回复"],
   replyTo: ["Reply to {title}", "回复 {title}"],
@@ -71,9 +80,21 @@ function factsOf({ changes, ...run }: RunReport) {
 function LiveQuestion({ item }: { item: Item }) {
   const session = useMemo(() => new Session(targetOf(item), 1), []);
   useEffect(() => () => session.close(), []);
-  const dialog = useComputed(() => [...session.state.value.dialogs.values()][0]).value;
+  const dialog = useComputed(() => firstQuestion(session.state.value)).value;
+  const hasPanel = useComputed(() => session.state.value.frames.has("panel")).value;
   if (dialog) return <Question key={dialog.id} session={session} dialog={dialog} />;
-  return <p class="agent-text">{plain(item.attention?.text ?? "")}</p>;
+  return (
+    <>
+      <p class="agent-text">{plain(item.attention?.text ?? "")}</p>
+      {hasPanel && (
+        <div class="buttons">
+          <a class="button primary" href={rowHref(item)}>
+            {t("answer")}
+          </a>
+        </div>
+      )}
+    </>
+  );
 }
 
 /** What is typed outlasts the row, which moves whenever its session's state does. */
@@ -127,7 +148,11 @@ export function Row({ item, title, now }: { item: Item; title: string; now: numb
       ? step.call
       : step && t(step.kind);
   const unsent = outbox.value.filter(({ file }) => file === item.file);
-  const stop = () => post("api/agents/stop", targetOf(item));
+  async function stop() {
+    await post("api/agents/stop", targetOf(item));
+    const run = async () => navigate(rowHref(item));
+    if (state !== "idle") toast({ text: t("stopped"), action: { label: t("open"), run } });
+  }
   return (
     <li class="agent">
       <div class="agent-head">

@@ -1,6 +1,6 @@
 import "./models.css";
 import { LogOut, Pencil, Trash2 } from "lucide-preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { dotted, plain } from "../../lib/format.ts";
 import { address, get, send } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
@@ -120,6 +120,11 @@ function Row(props: Props) {
 
 function OfSite({ site, known }: { site?: string; known: Providers }) {
   const [saved, setSaved] = useState("");
+  useEffect(() => {
+    const forget = () => setSaved("");
+    addEventListener("submit", forget);
+    return () => removeEventListener("submit", forget);
+  }, []);
   const { providers, offered, problems } = known;
   const endpoints = providers.filter(({ declared }) => declared).map(({ id }) => [id, id]);
   const onSaved = (name: string) => {
