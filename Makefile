@@ -99,6 +99,7 @@ lint: dev
 format: dev
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+	$(NPM) run lint -- --write
 
 asyncapi: .venv/.installed
 	$(BIN)/python proto/write_asyncapi.py
