@@ -118,7 +118,7 @@ def test_a_newcomer_adds_an_endpoint_and_chats(start_pibus, visit, model):
     assert serious_faults(user) == []
     start = user.page.get_by_role("link", name="Start a chat").get_attribute("href")
     for label, text in {"Name": "mine", "Base URL": model.url, "Model IDs": "m2"}.items():
-        user.page.get_by_label(label, exact=True).fill(text)
+        user.page.get_by_label(label).fill(text)
     user.button("Save").click()
     expect(user.page.get_by_role("alert")).to_contain_text("already")
     expect(user.page.get_by_text("mine is saved")).to_have_count(0)
