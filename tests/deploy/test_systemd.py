@@ -33,7 +33,9 @@ def test_the_unit_is_valid_keeps_the_path_and_starts_pibus(user, start_pibus, tm
     unit, captured = config / "systemd/user/pibus.service", config / "pibus/service.env"
     verify = [tool("systemd-analyze"), "--user", "verify", unit]
     done = subprocess.run(verify, env={"XDG_RUNTIME_DIR": tmp_path}, capture_output=True)
-    assert (done.returncode, done.stderr) == (0, b"")
+    # It also reads the machine's other units, and may complain of those.
+    ours = [line for line in done.stderr.splitlines() if b"pibus.service" in line]
+    assert (done.returncode, ours) == (0, [])
     assert "s3cret" not in unit.read_text()
     assert stat.S_IMODE(captured.stat().st_mode) == 0o600
     assert "SOME_API_KEY" not in captured.read_text()

@@ -44,7 +44,7 @@ async def _close_code(socket):
 
 async def test_a_malformed_frame_is_explained_and_the_socket_goes_on(pibus, project, open_tab):
     tab = await open_tab(pibus, cwd=project)
-    deep = '{"type":"get_state","x":' + "[" * 100_000 + "]" * 100_000 + "}"
+    deep = '{"type":"get_state","x":' + "[" * 1_000_000 + "]" * 1_000_000 + "}"
     bad = ["", "{", "[]", "null", '{"type":7}', b"\xff", deep]
     for frame in bad:
         await tab.socket.send(frame)

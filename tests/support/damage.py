@@ -8,8 +8,10 @@ from tests.support.waiting import until_sync
 
 
 def zero_tail(path, size=100):
-    data = path.read_bytes()
+    data, mode = path.read_bytes(), path.stat().st_mode
+    path.chmod(0o600)  # git's objects are read-only
     path.write_bytes(data[:-size].ljust(len(data), b"\0"))
+    path.chmod(mode)
 
 
 def stored_files(pibus):
