@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from pibus.supervise.leftovers import alive
 from tests.support.extension import install_extension
 from tests.support.model import Gate, Turn
 from tests.support.runs import HALF, WHOLE, half_an_answer
+from tests.support.terminal import PiTerminal
 from tests.support.waiting import SECONDS, until
 
 
@@ -120,3 +122,35 @@ async def test_a_runner_that_is_stopped_as_it_takes_over_ends_the_agents(
         await (await bus.subscribe(moment)).next_msg(SECONDS)
         pibus.process.kill()
     await until(lambda: not pibus.processes())
+
+
+@pytest.mark.parametrize("host", ["terminal", "pibus"])
+async def test_a_run_that_can_go_on_is_left_alone_by_a_runner_that_is_taking_it_over(
+    start_pibus, model, open_tab, request, host
+):
+    """A terminal's run outlives a stop, and any run a restart. Frozen, pi is slow to rejoin."""
+    pibus = start_pibus()
+    tab = await open_tab(pibus, cwd=pibus.project)
+    await tab.run("first")
+    if host == "terminal":
+        pibus.http.post("/api/link").raise_for_status()
+        request.addfinalizer(PiTerminal(pibus, pibus.project, "--session", tab.file).hang_up)
+        await tab.until(lambda: "terminal" in [r["value"] for r in tab.of_type("state_update")])
+    gate = await half_an_answer(tab, model)
+    (pi := pibus.agent_of(tab.file)).suspend()
+    await asyncio.to_thread(pibus.kill, "runner")
+    async with await nats.connect(pibus.nats_url) as bus:
+        await (await bus.subscribe("$KV.pibus_leases_v1.>")).next_msg(SECONDS)
+    pibus.process.send_signal(signal.SIGTERM if host == "terminal" else signal.SIGUSR1)
+    await until(lambda: re.search('"event": "(stopping when|restarting; runs)', pibus.log))
+    pi.resume()
+    await until(lambda: tab.closed)
+    if host == "terminal":
+        await asyncio.to_thread(pibus.restart)
+    await asyncio.to_thread(pibus.wait_ready)
+
+    await tab.connect()
+    gate.release()
+    await tab.until(lambda: WHOLE in tab.screen.texts("assistant") and not tab.screen.running)
+    assert not any(end["interrupted"] for end in tab.of_type("pi_exit"))
+    assert pibus.agent_of(tab.file) == pi

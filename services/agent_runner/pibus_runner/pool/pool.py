@@ -18,7 +18,7 @@ from pibus_runner.pi.spares import Spares
 from pibus_runner.pool.ownership import OwnedElsewhere, Registry
 from pibus_runner.pool.presence import Tabs
 from pibus_runner.pool.returning import Returning
-from pibus_runner.session.life_cycle import Hold, Signal
+from pibus_runner.session.life_cycle import AgentIs, Hold, Signal
 from pibus_runner.session.log_writer import Fenced
 from pibus_runner.session.session import Session
 from pibus_runtime.service.process import Service
@@ -142,7 +142,14 @@ class Pool:
             if (session := self.sessions.get(key)) is None:
                 return
             now = session.life.now
-            if now.serving and (leaving_agents or (now.in_terminal and not now.at_rest)):
+            rejoins = now.agent is AgentIs.STARTING and session.writer.folded.alive
+            if rejoins and leaving_agents and not now.in_terminal:
+                # A start that is cut short ends its pi.
+                await session.life.until(lambda now: now.agent is not AgentIs.STARTING)
+                await end(key)
+            elif (now.serving or rejoins) and (
+                leaving_agents or (now.in_terminal and not now.at_rest)
+            ):
                 await self._change(session.ref, self._leave(session))
             else:
                 await self.close(session, "shutdown")
