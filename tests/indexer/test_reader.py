@@ -2,13 +2,14 @@
 
 import io
 import json
+from datetime import UTC, datetime
 from itertools import pairwise
 
 import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pibus_indexer.format.entries import clean
+from pibus_indexer.format.entries import all_milliseconds, clean, milliseconds
 from pibus_indexer.format.reader import Reader, Summary, repair
 from pibus_indexer.format.tree import NONE, Links, Tree
 from pibus_proto.wire import mend
@@ -147,3 +148,13 @@ def test_a_branch_is_pis_walk_whatever_the_ids_repeat_or_point_at(links, data):
             assert list(rest) == path[path.index(after) + 1 :] if after in path else rest is None
         for start, stop in pairwise([0, len(path) // 2, len(path)]):
             assert list(tree.branch(leaf).part(start, stop)) == path[start:stop]
+
+
+@quick
+@given(
+    st.lists(
+        st.datetimes(timezones=st.none() | st.just(UTC)).map(datetime.isoformat) | st.just("soon")
+    )
+)
+def test_many_times_are_read_as_each_would_be(timestamps):
+    assert all_milliseconds(timestamps) == [milliseconds(each) for each in timestamps]

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from pibus_indexer.search import hit_finder, stretches, updater
-from pibus_indexer.search.words import fold, tidy
+from pibus_indexer.search.words import SearchText, fold, tidy
 from pibus_proto.api.index_api import SearchQuery
 from tests.indexer.files import START, Session, found, get, text
 
@@ -198,3 +198,12 @@ async def test_a_fork_is_titled_by_its_first_own_prompt(own):
         await own.catch_up(index)
         row = index.listing.row(fork.file)
         assert (row.title, row.first_user) == ("its own", "copied")
+
+
+def test_an_accent_or_an_escape_is_noticed_wherever_it_stands():
+    wanted = SearchText("cafe", any_order=False)
+    for place in range(500, 520):
+        before = "→" + "x" * place
+        assert wanted.may_be_in(f"{before}café".encode())
+        assert wanted.may_be_in(rf"{before}\u0001 caf\u00e9".encode())
+        assert not wanted.may_be_in(rf"{before}caf→ \u0001".encode())
