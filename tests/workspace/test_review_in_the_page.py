@@ -153,3 +153,16 @@ def test_a_file_that_leaves_the_disk_is_no_longer_said_to_be_there(user, project
     user.page.evaluate("dispatchEvent(new Event('focus'))")
     expect(panel).to_contain_text("deleted")
     expect(panel).not_to_contain_text("still on disk")
+
+
+def test_unsaved_text_stays_in_reach_when_its_file_goes(user, project):
+    write(project, {"b.txt": "b\n"})
+    user.send("/files ")
+    panel = user.page.get_by_role("complementary")
+    panel.get_by_text("b.txt").click()
+    user.button("Edit").click()
+    (editor := panel.get_by_label("Text of b.txt")).fill("typed")
+    (project / "b.txt").unlink()
+    user.page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(panel).to_contain_text("No such file")
+    expect(editor).to_have_value("typed")

@@ -175,7 +175,7 @@ export function Row({ item, title, now }: { item: Item; title: string; now: numb
             onClick={() => markSeen(attention)}
           />
         )}
-        {agent && !hasEnded && (
+        {agent && !hasEnded && agent.host !== "terminal" && (
           <Button class="stop" icon={Square} aria-label={t("stopOne", { title })} onClick={stop}>
             {t("stop")}
           </Button>

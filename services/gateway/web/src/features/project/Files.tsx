@@ -10,7 +10,7 @@ import { CopyButton, IconButton } from "../../ui/Button.tsx";
 import { Callout } from "../../ui/Callout.tsx";
 import { Nothing } from "../../ui/Page.tsx";
 import { positionOf, useProject, useRevision } from "./reading.ts";
-import { TextFile } from "./TextFile.tsx";
+import { isUnsaved, TextFile } from "./TextFile.tsx";
 
 const t = texts({
   path: ["Path", "路径"],
@@ -80,6 +80,9 @@ function Matches({ session, q, revision }: Omit<Props, "path"> & { q: string }) 
   );
 }
 
+/** For the editor of a file that has gone, so that what was typed can still be reached. */
+const GONE = { content: "", version: "" } as FileContent;
+
 function Content({ session, path, revision, refresh }: Props & { refresh(): void }) {
   const { value, error } = useProject<FileContent>(session, "file", { path }, revision);
   const [broken, setBroken] = useState("");
@@ -89,7 +92,11 @@ function Content({ session, path, revision, refresh }: Props & { refresh(): void
       <Callout key="why" tone="error">
         {error}
       </Callout>,
-      <Matches key="alike" session={session} q={baseName(path)} revision={revision} />,
+      isUnsaved(session, path) ? (
+        <TextFile key="typed" session={session} file={GONE} refresh={refresh} />
+      ) : (
+        <Matches key="alike" session={session} q={baseName(path)} revision={revision} />
+      ),
     ];
   if (!value) return null;
   const size = bytes(value.size);

@@ -38,6 +38,12 @@ const MAX_MARKDOWN_CHARS = 200_000;
 /** What is typed stays in the browser until it is saved or discarded. */
 const unsaved = storedList<{ key: string; content: string; version: string }>("unsavedFiles");
 
+const keyOf = ({ project }: Session, path: string) =>
+  JSON.stringify([project.site, project.cwd, path]);
+
+export const isUnsaved = (session: Session, path: string) =>
+  unsaved.value.some(({ key }) => key === keyOf(session, path));
+
 function Lines({ content, path, line }: { content: string; path: string; line?: number }) {
   const lines = plain(content).replace(/\n$/, "").split("\n", MAX_LINES);
   const mark = useRef<HTMLDivElement>(null);
@@ -63,7 +69,7 @@ export function TextFile(props: { session: Session; file: FileContent; refresh()
   const [asSource, setAsSource] = useState(!!line);
   useLayoutEffect(() => setAsSource(!!line), [line]);
   const content = file.content.replace(/\r\n?/g, "\n");
-  const key = JSON.stringify([session.project.site, session.project.cwd, path]);
+  const key = keyOf(session, path);
   const edited = unsaved.value.find((each) => each.key === key);
   const keep = (content?: string) => {
     const others = unsaved.value.filter((each) => each.key !== key);

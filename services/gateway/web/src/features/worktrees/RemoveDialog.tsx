@@ -1,5 +1,6 @@
+import { useState } from "preact/hooks";
 import { plain } from "../../lib/format.ts";
-import { address, send } from "../../lib/http.ts";
+import { address, get, send } from "../../lib/http.ts";
 import { texts } from "../../lib/i18n.ts";
 import type { Losses, Removed, Terminals } from "../../protocol/generated.ts";
 import type { Session } from "../../session/session.ts";
@@ -21,7 +22,11 @@ const t = texts({
     "These commits are not merged, so a branch keeps them",
     "以下提交尚未合并，将保留在分支中",
   ],
-  programs: ["These programs are running in its terminals", "以下程序正在其终端中运行"],
+  programs: [
+    "These programs in its terminals would run on without their folder",
+    "其终端中的以下程序会继续运行，但文件夹将不存在",
+  ],
+  changed: ["The worktree has changed. Read the list again.", "工作树已有变动，请重新查看列表。"],
   force: ["Remove it all the same", "仍要移除"],
   remove: ["Remove", "移除"],
   removed: ["The worktree is removed.", "工作树已移除。"],
@@ -34,13 +39,20 @@ const t = texts({
 const KINDS = ["uncommitted", "ignored", "commits", "programs"] as const;
 
 export function RemoveDialog({ session }: { session: Session }) {
-  const { value, error } = useProject<Losses>(session, "worktrees/losses", {}, 0);
+  const [readings, setReadings] = useState(0);
+  const { value, error } = useProject<Losses>(session, "worktrees/losses", {}, readings);
   const open = useGet<Terminals>("api/terminals", session.project);
   const programs = open.value?.terminals.filter(({ busy }) => busy).map(({ program }) => program);
   const losses = value && !open.pending ? { ...value, programs: programs ?? [] } : undefined;
   const atStake = KINDS.filter((kind) => losses?.[kind].length);
   const form = useSubmit(async ({ force }) => {
     const { cwd: path, site } = session.project;
+    // The tick is for what was listed.
+    const now = await get<Losses>("api/project/worktrees/losses", session.project);
+    if (JSON.stringify(now) !== JSON.stringify(value)) {
+      setReadings(readings + 1);
+      throw new Error(t("changed"));
+    }
     const url = address("api/project/worktrees", { path, site, force: !!force });
     const { keptBranch } = await send<Removed>("DELETE", url);
     toast({ text: keptBranch ? t("kept", { branch: plain(keptBranch) }) : t("removed") });
