@@ -99,6 +99,17 @@ async def test_a_removal_that_was_undone_is_not_committed(shop, paths):
     assert ask(shop, "status", "-s") == ""
 
 
+async def test_a_merge_does_not_take_back_a_changed_file_that_was_removed_from_git(shop):
+    git(shop, "checkout", "-b", "side")
+    git(shop, "commit", "--allow-empty", "-m", "Side")
+    git(shop, "checkout", "-")
+    git(shop, "merge", "--no-ff", "--no-commit", "side")
+    git(shop, "rm", "--cached", "b.txt")
+    write(shop, {"b.txt": "private from now on\n"})
+    assert (await commits.commit(shop, "Merge", ["b.txt"])).ok
+    assert ask(shop, "ls-tree", "--name-only", "HEAD", "b.txt") == ""
+
+
 async def test_a_first_commit_and_one_from_a_subfolder(shop):
     write(shop, {"new/x": "x", "web/d": "d", "a.txt": "outside\n"})
     git(shop / "new", "init")

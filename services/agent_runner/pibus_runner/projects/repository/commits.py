@@ -16,7 +16,7 @@ from pibus_runner.projects.repository.users_git import UsersGit
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 _SAME_AS_HEAD = ("diff-index", "--cached", "--quiet", "--ignore-submodules=none", "HEAD", "--")
-_SAME_AS_INDEX = ("--literal-pathspecs", "diff", "--quiet", "--")
+_AS_COMMITTED = ("--literal-pathspecs", "diff", "--quiet", "HEAD", "--")
 _NOT_IGNORED = ("ls-files", "-z", "--others", "--exclude-standard", "--")
 _FROM_INPUT = ("--pathspec-from-file=-", "--pathspec-file-nul")
 
@@ -87,11 +87,11 @@ async def _no_longer_wanted(
     tree: WorkTree, git: UsersGit, index: Path, chosen: list[Change]
 ) -> set[str]:
     """Of the files that were removed from git and are on disk, all but those that Undo may have
-    brought back: as in `index`, and not ignored.
+    brought back: as in the last commit, still in `index`, and not ignored.
     """
     removed = {change.path for change in chosen if change.kind == "removed_from_git"}
     for path in await tree.names(*_NOT_IGNORED, *removed) if removed else ():
-        if (await git.attempt(*_SAME_AS_INDEX, path, index=index)).ok:
+        if (await git.attempt(*_AS_COMMITTED, path, index=index)).ok:
             removed.discard(path)
     return removed
 
